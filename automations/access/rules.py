@@ -1,0 +1,110 @@
+"""May this user do this, and to which rows. Admin, API, CLI and nodes all ask here."""
+
+from django.apps import apps
+from django.contrib.auth import get_user_model
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+
+from automations.access.backends import AnyOrganization, User, backend
+from automations.conf import config
+from automations.errors import Denied, Invalid, NotFound
+from automations.models import Flow, Run
+
+ADD_FLOW = "automations.add_flow"
+CHANGE_FLOW = "automations.change_flow"
+RUN_FLOW = "automations.run_flow"
+VIEW_FLOW = "automations.view_flow"
+VIEW_RUN = "automations.view_run"
+VIEW_RUN_DATA = "automations.view_run_data"
+
+
+def allowed(user: User, permission: str, organization: AnyOrganization) -> bool:
+    return bool(
+        user.is_active
+        and backend().is_member(user, organization.pk)
+        and backend().has_permission(user, permission, organization)
+    )
+
+
+def require(user: User, permission: str, organization: AnyOrganization) -> None:
+    if not allowed(user, permission, organization):
+        raise Denied(f"{user} lacks the permission {permission} in {organization}.")
+
+
+def flows(user: User) -> QuerySet[Flow]:
+    """Those that the user may see."""
+    return Flow.objects.filter(
+        _own_or(user, "organization", VIEW_FLOW, CHANGE_FLOW, RUN_FLOW), archived=False
+    )
+
+
+def runs(user: User) -> QuerySet[Run]:
+    """Those that the user may see, if not always their data."""
+    return Run.objects.filter(_own_or(user, "flow__organization", VIEW_RUN, VIEW_RUN_DATA))
+
+
+def runs_with_data(user: User) -> QuerySet[Run]:
+    return Run.objects.filter(_own_or(user, "flow__organization", VIEW_RUN_DATA))
+
+
+def _own_or(user: User, organization_path: str, *permissions: str) -> Q:
+    joined = list(backend().organizations(user)) if user.is_active else []
+    permitted = [each for each in joined if any(backend().has_permission(user, p, each) for p in permissions)]
+    within = f"{organization_path}__in"
+    return Q(**{within: permitted}) | Q(**{within: joined}, owner=user.pk)
+
+
+def require_edit(user: User, flow: Flow) -> None:
+    if not (flow.owner_id == user.pk and allowed(user, ADD_FLOW, flow.organization)):
+        require(user, CHANGE_FLOW, flow.organization)
+
+
+def require_owner(user: User, flow: Flow, action: str) -> None:
+    """For whatever decides what is done with the owner's rights."""
+    require_edit(user, flow)
+    if flow.owner_id != user.pk:
+        raise Denied(f'Only the owner of "{flow}" may {action}, as it runs with their rights.')
+
+
+def require_run(user: User, flow: Flow) -> None:
+    if flow.owner_id != user.pk:
+        require(user, RUN_FLOW, flow.organization)
+
+
+def run_owner(user_id: object, organization_id: object) -> User:
+    """The user as whom a run acts, read afresh so that no cached right outlives its revoking."""
+    model = get_user_model()
+    try:
+        user = model._default_manager.get(pk=user_id)
+    except model.DoesNotExist:
+        raise Denied("Denied: the flow's owner no longer exists.") from None
+    if not user.is_active:
+        raise Denied(f"Denied: the flow's owner, {user}, is not active.")
+    if not backend().is_member(user, organization_id):
+        raise Denied(f"Denied: the flow's owner, {user}, is no longer a member of its organization.")
+    return user
+
+
+def organization_by_id(organization_id: object) -> AnyOrganization:
+    return apps.get_model(config().organization_model)._default_manager.get(pk=organization_id)
+
+
+def choose_organization(user: User, organization_id: str | None = None) -> AnyOrganization:
+    """The one with this id, else the default one, else the user's only one."""
+    default = backend().default_organization()
+    joined = backend().organizations(user)
+    if organization_id is not None:
+        try:
+            return joined.get(pk=organization_id)
+        except (joined.model.DoesNotExist, ValidationError, ValueError):
+            raise NotFound(f'{user} is in no organization with the id "{organization_id}".') from None
+    if default is not None:
+        return default
+    if len(some := joined[:2]) != 1:
+        raise Invalid(f"Name an organization: {user} is in {'several' if some else 'none'}.")
+    return some[0]
+
+
+def may_grant_rights(user: User) -> bool:
+    """Whoever edits roles and members could give themselves anything."""
+    return bool(user.is_active and getattr(user, "is_superuser", False))

@@ -1,0 +1,5 @@
+"""Pages in Django admin. Importing a module registers its models."""
+
+from automations.admin import access, flows, runs
+
+__all__ = ["access", "flows", "runs"]

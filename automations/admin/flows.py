@@ -1,0 +1,64 @@
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+
+from automations import values
+from automations.access import rules
+from automations.admin.base import ScopedAdmin, pretty
+from automations.errors import Denied
+from automations.flows import editing, finding, webhooks
+from automations.models import Flow, Version
+
+
+@admin.register(Flow)
+class FlowAdmin(ScopedAdmin):
+    list_display = ["name", "published", "enabled", "owner", "organization", "history"]
+    list_filter = ["enabled"]
+    search_fields = ["name"]
+    ordering = ["name"]
+    fields = [*list_display, "id", "webhook_url", "file"]
+    actions = ["enable", "disable"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Flow]:
+        return finding.list_flows(request.user).select_related("owner", "organization")
+
+    @admin.display(description="runs")
+    def history(self, flow: Flow) -> str:
+        runs = reverse(f"{self.admin_site.name}:automations_run_changelist")
+        return format_html('<a href="{}?flow__id__exact={}">Runs</a>', runs, flow.id)
+
+    @admin.display(description="webhook")
+    def webhook_url(self, flow: Flow) -> str | None:
+        return (webhooks.describe(flow) or {}).get("url") or "-"
+
+    @admin.display(description="draft")
+    def file(self, flow: Flow) -> str:
+        return pretty(editing.export_flow(flow))
+
+    @admin.action(description="Enable selected flows")
+    def enable(self, request: HttpRequest, flows: QuerySet[Flow], enabled: bool = True) -> None:
+        for flow in flows:
+            try:
+                editing.set_enabled(request.user, flow, enabled)
+            except Denied as error:
+                self.message_user(request, str(error), messages.ERROR)
+
+    @admin.action(description="Disable selected flows")
+    def disable(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
+        self.enable(request, flows, enabled=False)
+
+
+@admin.register(Version)
+class VersionAdmin(ScopedAdmin):
+    list_display = ["__str__", "flow", "author", "created_at"]
+    list_select_related = ["flow", "author"]
+    ordering = ["-id"]
+    fields = ["flow", "number", "author", "created_at", "file"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Version]:
+        return Version.objects.filter(flow__in=rules.flows(request.user)).defer("document", "flow__draft")
+
+    def file(self, version: Version) -> str:
+        return pretty(values.decode(version.document))

@@ -1,0 +1,53 @@
+"""What all REST views share. They name every policy, so that a project's own DRF settings change nothing."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import APIException
+from rest_framework.pagination import CursorPagination
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.views import APIView, set_rollback
+
+from automations.access.backends import User
+from automations.access.credentials import token_user
+from automations.api.responses import refuse, respond
+from automations.errors import Error
+
+
+class TokenAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, None]:
+        return token_user(request.headers.get("authorization", "")), None
+
+
+class Pages(CursorPagination):
+    ordering = "-id"
+    page_size = 50
+    page_size_query_param = "limit"
+    max_page_size = 500
+
+
+class View(APIView):
+    authentication_classes = [TokenAuthentication]
+    permission_classes = []
+    throttle_classes = []
+    renderer_classes = [JSONRenderer]
+    versioning_class = None
+
+    def handle_exception(self, exc: Exception) -> Any:
+        set_rollback()
+        if isinstance(exc, Error):
+            return refuse(exc)
+        if isinstance(exc, APIException):
+            return respond(
+                {"error": str(exc.detail), "code": exc.default_code.replace("_", "-")}, exc.status_code
+            )
+        raise exc
+
+    def page(self, rows: QuerySet[Any, Any], present: Callable[[Any], object]) -> HttpResponse:
+        pages = Pages()
+        page = pages.paginate_queryset(rows, self.request) or []
+        return respond({"results": [present(row) for row in page], "next": pages.get_next_link()})

@@ -1,0 +1,23 @@
+"""JSON responses, and the status that each error gets."""
+
+from django.http import HttpResponse
+
+from automations import values
+from automations.errors import Denied, Error, NotFound, Unauthenticated
+from automations.triggers.bodies import BodyTooLarge
+from automations.triggers.http import MethodNotAllowed
+
+_STATUSES = {Unauthenticated: 401, Denied: 403, NotFound: 404, MethodNotAllowed: 405, BodyTooLarge: 413}
+
+
+def respond(data: object, status: int = 200) -> HttpResponse:
+    return HttpResponse(values.encode(data), status=status, content_type="application/json")
+
+
+def refuse(error: Error) -> HttpResponse:
+    response = respond(error.report(), _STATUSES.get(type(error), 400))
+    if isinstance(error, Unauthenticated):
+        response["WWW-Authenticate"] = "Bearer"
+    if isinstance(error, MethodNotAllowed):
+        response["Allow"] = ", ".join(error.allowed)
+    return response

@@ -1,0 +1,1 @@
+"""The `automations` command, which is also `manage.py automations`."""

@@ -1,0 +1,70 @@
+"""Options and arguments that several commands share, and what they stand for."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from django.contrib.auth import get_user_model
+from django.core.exceptions import FieldError
+
+from automations.access import rules
+from automations.access.backends import AnyOrganization, User
+from automations.conf import config
+from automations.errors import NotFound
+from automations.flows.finding import find_flow
+from automations.graph.file import read_document
+from automations.models import Flow
+from automations.values import Json
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+AsUser = Annotated[
+    str | None, typer.Option("--as", metavar="USER", help="Act as this user, not the first superuser.")
+]
+InOrganization = Annotated[str | None, typer.Option("--org", metavar="ID", help="Act in this organization.")]
+FlowName = Annotated[str, typer.Argument(metavar="FLOW", help="A flow's id or name.")]
+FileOrFlow = Annotated[str, typer.Argument(metavar="FILE|FLOW", help="A flow file, or a flow's id or name.")]
+
+
+def acting_user(name: str | None = None) -> User:
+    model = get_user_model()
+    try:
+        if name is not None:
+            return model._default_manager.get_by_natural_key(name)
+        return model._default_manager.filter(is_superuser=True, is_active=True).order_by("pk")[:1].get()
+    except (model.DoesNotExist, FieldError):
+        raise NotFound(
+            f'There is no user "{name}".' if name else "There is no superuser. Use --as USER."
+        ) from None
+
+
+def named_flow(user: User, flow: str, organization_id: str | None) -> Flow:
+    try:
+        return find_flow(user, flow, named_organization(user, organization_id))
+    except NotFound:
+        if flow.endswith(".json"):
+            raise NotFound(f'There is no file or flow "{flow}".') from None
+        raise
+
+
+def named_organization(user: User, organization_id: str | None) -> AnyOrganization | None:
+    return None if organization_id is None else rules.choose_organization(user, organization_id)
+
+
+def is_file(name: str) -> bool:
+    # Not pathlib, which raises for a flow's name that is too long to be a file's.
+    return name == "-" or (os.path.exists(name) and not os.path.isdir(name))  # noqa: PTH110, PTH112
+
+
+def read_file(name: str) -> bytes:
+    """One byte past the limit at most, which is enough to refuse it. "-" is standard input."""
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            return file.read(config().max_body_bytes + 1)
+    except OSError as error:
+        raise NotFound(f"Cannot read {name}: {error.strerror}.") from None
+
+
+def read_flow_file(name: str) -> Json:
+    return read_document(read_file(name), config())

@@ -1,0 +1,68 @@
+"""Printing, for programs and for people."""
+
+import sys
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from automations import values
+from automations.errors import Error
+from automations.graph.issues import InvalidFlow, Issue
+
+_COLOURS = {
+    "succeeded": "green",
+    "succeeded_with_errors": "yellow",
+    "failed": "red",
+    "skipped": "dim",
+    "error": "red",
+    "warning": "yellow",
+}
+# Users' data must not be able to drive the terminal.
+_CONTROL = {code: f"\\x{code:02x}" for code in [*range(32), *range(127, 160)] if code != ord("\n")}
+
+
+def print_json(value: object) -> None:
+    print_utf8(values.encode(value))
+
+
+def print_utf8(text: str) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(f"{text}\n".encode())
+    sys.stdout.buffer.flush()
+
+
+def plain(text: object) -> Text:
+    return text if isinstance(text, Text) else Text(str(text).translate(_CONTROL))
+
+
+def coloured(status: str) -> Text:
+    return Text(status, style=_COLOURS.get(status, ""))
+
+
+def say(*parts: object, stderr: bool = False) -> None:
+    Console(stderr=stderr, soft_wrap=True).print(*map(plain, parts))
+
+
+def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold", no_wrap=heading in ("Id", "Status"))
+    for row in rows:
+        table.add_row(*map(plain, row))
+    Console().print(table)
+
+
+def print_issues(issues: Iterable[Issue], *, stderr: bool = False) -> None:
+    for issue in issues:
+        say(coloured(issue.severity), f"[{issue.code}]", issue, stderr=stderr)
+
+
+def report_error(error: Error, *, as_json: bool) -> None:
+    if as_json:
+        print_json(error.report())
+    elif isinstance(error, InvalidFlow):
+        print_issues(error.issues, stderr=True)
+    else:
+        say(coloured("error"), error, stderr=True)

@@ -1,0 +1,129 @@
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from automations import values
+from automations.access import rules
+from automations.cli import options
+from automations.cli.options import AsJson, AsUser, FileOrFlow, InOrganization
+from automations.cli.output import coloured, print_json, print_table, say
+from automations.conf import config
+from automations.flows import finding, running
+from automations.runs import reading
+from automations.runs.foreground import see_through
+from automations.values import Json
+
+STEPS_SHOWN = 200
+
+
+def run(
+    source: FileOrFlow,
+    payload: Annotated[
+        str, typer.Option("--input", metavar="JSON|@FILE", help="The trigger's payload.")
+    ] = "{}",
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to stay. The run is not cancelled.")] = 120,
+    no_wait: Annotated[bool, typer.Option("--no-wait", help="Only queue it, for a worker.")] = False,
+    as_json: AsJson = False,
+    as_user: AsUser = None,
+    org: InOrganization = None,
+) -> None:
+    """Run a file or a published flow here and now, and print its record. Needs no worker."""
+    user, data = options.acting_user(as_user), _read_input(payload)
+    if options.is_file(source):
+        document, organization = options.read_flow_file(source), rules.choose_organization(user, org)
+        run_id = running.start_file(document, data, user=user, organization=organization, wake=False)
+    else:
+        run_id = running.start(options.named_flow(user, source, org), data, user=user, wake=False)
+    if not no_wait:
+        deadline = time.monotonic() + timeout
+        with _noting_interrupt() as interrupted:
+            see_through(run_id, lambda: interrupted.is_set() or time.monotonic() > deadline)
+    record = reading.record(user, run_id, started_it=True)
+    _print_record(record, as_json)
+    raise typer.Exit(record["status"] in ("failed", "cancelled"))
+
+
+def _read_input(given: str) -> Json:
+    source = options.read_file(given[1:]) if given.startswith("@") else os.fsencode(given)
+    config().check("max_body_bytes", len(source), "The size of the input")
+    return values.parse(source, config(), "the input")
+
+
+@contextmanager
+def _noting_interrupt() -> Iterator[threading.Event]:
+    """The first Ctrl-C lets the node finish, so that the run is handed back whole. A second one ends us."""
+    interrupted = threading.Event()
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, previous)
+
+    previous = signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def show(run_id: str, as_json: AsJson = False, as_user: AsUser = None) -> None:
+    """Print a run's record."""
+    _print_record(reading.record(options.acting_user(as_user), run_id), as_json)
+
+
+def list_runs(
+    flow: Annotated[str | None, typer.Option(help="Only this flow's.")] = None,
+    status: Annotated[str | None, typer.Option(help="Only those with this status.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=10_000)] = 20,
+    as_json: AsJson = False,
+    as_user: AsUser = None,
+) -> None:
+    """List the newest runs."""
+    user = options.acting_user(as_user)
+    rows = reading.list_runs(user, flow_id=finding.find_flow_id(user, flow) if flow else None, status=status)
+    runs = [reading.summary(row) for row in rows[:limit]]
+    if as_json:
+        return print_json(runs)
+    return print_table(
+        ["Id", "Flow", "Status", "Created"],
+        (
+            [run["id"], run["flow_name"], coloured(run["status"]), f"{run['created_at']:%F %T}"]
+            for run in runs
+        ),
+    )
+
+
+def _print_record(record: dict[str, Json], as_json: bool) -> None:
+    if as_json:
+        return print_json(record)
+    steps = record["steps"]
+    if len(steps) > STEPS_SHOWN:
+        say(f"The last {STEPS_SHOWN} of {len(steps):,} steps. --json prints all.")
+    if steps:
+        print_table(["Node", "Status", "Time", "Result"], map(_step_row, steps[-STEPS_SHOWN:]))
+    say(f"\nRun {record['id']}:", coloured(record["status"]))
+    if record["error"]:
+        return say(record["error"])
+    if record["finished_at"]:
+        return say("Output:", _shortened(values.encode(record["output"]), 2_000))
+    return say("A worker will go on with it: `automations up` starts one.")
+
+
+def _step_row(step: dict[str, Json]) -> list[object]:
+    name = step["node"] + "".join(f"[{index}]" for index in step["iteration"])
+    if step["attempt"] > 1:
+        name += f" (attempt {step['attempt']})"
+    ran = step["status"] != "skipped" and step["finished_at"]
+    seconds = (step["finished_at"] - step["started_at"]).total_seconds() if ran else 0
+    took = "" if not ran else f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
+    result = _shortened(step["error"] or (values.encode(step["output"]) if ran else ""), 120)
+    return [name, coloured(step["status"]), took, "\n".join([result, *(step["logs"] or [])])]
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."

@@ -1,0 +1,55 @@
+"""Our settings: each field is read from the Django setting `AUTOMATIONS_<FIELD>`."""
+
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Annotated, Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.signals import setting_changed
+from django.dispatch import receiver
+from pydantic import BeforeValidator, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
+
+from automations.limits import MB, Limits
+
+
+def _split(value: object) -> object:
+    # An environment variable can only give a list as text.
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+
+
+@dataclass(frozen=True)
+class Config(Limits):
+    organization_model: str = "automations.Organization"
+    access_backend: str = "automations.access.backends.RoleBackend"
+    base_url: str = ""
+    allow_hosts: Names = ()
+    allow_env: Names = ()
+    slots: PositiveInt | None = None
+    lease_seconds: PositiveFloat = 30
+    node_seconds: PositiveFloat = 900
+    http_seconds: PositiveFloat = 30
+    code_seconds: PositiveFloat = 5
+    code_bytes: PositiveInt = 128 * MB
+    max_items: PositiveInt = 100_000
+
+
+SETTINGS = {f"AUTOMATIONS_{field.name.upper()}": field.name for field in fields(Config)}
+
+
+@cache
+def config() -> Config:
+    given = {field: getattr(settings, name) for name, field in SETTINGS.items() if hasattr(settings, name)}
+    try:
+        return TypeAdapter(Config).validate_python(given)
+    except ValidationError as error:
+        problems = (f"AUTOMATIONS_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors())
+        raise ImproperlyConfigured(" ".join(problems)) from None
+
+
+@receiver(setting_changed)
+def _forget(**_: Any) -> None:
+    config.cache_clear()

@@ -1,0 +1,75 @@
+"""What a node's function is given."""
+
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from automations import values
+from automations.engine.host import Host
+from automations.errors import PermanentError
+from automations.graph.plan import Node
+from automations.references.scope import Scope
+from automations.values import Json
+
+
+class Context:
+    __slots__ = ("_arrived", "_host", "_iteration", "_node", "fired", "scope", "wake_at")
+
+    def __init__(
+        self, host: Host, scope: Scope, node: Node, iteration: tuple[int, ...], arrived: Sequence[Json]
+    ) -> None:
+        self._host = host
+        self._node = node
+        self._iteration = iteration
+        self._arrived = arrived
+        self.scope = scope
+        self.fired: tuple[str, ...] | None = None
+        self.wake_at: datetime | None = None
+
+    @property
+    def item(self) -> Json:
+        """A copy of `$json`."""
+        return values.copy(self.scope.item)
+
+    @property
+    def arrived(self) -> list[Json]:
+        """Copies of the items that the edges into this node carried, in firing order."""
+        return [values.copy(item) for item in self._arrived]
+
+    @property
+    def owner(self) -> Any:
+        """The user as whom the run acts."""
+        return self._host.owner
+
+    @property
+    def organization(self) -> Any:
+        return self._host.organization
+
+    @property
+    def run_id(self) -> str:
+        return str(self.scope.execution["id"])
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same for every attempt at this node and item in this run, and for nothing else."""
+        return str(uuid.uuid5(uuid.UUID(self.run_id), values.encode([self._node.name, self._iteration])))
+
+    def now(self) -> datetime:
+        return self.scope.now()
+
+    def log(self, line: object) -> None:
+        self.scope.log(str(line))
+
+    def fire(self, *outputs: str) -> None:
+        """Choose among the node's outputs. Without a call, all of them fire."""
+        for output in outputs:
+            if output not in self._node.outputs:
+                raise PermanentError(f'{self._node.type.name} has no output "{output}".')
+        self.fired = tuple(dict.fromkeys([*(self.fired or ()), *outputs]))
+
+    def wait_until(self, time: datetime) -> None:
+        """Hold the run, but no worker, from when the function returns until then."""
+        if self._node.type.effect != "pure":
+            raise PermanentError("Only a pure node can wait.")
+        self.wake_at = time if time > self.now() else None

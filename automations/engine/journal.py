@@ -1,0 +1,69 @@
+"""Steps on their way to the host. A node's effect decides how soon they get there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from time import monotonic
+
+from automations.engine.host import Host
+from automations.engine.records import Position, Step
+from automations.graph.registry import Effect
+from automations.limits import MB
+
+UNSAVED_SECONDS = 1.0
+UNSAVED_BYTES = MB
+
+
+class Journal:
+    def __init__(self, host: Host, position: Position, *, every_step: bool = False) -> None:
+        self.position = position
+        self.unsaved: dict[int, Step] = {}
+        self._host = host
+        self._every_step = every_step
+        self._reset()
+
+    def add(self, step: Step, effect: Effect = "pure") -> Step:
+        self.position.levels[len(step.iteration)].add(step.number)
+        self.position.count += 1
+        self.position.size += step.size
+        self._holds_effect |= effect != "pure"
+        self.unsaved[step.number] = step
+        return step
+
+    def replace(self, waiting: Step, finished: Step) -> Step:
+        self.position.size += finished.size - waiting.size
+        self.unsaved[finished.number] = finished
+        return finished
+
+    def before(self, effect: Effect) -> None:
+        """Commit, if what comes next or what came last calls for it."""
+        if self.unsaved and (
+            effect != "pure"
+            or self._holds_effect
+            or self._every_step
+            or self.position.size > self._size_limit
+            or monotonic() > self._deadline
+        ):
+            self._commit()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commit the step added inside together with the node's writes, or forget it with them."""
+        before = deepcopy(self.position)
+        try:
+            with self._host.transaction():
+                yield
+                self._commit()
+        except Exception:
+            self.position, self.unsaved = before, {}
+            raise
+
+    def _commit(self) -> None:
+        self._host.commit(self.unsaved.values(), self.position)
+        self.unsaved = {}
+        self._reset()
+
+    def _reset(self) -> None:
+        self._holds_effect = False
+        self._size_limit = self.position.size + UNSAVED_BYTES
+        self._deadline = monotonic() + UNSAVED_SECONDS

@@ -1,0 +1,106 @@
+"""What a walk leaves behind, which is all that the next one needs to go on."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from automations import values
+from automations.values import Json
+
+StepStatus = Literal["succeeded", "failed", "skipped", "waiting"]
+
+# What a step costs apart from its data, so that the run's limit also bounds steps that have none.
+STEP_BYTES = 64
+
+
+@dataclass
+class Step:
+    number: int
+    node: str
+    iteration: tuple[int, ...]
+    attempt: int
+    status: StepStatus
+    started_at: datetime
+    finished_at: datetime | None
+    # The outputs that fired. None for a failed attempt that settled nothing.
+    fired: tuple[str, ...] | None
+    input: str = "null"
+    output: str = "null"
+    logs: str = "[]"
+    error: str = "null"
+    size: int = 0
+
+    def __post_init__(self) -> None:
+        self.size = STEP_BYTES + values.size(self.input) + values.size(self.output)
+        self.size += len(self.logs) + len(self.error)
+
+    @property
+    def settled(self) -> bool:
+        return self.fired is not None and self.status != "waiting"
+
+    @cached_property
+    def value(self) -> Json:
+        return values.decode(self.output)
+
+    @cached_property
+    def settings(self) -> Json:
+        return values.decode(self.input)
+
+
+@dataclass
+class Level:
+    """The top level, or the item at which an open loop stands."""
+
+    index: int = 0
+    spans: list[list[int]] = field(default_factory=list)  # first and last numbers of its own steps
+
+    def add(self, number: int) -> None:
+        if self.spans and self.spans[-1][1] == number - 1:
+            self.spans[-1][1] = number
+        else:
+            self.spans.append([number, number])
+
+
+@dataclass
+class Position:
+    """Says which steps hold the run's state, so that resuming never reads a loop's finished items."""
+
+    levels: list[Level] = field(default_factory=lambda: [Level()])
+    variables: dict[str, int] = field(default_factory=dict)  # the step that last set each
+    count: int = 0
+    size: int = 0
+    had_errors: bool = False
+    node: str = ""  # the one that starts next
+
+    def spans(self) -> list[list[int]]:
+        return [span for level in self.levels for span in level.spans]
+
+
+@dataclass
+class Succeeded:
+    output: Json
+    had_errors: bool
+
+
+@dataclass
+class Failed:
+    error: str
+
+
+@dataclass
+class Retrying:
+    at: datetime
+
+
+@dataclass
+class Waiting:
+    until: datetime
+
+
+@dataclass
+class Paused:
+    """The host asked for its worker back."""
+
+
+Outcome = Succeeded | Failed | Retrying | Waiting | Paused

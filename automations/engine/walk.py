@@ -1,0 +1,177 @@
+"""The walk. A resumed run takes the same path as a new one, and finds part of it already recorded."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from automations import values
+from automations.engine.attempt import Attempt, RunFull, Stop, check_room
+from automations.engine.host import Host
+from automations.engine.journal import Journal
+from automations.engine.records import Failed, Level, Outcome, Paused, Step, StepStatus, Succeeded
+from automations.graph.nesting import DONE, EACH
+from automations.graph.plan import Block, Node, Plan
+from automations.graph.registry import Effect
+from automations.references.scope import Scope
+from automations.values import Json
+
+
+@dataclass
+class Frame:
+    """The top level, or one item of a loop."""
+
+    iteration: tuple[int, ...]
+    recorded: dict[str, Step]  # each node's latest step from before this walk
+    inbox: dict[str, list[Json]] = field(default_factory=dict)
+    result: Json = None  # the output of the node that finished last
+
+    def send(self, node: Node, output: str, item: Json) -> None:
+        for target in node.targets.get(output, ()):
+            self.inbox.setdefault(target, []).append(item)
+
+
+class Walk:
+    def __init__(self, plan: Plan, scope: Scope, host: Host, journal: Journal) -> None:
+        self.plan = plan
+        self.scope = scope
+        self.host = host
+        self.journal = journal
+        self.frames: list[Frame] = []
+        self.history: dict[tuple[int, ...], dict[str, Step]] = {}
+
+    def start(self, payload: str) -> Outcome:
+        trigger = self.plan.trigger
+        status: StepStatus = "skipped" if trigger.disabled else "succeeded"
+        step = self._instant(trigger, (), status, trigger.outputs, trigger.render(self.scope), payload)
+        return self._go(step)
+
+    def resume(self, steps: Iterable[Step]) -> Outcome:
+        """Go on from the steps that the journal's position names."""
+        by_number = {step.number: step for step in steps}
+        for name, number in self.journal.position.variables.items():
+            self.scope.vars[name] = by_number[number].value["value"]
+        for first, last in self.journal.position.spans():
+            for step in (by_number[number] for number in range(first, last + 1)):
+                self.history.setdefault(step.iteration, {})[step.node] = step
+        return self._go(by_number[0])
+
+    def _go(self, first: Step) -> Outcome:
+        trigger, frame = self.plan.trigger, Frame((), self.history.pop((), {}))
+        self.scope.trigger = first.value
+        self._settle(trigger, frame, first, [trigger.type.passed_on(first.value, None)])
+        frame.result = self.scope.steps[trigger.name]
+        try:
+            self._block(self.plan.top, frame)
+        except Stop as stop:
+            return stop.outcome
+        except RunFull as error:
+            return Failed(str(error))
+        return Succeeded(frame.result, self.journal.position.had_errors)
+
+    def _block(self, block: Block, frame: Frame) -> None:
+        self.frames.append(frame)
+        for node in block.pulled:
+            if (step := frame.recorded.get(node.name)) and step.settled:
+                self._settle(node, frame, step, ())
+        for node in block.nodes:
+            arrived = frame.inbox.pop(node.name, ())
+            step = frame.recorded.get(node.name)
+            if not (step and step.settled):
+                step = (
+                    self._run(node, arrived)
+                    if arrived
+                    else self._instant(node, frame.iteration, "skipped", ())
+                )
+            self._settle(node, frame, step, arrived)
+            if step.status != "skipped":
+                frame.result = step.value
+        self.frames.pop()
+
+    def _run(self, node: Node, arrived: Sequence[Json]) -> Step:
+        frame = self.frames[node.depth]
+        if node.disabled:
+            return self._instant(node, frame.iteration, "skipped", node.pass_through)
+        for pulled in node.pulls:
+            if pulled.name not in self.scope.steps:
+                self._settle(pulled, self.frames[pulled.depth], self._run(pulled, ()), ())
+
+        step = frame.recorded.get(node.name)
+        if not step or step.status != "waiting":
+            self._checkpoint(node, node.type.effect)
+            number = step.attempt + 1 if step else 1
+            step = Attempt(self.host, self.journal, self.scope, node, frame.iteration, number).make(arrived)
+        if step.status != "waiting":
+            return step
+        if node.type.kind == "loop":
+            return self._loop(node, frame, step)
+        return self._finish(step, step.fired, step.output)
+
+    def _loop(self, node: Node, outer: Frame, step: Step) -> Step:
+        scope, depth, items = self.scope, node.depth + 1, step.settings["items"]
+        levels = self.journal.position.levels
+        resumed_at = levels[depth].index if len(levels) > depth else None
+        results = [None] * len(items)
+        for index in range(resumed_at or 0, len(items)):
+            if index != resumed_at:
+                self.journal.position.levels[depth:] = [Level(index)]
+                self._checkpoint(node, "pure")
+            iteration, item = (*outer.iteration, index), items[index]
+            scope.steps[node.name] = {"item": item, "index": index, "count": len(items)}
+            scope.passed[node.name] = item
+            frame = Frame(iteration, self.history.pop(iteration, {}))
+            frame.send(node, EACH, item)
+            self._block(node.body, frame)
+            results[index] = frame.result
+            for inner in (*node.body.nodes, *node.body.pulled):
+                scope.steps.pop(inner.name, None)
+                scope.passed.pop(inner.name, None)
+
+        if resumed_at:
+            names = [inner.name for inner in node.body.nodes]
+            for index, output in dict(self.host.finished_outputs(step.number, names)).items():
+                if index < resumed_at:
+                    results[index] = values.decode(output)
+        output = values.encode({"results": results, "count": len(items)})
+        check_room(scope, self.journal.position.size + values.size(output))
+        del self.journal.position.levels[depth:]
+        return self._finish(step, (DONE,), output)
+
+    def _checkpoint(self, node: Node, effect: Effect) -> None:
+        position = self.journal.position
+        position.node = node.name
+        check_room(self.scope, position.size)
+        if self.host.wants_pause():
+            raise Stop(Paused())
+        self.journal.before(effect)
+
+    def _settle(self, node: Node, frame: Frame, step: Step, arrived: Sequence[Json]) -> None:
+        """Let later nodes see a step, whether it was made just now or read back."""
+        item = arrived[-1] if arrived else None
+        output = None if step.status == "skipped" else step.value
+        if step.status == "succeeded":
+            passed = node.type.passed_on(output, item)
+        elif step.status == "failed" and node.on_error == "branch":
+            passed = output
+        else:
+            passed = item if step.fired else None
+        self.scope.steps[node.name], self.scope.passed[node.name] = output, passed
+        for name in step.fired or ():
+            frame.send(node, name, passed)
+
+    def _instant(
+        self,
+        node: Node,
+        iteration: tuple[int, ...],
+        status: StepStatus,
+        fired: tuple[str, ...],
+        input: str = "null",
+        output: str = "null",
+    ) -> Step:
+        """Record a step for which nothing is executed."""
+        now = self.scope.now()
+        return self.journal.add(
+            Step(self.journal.position.count, node.name, iteration, 1, status, now, now, fired, input, output)
+        )
+
+    def _finish(self, step: Step, fired: tuple[str, ...] | None, output: str) -> Step:
+        finished = replace(step, status="succeeded", finished_at=self.scope.now(), fired=fired, output=output)
+        return self.journal.replace(step, finished)

@@ -1,0 +1,1 @@
+"""What people do with flows: find, save, publish, export and run them."""

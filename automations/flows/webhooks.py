@@ -1,0 +1,56 @@
+"""A published flow's address and secret."""
+
+from django.db import IntegrityError, transaction
+from django.urls import reverse
+
+from automations.access import rules
+from automations.access.backends import User, backend
+from automations.access.credentials import digest, new_secret
+from automations.conf import config
+from automations.errors import Invalid
+from automations.graph.plan import Plan
+from automations.models import Flow, Webhook
+from automations.triggers.http import HttpSettings
+
+
+def listen(flow: Flow, plan: Plan) -> str | None:
+    """Point the flow's webhook at what its trigger says. Returns the secret, if one had to be made."""
+    settings = plan.trigger_settings
+    if not isinstance(settings, HttpSettings) or plan.trigger.disabled:
+        Webhook.objects.filter(flow=flow).update(path=None)
+        return None
+    # No path can hold an "@", so the default organization cannot take another's address.
+    prefix = "" if flow.organization == backend().default_organization() else f"@{flow.organization_id}/"
+    try:
+        with transaction.atomic():
+            webhook, _ = Webhook.objects.update_or_create(
+                flow=flow, defaults={"path": prefix + settings.path}
+            )
+    except IntegrityError:
+        raise Invalid(f'Another flow already listens at the path "{settings.path}".') from None
+    return _replace_secret(webhook) if settings.auth == "bearer" and not webhook.digest else None
+
+
+def rotate_secret(user: User, flow: Flow) -> str:
+    rules.require_owner(user, flow, "replace its secret")
+    webhook = Webhook.objects.filter(flow=flow).exclude(digest="").first()
+    if webhook is None:
+        raise Invalid(f'"{flow}" has no webhook secret.')
+    return _replace_secret(webhook)
+
+
+def _replace_secret(webhook: Webhook) -> str:
+    secret = new_secret("whs")
+    webhook.digest = digest(secret)
+    webhook.save(update_fields=["digest"])
+    return secret
+
+
+def describe(flow: Flow, secret: str | None = None) -> dict[str, str | None] | None:
+    path = Webhook.objects.filter(flow=flow).values_list("path", flat=True).first()
+    if not path:
+        return None
+    return {
+        "url": config().base_url.rstrip("/") + reverse("automations:webhook", args=[path]),
+        "secret": secret,
+    }

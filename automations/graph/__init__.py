@@ -1,0 +1,1 @@
+"""From a flow file to a plan that the engine can walk, or to the issues that stand in the way."""

@@ -1,0 +1,123 @@
+"""Validation and planning are one pass, so that whatever validates can run."""
+
+from graphlib import CycleError
+
+from automations.graph.file import FlowFile, Retry, parse_file
+from automations.graph.issues import InvalidFlow, Issues
+from automations.graph.nesting import Nesting, nest
+from automations.graph.order import in_order, reach
+from automations.graph.plan import Block, Node, Plan
+from automations.graph.settings import compile_before_run
+from automations.graph.warnings import warn
+from automations.graph.wiring import ERROR, Wiring, wire
+from automations.limits import Limits
+from automations.values import Json, encode
+
+_ONE_ATTEMPT = Retry(attempts=1)
+
+
+def validate(document: Json, limits: Limits) -> Issues:
+    issues = Issues()
+    try:
+        compile_flow(document, limits, issues)
+    except InvalidFlow as error:
+        return error.issues
+    return issues
+
+
+def compile_flow(document: Json, limits: Limits, issues: Issues | None = None) -> Plan:
+    """The plan for a flow file, or InvalidFlow with every issue. Warnings are added to `issues`."""
+    issues = Issues() if issues is None else issues
+    file = parse_file(document, limits)
+    wiring = wire(file, issues)
+    nesting = nest(wiring, issues)
+    if too_deep := [
+        name for name, loops in nesting.loops_around.items() if len(loops) > limits.max_loop_depth
+    ]:
+        issues.add(
+            "invalid-loop", too_deep[0], str(limits.exceeded("max_loop_depth", "The nesting of loops"))
+        )
+    order = _order(wiring, nesting, issues)
+    concurrency = file.settings.concurrency
+    key = concurrency and compile_before_run(concurrency.key, "concurrency.key", None, issues)
+    warn(wiring, nesting, issues)
+    if issues.errors:
+        raise InvalidFlow(issues)
+
+    nodes = _nodes(file, wiring, nesting)
+    top = Block()
+    for name in order:
+        parent = nesting.parent(name)
+        block = nodes[parent].body if parent else top
+        (block.pulled if name in nesting.pulled else block.nodes).append(nodes[name])
+    trigger = top.nodes.pop(0)
+    return Plan(
+        file=file,
+        trigger=trigger,
+        trigger_settings=trigger.type.settings.model_validate_json(
+            encode(wiring.specs[trigger.name].settings)
+        ),
+        top=top,
+        on_trigger=wiring.settings[trigger.name].on_trigger,
+        concurrency_key=key or None,
+        is_pure=all(node.type.effect == "pure" for node in nodes.values()),
+    )
+
+
+def _order(wiring: Wiring, nesting: Nesting, issues: Issues) -> list[str]:
+    """All nodes, such that those of any one block are in the order in which they settle."""
+    needs: dict[str, set[str]] = {name: set() for name in wiring.specs}
+    links = [(edge.target, edge.source) for edge in wiring.edges]
+    links += [(name, read.node) for name, reads in wiring.reads.items() for read in reads]
+    borders_hold = not any(issue.code == "invalid-loop" for issue in issues)
+    for name, needed in links:
+        around = nesting.loops_around[name]
+        if needed in around or name in nesting.loops_around[needed]:
+            continue  # a loop and its own body
+        # A loop runs as a whole, so it waits for whatever its body reads from outside.
+        depth = len(nesting.loops_around[needed])
+        needs[around[depth] if borders_hold and depth < len(around) else name].add(needed)
+
+    rank = {name: index for index, name in enumerate(wiring.specs)}
+    # A pulled-in node takes no turn of its own, so it must never hold back its readers.
+    rank |= dict.fromkeys(nesting.pulled, -1) | dict.fromkeys(wiring.triggers, -2)
+    try:
+        return in_order(needs, rank.__getitem__)
+    except CycleError as error:
+        cycle = error.args[1]
+        issues.add("cycle", cycle[0], f"These nodes wait for each other: {' -> '.join(cycle)}.")
+        return []
+
+
+def _nodes(file: FlowFile, wiring: Wiring, nesting: Nesting) -> dict[str, Node]:
+    targets: dict[str, dict[str, list[str]]] = {name: {} for name in wiring.specs}
+    for source, output, target in wiring.edges:
+        if source not in nesting.pulled:
+            targets[source].setdefault(output, []).append(target)
+    with_error_edge = {edge.source for edge in wiring.edges if edge.output == ERROR}
+
+    nodes = {}
+    for name, spec in wiring.specs.items():
+        outputs = wiring.settings[name].outputs or ()
+        on_error = spec.on_error or ("branch" if name in with_error_edge and ERROR not in outputs else "stop")
+        nodes[name] = Node(
+            name=name,
+            type=wiring.types[name],
+            render=wiring.settings[name].render,
+            outputs=outputs,
+            targets=targets[name],
+            on_error=on_error,
+            retry=spec.retry or (file.settings.retry if on_error == "stop" else _ONE_ATTEMPT),
+            disabled=spec.disabled,
+            depth=len(nesting.loops_around[name]),
+        )
+
+    rank = {name: index for index, name in enumerate(nodes)}
+    pulls = {
+        name: set() if node.disabled else {read.node for read in wiring.reads[name]} & nesting.pulled
+        for name, node in nodes.items()
+    }
+    for name in nodes.keys() - nesting.pulled:
+        if needed := {each: pulls[each] for each in reach(pulls[name], pulls)}:
+            nodes[name].pulls = [nodes[each] for each in in_order(needed, rank.__getitem__)]
+    return nodes

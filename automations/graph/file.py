@@ -1,0 +1,110 @@
+"""The flow file's shape."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from automations import values
+from automations.errors import Invalid
+from automations.graph.issues import InvalidFlow, Issues, explain
+from automations.limits import Limits
+from automations.values import Json
+
+YEAR_SECONDS = 366 * 24 * 3600
+
+OnError = Literal["stop", "continue", "skip", "branch"]
+
+
+def _name(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("a name cannot be blank or hold a NUL character")
+    return text
+
+
+Name = Annotated[str, Field(max_length=200), AfterValidator(_name)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class Retry(_Part):
+    attempts: int = Field(default=3, ge=1, le=1_000)
+    delay_seconds: float = Field(default=10, ge=0, le=YEAR_SECONDS)
+    max_delay_seconds: float = Field(default=300, ge=0, le=YEAR_SECONDS)
+
+    def delay(self, failures: int, at_least: float) -> float:
+        return min(max(self.delay_seconds * 2.0 ** (failures - 1), at_least), self.max_delay_seconds)
+
+
+class Concurrency(_Part):
+    limit: int = Field(default=1, ge=1, le=10_000)
+    key: str = ""
+
+
+class FlowSettings(_Part):
+    retry: Retry = Retry()
+    concurrency: Concurrency | None = None
+
+
+class NodeSpec(_Part):
+    name: Name
+    type: str
+    settings: dict[str, Any] = {}
+    on_error: OnError | None = None
+    retry: Retry | None = None
+    disabled: bool = False
+    position: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+    notes: str = ""
+
+
+class EdgeSpec(_Part):
+    source: str = Field(alias="from")
+    output: str | None = None
+    target: str = Field(alias="to")
+
+
+class FlowFile(_Part):
+    json_schema: str = Field(default="", alias="$schema")
+    format: Literal[1] = 1
+    name: Name
+    description: str = ""
+    settings: FlowSettings = FlowSettings()
+    nodes: list[NodeSpec]
+    edges: list[EdgeSpec] = []
+
+
+_KEYS = [
+    field.alias or name
+    for part in (FlowFile, FlowSettings, Retry, Concurrency, NodeSpec, EdgeSpec)
+    for name, field in part.model_fields.items()
+]
+
+
+def read_document(source: bytes, limits: Limits) -> Json:
+    try:
+        limits.check("max_body_bytes", len(source), "The size of the flow file")
+        return values.parse(source, limits, "the flow file")
+    except Invalid as error:
+        raise _invalid_file(str(error)) from None
+
+
+def parse_file(document: Json, limits: Limits) -> FlowFile:
+    if not isinstance(document, dict):
+        raise _invalid_file(f"A flow file is an object, not {values.describe(document)}.")
+    try:
+        for key in ("nodes", "edges"):
+            if isinstance(document.get(key), list):
+                limits.check(f"max_{key}", len(document[key]), f"The number of {key}")
+        return FlowFile.model_validate(document)
+    except Invalid as error:
+        raise _invalid_file(str(error)) from None
+    except ValidationError as error:
+        raise _invalid_file(*(explain(each, _KEYS) for each in error.errors())) from None
+
+
+def _invalid_file(*messages: str) -> InvalidFlow:
+    issues = Issues()
+    for message in messages:
+        issues.add("invalid-file", None, message)
+    return InvalidFlow(issues)

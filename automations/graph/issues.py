@@ -1,0 +1,57 @@
+"""What validation reports."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic_core import ErrorDetails
+
+from automations.errors import Invalid, suggestion
+
+_WARNINGS = ("unreachable", "unknown-field")
+
+
+@dataclass(frozen=True)
+class Issue:
+    code: str
+    severity: Literal["error", "warning"]
+    node: str | None
+    message: str
+
+    def __str__(self) -> str:
+        return f'"{self.node}": {self.message}' if self.node else self.message
+
+
+class Issues(list[Issue]):
+    def add(self, code: str, node: str | None, message: str) -> None:
+        self.append(Issue(code, "warning" if code in _WARNINGS else "error", node, message))
+
+    @property
+    def errors(self) -> list[Issue]:
+        return [issue for issue in self if issue.severity == "error"]
+
+    def report(self) -> dict[str, object]:
+        return {"valid": not self.errors, "issues": list(self)}
+
+
+class InvalidFlow(Invalid):
+    def __init__(self, issues: Issues) -> None:
+        first, *more = issues.errors
+        super().__init__(f"The flow is not valid. {first}" + f" (And {len(more)} more.)" * bool(more))
+        self.issues = issues
+
+    def report(self) -> dict[str, object]:
+        return {**super().report(), **self.issues.report()}
+
+
+def explain(error: ErrorDetails, known: Sequence[str] = ()) -> str:
+    """One of pydantic's errors as a sentence."""
+    where = ".".join(map(str, error["loc"]))
+    if error["type"] == "missing":
+        return f"{where} is missing."
+    if error["type"] == "extra_forbidden":
+        return f"{where} is not known here.{suggestion(str(error['loc'][-1]), known)}"
+    message = error["msg"].removeprefix("Value error, ").rstrip(".")
+    if error["type"] == "model_type":
+        message = "Input should be an object"
+    return f"{where}: {message}." if where else f"{message}."

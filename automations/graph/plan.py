@@ -1,0 +1,47 @@
+"""A valid flow, arranged for walking. One plan serves every run of a version."""
+
+from dataclasses import dataclass, field
+
+from automations.graph.file import FlowFile, OnError, Retry
+from automations.graph.registry import NodeType
+from automations.references.expressions import Evaluate
+from automations.references.templates import Render
+
+
+@dataclass(eq=False)
+class Block:
+    """The top level of a flow, or one loop's body."""
+
+    nodes: list["Node"] = field(default_factory=list)  # in the order in which they settle
+    pulled: list["Node"] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Node:
+    name: str
+    type: NodeType
+    render: Render
+    outputs: tuple[str, ...]
+    targets: dict[str, list[str]]  # by output
+    on_error: OnError
+    retry: Retry
+    disabled: bool
+    depth: int  # how many loops are around it
+    pulls: list["Node"] = field(default_factory=list)  # what must have run first, in order
+    body: Block = field(default_factory=Block)
+
+    @property
+    def pass_through(self) -> tuple[str, ...]:
+        """What fires when the node does not decide: a gate stays shut."""
+        return self.outputs if len(self.outputs) == 1 else ()
+
+
+@dataclass(eq=False)
+class Plan:
+    file: FlowFile
+    trigger: Node
+    trigger_settings: object
+    top: Block
+    on_trigger: dict[str, Evaluate]
+    concurrency_key: Evaluate | None
+    is_pure: bool

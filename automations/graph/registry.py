@@ -1,0 +1,99 @@
+"""Node types, and the decorator with which any app adds one."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar, get_args, get_type_hints
+
+from pydantic import BaseModel
+
+from automations.values import Json
+
+Effect = Literal["pure", "database", "external"]
+Kind = Literal["action", "trigger", "loop", "variable"]
+RawSettings = dict[str, Json]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+ITEM = "$json"
+
+
+class NoSettings(BaseModel):
+    pass
+
+
+@dataclass(frozen=True)
+class NodeType:
+    name: str
+    description: str
+    kind: Kind
+    effect: Effect
+    permission: str | None
+    settings: type[BaseModel]
+    result: type[BaseModel] | None
+    outputs: Sequence[str] | Callable[[RawSettings], Sequence[str]]
+    passes: str | None
+    check: Callable[[RawSettings], None] | None
+    takes_secrets: bool
+    execute: Callable[[Any, Any], object]
+
+    def passed_on(self, output: Json, item: Json) -> Json:
+        if self.passes is None:
+            return output
+        if self.passes == ITEM:
+            return item
+        return output.get(self.passes) if isinstance(output, dict) else None
+
+
+NODE_TYPES: dict[str, NodeType] = {}
+
+
+def node(
+    name: str,
+    *,
+    effect: Effect = "external",
+    permission: str | None = None,
+    outputs: Sequence[str] | Callable[[RawSettings], Sequence[str]] = ("out",),
+    passes: str | None = None,
+    check: Callable[[RawSettings], None] | None = None,
+    kind: Kind = "action",
+    takes_secrets: bool = False,
+) -> Callable[[Function], Function]:
+    """Register `function(ctx, settings)` as a node type.
+
+    The annotation of `settings` is the pydantic model that validates them, and a model as the return
+    annotation declares the output's fields. `passes` names the field that becomes the next node's item,
+    or is "$json" to pass the node's own item on. `check` sees the settings as written, references and
+    all, and raises ValueError if they do not go together.
+    """
+    if effect not in get_args(Effect):
+        raise ValueError(f"{name}: effect is one of {', '.join(get_args(Effect))}, not {effect!r}.")
+
+    def register(function: Function) -> Function:
+        hints = get_type_hints(function)
+        parameters = list(inspect.signature(function).parameters)
+        settings = _model(hints.get(parameters[1])) if len(parameters) == 2 else None
+        if settings is None or inspect.iscoroutinefunction(function):
+            raise TypeError(f"{name}: write a plain function of (ctx, settings: a pydantic model).")
+        if name in NODE_TYPES:
+            raise ValueError(f"The node type {name} is already registered.")
+        NODE_TYPES[name] = NodeType(
+            name=name,
+            description=inspect.getdoc(function) or "",
+            kind=kind,
+            effect=effect,
+            permission=permission,
+            settings=settings,
+            result=_model(hints.get("return")),
+            outputs=outputs,
+            passes=passes,
+            check=check,
+            takes_secrets=takes_secrets,
+            execute=function,
+        )
+        return function
+
+    return register
+
+
+def _model(annotation: object) -> type[BaseModel] | None:
+    return annotation if isinstance(annotation, type) and issubclass(annotation, BaseModel) else None

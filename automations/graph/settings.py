@@ -1,0 +1,107 @@
+"""One node's settings: checked as far as is possible without data, and compiled."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
+
+from automations.errors import Invalid
+from automations.graph.fields import InUrl, OnTrigger, Verbatim
+from automations.graph.file import NodeSpec
+from automations.graph.issues import Issues, explain
+from automations.graph.registry import NodeType, RawSettings
+from automations.references.expressions import Evaluate
+from automations.references.grammar import Path
+from automations.references.templates import (
+    JsonTemplate,
+    Render,
+    compile_text,
+    has_reference,
+    is_one_reference,
+)
+from automations.values import encode
+
+Marker = TypeVar("Marker")
+
+_BEFORE_A_RUN = ("trigger", "$json", "$workflow", "$env")
+_NEVER_TEXT = ("list_type", "dict_type", "model_type")
+
+
+@dataclass
+class CompiledSettings:
+    render: Render
+    reads: list[Path]
+    # None where the outputs depend on settings that are not valid.
+    outputs: tuple[str, ...] | None
+    on_trigger: dict[str, Evaluate] = field(default_factory=dict)
+
+
+def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> CompiledSettings:
+    fields = {info.alias or name: info for name, info in node_type.settings.model_fields.items()}
+    raw = {key: info.default for key, info in fields.items() if has_reference(info.default)} | spec.settings
+    literal = {key for key in raw if node_type.kind == "trigger" or _marker(fields.get(key), Verbatim)}
+
+    problems = list(_problems(node_type, raw, literal, list(fields)))
+    for problem in problems:
+        issues.add("invalid-settings", spec.name, problem)
+
+    template, on_trigger = JsonTemplate(), {}
+    for key, value in raw.items():
+        info = fields.get(key)
+        template.add(key, value, literal=key in literal, url=bool(_marker(info, InUrl)))
+        if (verbatim := _marker(info, Verbatim)) and verbatim.reads and not problems:
+            template.reads += verbatim.reads(value)
+        if _marker(info, OnTrigger) and isinstance(value, str) and value:
+            on_trigger[key] = compile_before_run(value, key, spec.name, issues)
+    if not node_type.takes_secrets and any(path.root == "secrets" for path in template.reads):
+        template.problems.append(f"{node_type.name} cannot read secrets.")
+    for problem in template.problems:
+        issues.add("invalid-reference", spec.name, problem)
+
+    declared = node_type.outputs
+    outputs = (None if problems else declared(raw)) if callable(declared) else declared
+    unique = None if outputs is None else tuple(dict.fromkeys(outputs))
+    return CompiledSettings(template.build(), template.reads, unique, on_trigger)
+
+
+def compile_before_run(text: str, where: str, node: str | None, issues: Issues) -> Evaluate:
+    """A filter or a key, which is evaluated while the run is being started."""
+    reads: list[Path] = []
+    try:
+        evaluate = compile_text(text, reads)
+    except Invalid as error:
+        issues.add("invalid-reference", node, f"{where}: {error}")
+        return lambda scope: None
+    for path in reads:
+        if path.root not in _BEFORE_A_RUN:
+            issues.add(
+                "invalid-reference", node, f"{where}: {path.text} does not exist before the run starts."
+            )
+    return evaluate
+
+
+def _marker(info: FieldInfo | None, marker: type[Marker]) -> Marker | None:
+    return next((each for each in info.metadata if isinstance(each, marker)), None) if info else None
+
+
+def _problems(node_type: NodeType, raw: RawSettings, literal: set[str], known: list[str]) -> Iterator[str]:
+    try:
+        node_type.settings.model_validate_json(encode(raw), extra="forbid")
+    except ValidationError as error:
+        for each in error.errors():
+            if (each["loc"] and each["loc"][0] in literal) or not _depends_on_data(each):
+                yield explain(each, known)
+    try:
+        if node_type.check:
+            node_type.check(raw)
+    except ValueError as error:
+        yield str(error)
+
+
+def _depends_on_data(error: ErrorDetails) -> bool:
+    if error["type"] == "extra_forbidden" or not has_reference(error["input"]):
+        return False
+    return error["type"] not in _NEVER_TEXT or is_one_reference(error["input"])

@@ -1,0 +1,36 @@
+"""What is allowed, but probably not meant."""
+
+from collections.abc import Sequence
+
+from automations.errors import suggestion
+from automations.graph.issues import Issues
+from automations.graph.nesting import ITEM_FIELDS, RESULT_FIELDS, Nesting
+from automations.graph.order import reach
+from automations.graph.wiring import ERROR, Wiring
+
+
+def warn(wiring: Wiring, nesting: Nesting, issues: Issues) -> None:
+    if wiring.triggers:
+        pulls = {name: {read.node for read in reads} & nesting.pulled for name, reads in wiring.reads.items()}
+        used = reach(reach(wiring.triggers, wiring.children()), pulls)
+        for name in wiring.specs:
+            if name not in used:
+                issues.add(
+                    "unreachable", name, "No path leads here from the trigger, so the node never runs."
+                )
+    for name, reads in wiring.reads.items():
+        for other, field in reads:
+            fields = _fields(wiring, other, from_inside=other in nesting.loops_around[name])
+            if fields is not None and field not in (*fields, ERROR, None):
+                hint = suggestion(str(field), fields)
+                issues.add("unknown-field", name, f'"{other}" has no field "{field}".{hint}')
+
+
+def _fields(wiring: Wiring, name: str, *, from_inside: bool) -> Sequence[str] | None:
+    if wiring.is_loop(name):
+        return ITEM_FIELDS if from_inside else RESULT_FIELDS
+    result = wiring.types[name].result if name in wiring.types else None
+    if result is None or result.model_config.get("extra") == "allow":
+        return None
+    fields = [info.serialization_alias or key for key, info in result.model_fields.items()]
+    return [*fields, *result.model_computed_fields]

@@ -1,0 +1,61 @@
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.models import Permission
+from django.db import models
+
+from automations.conf import config
+from automations.models.ids import new_id
+
+ORGANIZATION = config().organization_model
+
+
+class Organization(models.Model):
+    DEFAULT_ID = UUID(int=0)
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    name = models.CharField(max_length=200, unique=True)
+
+    class Meta:
+        swappable = "AUTOMATIONS_ORGANIZATION_MODEL"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Role(models.Model):
+    organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=100)
+    permissions = models.ManyToManyField(Permission, blank=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "name"], name="automations_role_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Membership(models.Model):
+    organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    roles = models.ManyToManyField(Role, blank=True, related_name="memberships")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["user", "organization"], name="automations_member_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.organization}"
+
+
+class Token(models.Model):
+    """Signs a user in to the REST API. Only its hash is kept."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=100, blank=True)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name or f"Token {self.pk}"

@@ -1,0 +1,72 @@
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+
+from automations.models.access import ORGANIZATION
+from automations.models.ids import new_id
+
+
+class Flow(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=200)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    draft = models.TextField(default="null")
+    published = models.ForeignKey("Version", models.SET_NULL, null=True, blank=True, related_name="+")
+    enabled = models.BooleanField(default=True)
+    # In place of deleting, which could fail the commit of a transaction that is starting a run.
+    archived = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        permissions = [("run_flow", "Can run another's flow")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["organization", "name"],
+                condition=models.Q(archived=False),
+                name="automations_flow_name",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Version(models.Model):
+    """A flow file as it was published, or, without a number, as it was run once."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    flow = models.ForeignKey(Flow, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField(null=True)
+    document = models.TextField()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["flow", "number"], name="automations_version_number")]
+
+    def __str__(self) -> str:
+        return f"Version {self.number}" if self.number else "Unpublished"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise ValueError("A version never changes: runs and cached plans rely on it.")
+        super().save(*args, **kwargs)
+
+
+class Webhook(models.Model):
+    """Where a flow listens. Apart from the graph, so that an export holds no secret."""
+
+    flow = models.OneToOneField(Flow, models.CASCADE, primary_key=True)
+    # Null while the published version has another trigger. The secret is kept for when it comes back.
+    path = models.CharField(max_length=300, unique=True, null=True)  # noqa: DJ001
+    digest = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.path or ""

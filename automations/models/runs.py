@@ -1,0 +1,123 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+from automations.models.flows import Flow, Version
+from automations.models.ids import new_id
+
+READY = Q(status="pending", due_at__isnull=True, queued_at__isnull=False)
+IN_A_LANE = Q(lane__gt="", finished_at__isnull=True)
+
+
+class Run(models.Model):
+    """A row of the queue while it is unfinished, and of the history afterwards."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        RUNNING = "running"
+        WAITING = "waiting"
+        SUCCEEDED = "succeeded"
+        SUCCEEDED_WITH_ERRORS = "succeeded_with_errors", "Succeeded with errors"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    flow = models.ForeignKey(Flow, models.CASCADE, related_name="runs", db_index=False)
+    version = models.ForeignKey(Version, models.DO_NOTHING, related_name="+", db_index=False)
+    # No constraints: deleting a user must neither rewrite history nor fail a transaction that starts a run.
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.DO_NOTHING,
+        null=True,
+        related_name="+",
+        db_constraint=False,
+        db_index=False,
+    )
+    actor = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.DO_NOTHING,
+        null=True,
+        related_name="+",
+        db_constraint=False,
+        db_index=False,
+    )
+    status = models.CharField(max_length=24, choices=Status, default=Status.PENDING)
+    attempt = models.PositiveIntegerField(default=1)
+    trigger = models.TextField()
+    output = models.TextField(default="null")
+    error = models.TextField(default="null")
+    dedupe_key = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField()
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    queued_at = models.DateTimeField(null=True, help_text="Its place in line. Null while its lane is full.")
+    due_at = models.DateTimeField(null=True, help_text="The end of its backoff or delay.")
+    lease = models.UUIDField(null=True)
+    lease_expires_at = models.DateTimeField(null=True)
+    losses = models.PositiveSmallIntegerField(default=0, help_text="Workers lost since its last step.")
+    lane = models.CharField(
+        max_length=64, blank=True, help_text="Shared by runs under one concurrency limit."
+    )
+    admitted = models.BooleanField(default=False, help_text="Whether it holds a place in its lane.")
+    position = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ("view",)
+        permissions = [("view_run_data", "Can view the data of another's run")]
+        # Partial, so that the queue costs the same beside a million finished runs.
+        indexes = [
+            models.Index(fields=["flow", "id"], name="automations_run_history"),
+            models.Index(fields=["flow", "queued_at"], condition=READY, name="automations_run_ready"),
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="automations_run_due"),
+            models.Index(fields=["lease"], condition=Q(lease__isnull=False), name="automations_run_leased"),
+            models.Index(
+                fields=["lane", "admitted", "created_at"], condition=IN_A_LANE, name="automations_run_lane"
+            ),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(status="running", lease__isnull=False)
+                | ~Q(status="running") & Q(lease__isnull=True),
+                name="automations_run_lease",
+            ),
+            models.UniqueConstraint(
+                fields=["flow", "dedupe_key"], condition=Q(dedupe_key__gt=""), name="automations_run_once"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+class Step(models.Model):
+    """One attempt at one node, for one item."""
+
+    class Status(models.TextChoices):
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        SKIPPED = "skipped"
+        WAITING = "waiting"
+
+    # No constraint: a step is only ever inserted under its run's lease, which proves that the run exists.
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_constraint=False, db_index=False)
+    number = models.IntegerField()
+    node = models.TextField()
+    iteration = models.TextField()
+    attempt = models.IntegerField()
+    status = models.CharField(max_length=9, choices=Status)
+    fired = models.TextField(help_text="The outputs that fired, or null if the attempt settled nothing.")
+    input = models.TextField()
+    output = models.TextField()
+    logs = models.TextField()
+    error = models.TextField()
+    size = models.IntegerField()
+    started_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="automations_step_number")]
+
+    def __str__(self) -> str:
+        return self.node

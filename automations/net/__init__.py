@@ -1,0 +1,1 @@
+"""Outbound connections and their guard."""

@@ -1,0 +1,103 @@
+"""HTTP calls, with failures turned into plain sentences."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from time import monotonic
+from urllib.parse import urljoin
+
+from urllib3 import HTTPHeaderDict, Retry, exceptions
+from urllib3.util import Url, parse_url
+
+from automations.conf import config
+from automations.errors import Invalid, PermanentError, TemporaryError
+from automations.net.pool import deadline, pool, time_left
+
+MAX_REDIRECTS = 10
+
+_DEFAULT_HEADERS = {"User-Agent": "django-celery-automations", "Accept-Encoding": "gzip"}
+# Any other header may be a credential, so it does not follow a redirect to another origin.
+_HARMLESS_HEADERS = ("user-agent", "accept", "accept-encoding", "accept-language", "content-type")
+
+
+@dataclass(frozen=True)
+class Response:
+    url: Url
+    status: int
+    headers: dict[str, str]
+    body: bytes
+
+    def raise_for_status(self) -> None:
+        if self.status < 400:
+            return
+        excerpt = " ".join(self.body[:500].decode(errors="replace").split())
+        message = f"HTTP {self.status} from {self.url.host}" + (f": {excerpt}" if excerpt else ".")
+        if self.status < 500 and self.status not in (408, 429):
+            raise PermanentError(message)
+        try:
+            wait = Retry().parse_retry_after(self.headers.get("retry-after", "0"))
+        except exceptions.InvalidHeader:
+            wait = 0
+        raise TemporaryError(message, retry_after=wait)
+
+
+def request(
+    method: str, url: str, headers: Mapping[str, str], body: bytes | None, seconds: float
+) -> Response:
+    """The final response, after any redirects. `seconds` covers the whole of it."""
+    deadline.set(monotonic() + seconds)
+    target, sent = _parse(url), HTTPHeaderDict(_DEFAULT_HEADERS)
+    sent.update(headers)
+    for _ in range(MAX_REDIRECTS + 1):
+        response = _send(method, target, sent, body, seconds)
+        if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+            return response
+        previous, target = target, _parse(response.headers["location"], base=target.url)
+        if (target.scheme, target.netloc) != (previous.scheme, previous.netloc):
+            sent = HTTPHeaderDict({name: sent[name] for name in _HARMLESS_HEADERS if name in sent})
+        if (response.status == 303 and method != "HEAD") or (response.status < 303 and method == "POST"):
+            method, body = "GET", None
+            sent.discard("content-type")
+    raise PermanentError(f"More than {MAX_REDIRECTS} redirects, the last to {target.host}.")
+
+
+def _parse(url: str, base: str = "") -> Url:
+    try:
+        parsed = parse_url(urljoin(base, url) if base else url)
+    except ValueError:
+        raise Invalid(f'"{url[:200]}" is not a valid URL.') from None
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise Invalid(f'"{url[:200]}" does not start with http:// or https:// and a host.')
+    if parsed.auth:
+        raise Invalid("A URL cannot hold a user name or password. Send an Authorization header.")
+    return parsed
+
+
+def _send(method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, seconds: float) -> Response:
+    limits = config()
+    try:
+        connections = pool().connection_from_host(url.host, url.port, url.scheme)
+        with connections.urlopen(
+            method,
+            url.request_uri,
+            body,
+            headers,
+            timeout=time_left(),
+            retries=False,
+            redirect=False,
+            preload_content=False,
+        ) as response:
+            content = bytearray()
+            for chunk in response.stream(65_536):
+                content += chunk
+                limits.check("max_output_bytes", len(content), "The size of the response")
+    except ValueError as error:
+        raise Invalid(f"Cannot send the request: {error}") from None
+    except (exceptions.HTTPError, OSError) as error:
+        cause = error.args[-1] if isinstance(error, exceptions.ProtocolError) else error
+        if isinstance(cause, TimeoutError | exceptions.TimeoutError):
+            raise TemporaryError(f"{url.host} did not answer within {seconds:g} s.") from None
+        raise TemporaryError(
+            f"Cannot reach {url.host}: {getattr(cause, 'strerror', None) or cause}."
+        ) from None
+    received = {name.lower(): value for name, value in response.headers.itermerged()}
+    return Response(url, response.status, received, bytes(content))

@@ -1,0 +1,129 @@
+"""Runs a script in Monty, a Python interpreter in a process of its own, with no files and no network."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from automations import values
+from automations.conf import config
+from automations.errors import Invalid, PermanentError
+from automations.nodes.code.script import Script
+from automations.references.scope import Key, Scope
+from automations.values import Json
+
+if TYPE_CHECKING:
+    from pydantic_monty import Monty
+
+# As many as there can be slots: with fewer, runaway scripts would stall all the others.
+MAX_PROCESSES = 256
+
+_PRELUDE = """
+import json as _json
+
+def _dot(value, name):
+    return value[name] if isinstance(value, dict) else getattr(value, name)
+
+def _any_case(headers, name):
+    if isinstance(headers, dict) and name not in headers:
+        for key in headers:
+            if key.lower() == name.lower():
+                return {name: headers[key]}
+    return headers
+
+def _result(value):
+    try:
+        return _json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"The result must be JSON: {error}")
+
+trigger, steps, vars, item = _json.loads(_data)
+_data = None
+"""
+_PRELUDE_LINES = _PRELUDE.count("\n")
+
+
+def run(script: Script, scope: Scope) -> Json:
+    import pydantic_monty as monty  # here, as most processes never run code
+
+    limits = config()
+    roots = {"trigger": scope.trigger, "steps": scope.all_steps(), "vars": scope.vars, "item": scope.item}
+    data = [
+        _only(value, [path.keys for path in script.reads if path.root == root])
+        for root, value in roots.items()
+    ]
+    printed = _Printed(scope)
+    try:
+        with _pool(os.getpid()).checkout(
+            limits={
+                "max_feed_duration_secs": limits.code_seconds,
+                "max_memory": limits.code_bytes,
+                "max_total_sleep_secs": 0,
+            }
+        ) as session:
+            # As text, which takes a fraction of the memory that passing the values would.
+            inputs = {"_data": values.encode(data)}
+            result = session.feed_run(_PRELUDE + script.source, inputs=inputs, print_callback=printed.write)
+    except monty.MontyRuntimeError as error:
+        lines = [script.lines.get(frame.line - _PRELUDE_LINES) for frame in error.traceback()]
+        raise _failure(
+            error.exception(), error.display("type-msg"), [line for line in lines if line]
+        ) from None
+    except monty.MontyError as error:
+        raise PermanentError(f"The code could not run: {error}") from None
+    finally:
+        printed.flush()
+    if not isinstance(result, str):
+        return None
+    limits.check("max_output_bytes", len(result), "The size of the step's output")
+    try:
+        return values.decode(result)
+    except Invalid:
+        return values.parse(result, limits, "the result")  # which names the cause
+
+
+def _failure(cause: BaseException, message: str, lines: list[int]) -> Exception:
+    if isinstance(cause, TimeoutError) and "sleep" not in message:
+        return config().exceeded("code_seconds", "The code's running time, in seconds,")
+    if isinstance(cause, MemoryError):
+        return config().exceeded("code_bytes", "The code's memory")
+    return PermanentError(message + (f" (line {lines[-1]})" if lines else ""))
+
+
+def _only(value: Json, paths: Sequence[Sequence[Key]]) -> Json:
+    """As much of a value as these paths read, so that a loop does not send a large payload with each item."""
+    if not paths:
+        return None
+    if not isinstance(value, dict) or not all(paths):
+        return value
+    return {
+        key: child if key == "headers" else _only(child, rest)
+        for key in dict.fromkeys(path[0] for path in paths)
+        if key in value
+        for child, rest in [(value[key], [path[1:] for path in paths if path[0] == key])]
+    }
+
+
+class _Printed:
+    """What the script prints, as lines of the step's log."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._open_line = ""
+
+    def write(self, stream: str, text: str) -> None:
+        *lines, rest = (self._open_line + text).split("\n", self._scope.limits.max_log_lines)
+        self._open_line = rest[: self._scope.limits.max_log_line_length]
+        for line in lines:
+            self._scope.log(line)
+
+    def flush(self) -> None:
+        if self._open_line:
+            self._scope.log(self._open_line)
+
+
+@cache
+def _pool(process_id: int) -> "Monty":
+    from pydantic_monty import Monty
+
+    return Monty(max_processes=MAX_PROCESSES).__enter__()

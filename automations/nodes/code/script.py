@@ -1,0 +1,134 @@
+"""A user's Python, parsed here but never executed here: what it reads, and its form for the sandbox."""
+
+import ast
+import textwrap
+import warnings
+from dataclasses import dataclass
+from functools import lru_cache
+
+from automations.references.grammar import Path
+
+ROOTS = ("trigger", "steps", "vars", "item")
+
+
+@dataclass(frozen=True)
+class Script:
+    source: str
+    is_expression: bool
+    reads: tuple[Path, ...]
+    lines: dict[int, int]  # from a line of `source` to the line that the user wrote
+
+
+def check_script(source: str) -> str:
+    prepare(source)
+    return source
+
+
+def check_expression(source: str) -> str:
+    if not prepare(source).is_expression:
+        raise ValueError("write one expression, or use core.code for statements")
+    return source
+
+
+@lru_cache(maxsize=1_024)
+def prepare(source: str) -> Script:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(textwrap.dedent(source) if source[:1].isspace() else source)
+            compile(tree, "code", "exec")  # finds what the parser lets by, such as a stray `return`
+        reads = _Reads()
+        reads.visit(tree)
+        has_classes = any(isinstance(node, ast.ClassDef) for node in ast.walk(tree))
+        tree = _Dots(has_classes).visit(tree)
+        is_expression = len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr)
+        if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+            last.value = _call("_result", last.value)
+        rewritten = ast.unparse(tree)
+        pairs = zip(_statements(ast.parse(rewritten)), _statements(tree), strict=True)
+    except SyntaxError as error:
+        raise ValueError(f"{error.msg} (line {error.lineno or 1})") from None
+    except (RecursionError, MemoryError):
+        raise ValueError("the code nests too deeply") from None
+    return Script(
+        rewritten, is_expression, tuple(reads.paths), {new.lineno: old.lineno for new, old in pairs}
+    )
+
+
+def _statements(tree: ast.AST) -> list[ast.stmt]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+
+
+def _call(function: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(ast.Name(function), list(arguments), [])
+
+
+def _lookup(node: ast.AST) -> tuple[ast.expr, str] | None:
+    """The two sides of `x.key`, `x["key"]` or `x.get("key")`."""
+    match node:
+        case (
+            ast.Attribute(value, key)
+            | ast.Subscript(value, ast.Constant(str(key)))
+            | ast.Call(ast.Attribute(value, "get"), [ast.Constant(str(key)), *_])
+        ):
+            return value, key
+    return None
+
+
+class _Reads(ast.NodeVisitor):
+    """Every use of a root, with as much of its path as is written out."""
+
+    def __init__(self) -> None:
+        self.paths: list[Path] = []
+
+    def visit(self, node: ast.AST) -> None:
+        keys: list[str] = []
+        defaults: list[ast.expr] = []
+        base = node
+        while found := _lookup(base):
+            defaults += base.args[1:] if isinstance(base, ast.Call) else []
+            base, key = found
+            keys.insert(0, key)
+        if isinstance(base, ast.Name) and base.id in ROOTS:
+            self.paths.append(Path(base.id, tuple(keys)))
+        elif isinstance(base, ast.Call) and isinstance(base.func, ast.Attribute):
+            # A method's name is no key: it works on the whole of what comes before it.
+            defaults += [base.func.value, *base.args, *(keyword.value for keyword in base.keywords)]
+        else:
+            self.generic_visit(base)
+        for each in defaults:
+            self.visit(each)
+
+
+class _Dots(ast.NodeTransformer):
+    """Makes `order.items` read a key, as the sandbox has no `__getattr__`. `order.items()` stays a call."""
+
+    def __init__(self, has_classes: bool) -> None:
+        self._has_classes = has_classes
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if not isinstance(method := node.func, ast.Attribute):
+            return self.generic_visit(node)
+        method.value = self._base(node, method.value)
+        node.args = [self.visit(each) for each in node.args]
+        node.keywords = [self.visit(each) for each in node.keywords]
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        node.value = self._base(node, node.value)
+        node.slice = self.visit(node.slice)
+        return node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        node.value = self._base(node, node.value)
+        if isinstance(node.ctx, ast.Load):
+            return _call("_dot", node.value, ast.Constant(node.attr))
+        # Without a class of the script's own, only a dict can be on the left of an assignment's dot.
+        return node if self._has_classes else ast.Subscript(node.value, ast.Constant(node.attr), node.ctx)
+
+    def _base(self, node: ast.AST, base: ast.expr) -> ast.expr:
+        outer, inner = _lookup(node), _lookup(base)
+        is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        visited: ast.expr = self.visit(base)
+        if is_read and outer and inner and inner[1] == "headers":
+            return _call("_any_case", visited, ast.Constant(outer[1]))
+        return visited

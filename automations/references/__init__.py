@@ -1,0 +1,1 @@
+"""The `{{ }}` language: parsed once per version, then evaluated as closures."""

@@ -1,0 +1,125 @@
+"""Syntax trees to closures. An unknown root, function or argument count is found here, before any run."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from operator import attrgetter
+
+from automations.errors import Invalid, NotFound, suggestion
+from automations.references.functions import FUNCTIONS
+from automations.references.grammar import Call, Constant, Expression, Path
+from automations.references.scope import MISSING, Key, Scope, is_index, look
+from automations.values import Json
+
+Evaluate = Callable[[Scope], Json]
+
+_PLAIN_ROOTS: dict[str, Evaluate] = {
+    "trigger": attrgetter("trigger"),
+    "vars": attrgetter("vars"),
+    "$json": attrgetter("item"),
+    "$workflow": attrgetter("workflow"),
+    "$execution": attrgetter("execution"),
+}
+_FIELDS = {"$workflow": ("id", "name"), "$execution": ("id", "actor")}
+ROOTS = (*_PLAIN_ROOTS, "steps", "$node", "$env", "secrets")
+
+
+def compile_expression(expression: Expression, reads: list[Path]) -> Evaluate:
+    """A closure for the expression. Every path in it is added to `reads`."""
+    match expression:
+        case Constant(value):
+            return lambda scope: value
+        case Path(root, ()) if root in FUNCTIONS:
+            return _call(Call(root, ()), reads)
+        case Path():
+            evaluate = _path(expression)
+            reads.append(expression)
+            return evaluate
+        case Call():
+            return _call(expression, reads)
+
+
+def _path(path: Path) -> Evaluate:
+    start, keys = _start(path)
+    if not keys:
+        return start
+
+    def follow(scope: Scope) -> Json:
+        value = start(scope)
+        for key in keys:
+            found = look(value, key)
+            if found is MISSING:
+                hint = isinstance(value, list) and not is_index(key)
+                scope.log(
+                    f"{path.text} is missing, so it reads as null."
+                    + f' "{key}" was asked of a list: use core.for_each to go through its items.' * hint
+                )
+                return None
+            value = found
+        return value
+
+    return follow
+
+
+def _start(path: Path) -> tuple[Evaluate, tuple[Key, ...]]:
+    """Where a path begins, and the keys that are left to follow."""
+    match path.root, path.keys:
+        case root, (key, *_) if root in _FIELDS and key not in _FIELDS[root]:
+            raise Invalid(f"{root} has only {' and '.join(_FIELDS[root])}, not {key}.")
+        case root, keys if root in _PLAIN_ROOTS:
+            return _PLAIN_ROOTS[root], keys
+        case "steps", ():
+            return Scope.all_steps, ()
+        case "steps", (name, *rest):
+            return lambda scope: scope.steps.get(str(name)), tuple(rest)
+        case "$node", (name, "json", *rest):
+            return lambda scope: _first(scope.passed.get(str(name))), tuple(rest)
+        case "$node", _:
+            raise Invalid(f'Write $node["Name"].json, not {path.text}.')
+        case "$env", (name,):
+            return lambda scope: scope.env(str(name)), ()
+        case "secrets", (name,):
+            return lambda scope: _secret(str(name)), ()
+        case "$env" | "secrets", _:
+            raise Invalid(f"Write {path.root}.NAME, not {path.text}.")
+    raise Invalid(f'Unknown root "{path.root}".{suggestion(path.root, [*ROOTS, *FUNCTIONS])}')
+
+
+def _first(item: Json) -> Json:
+    return next(iter(item), None) if isinstance(item, list) else item
+
+
+def _secret(name: str) -> Json:
+    raise NotFound(f'There is no secret called "{name}".')
+
+
+def _call(call: Call, reads: list[Path]) -> Evaluate:
+    name = call.function
+    if name not in FUNCTIONS:
+        raise Invalid(f'Unknown function "{name}".{suggestion(name, FUNCTIONS)}')
+    if any(isinstance(each, Path) and each.root == "secrets" for each in call.arguments):
+        raise Invalid(f"A secret cannot be given to a function ({name}).")
+    function = FUNCTIONS[name]
+    takes_scope, count, takes_more = _signature(name)
+    if len(call.arguments) < count or (len(call.arguments) > count and not takes_more):
+        wanted = f"{'at least ' * takes_more}{count} argument{'s' * (count != 1)}"
+        raise Invalid(f"{name} takes {wanted}, not {len(call.arguments)}.")
+    arguments = [compile_expression(each, reads) for each in call.arguments]
+    if takes_scope:
+        arguments.insert(0, lambda scope: scope)
+
+    def evaluate(scope: Scope) -> Json:
+        given = [argument(scope) for argument in arguments]
+        try:
+            return function(*given)
+        except Invalid as error:
+            raise type(error)(f"{name}: {error}") from None
+
+    return evaluate
+
+
+@cache
+def _signature(name: str) -> tuple[bool, int, bool]:
+    spec = inspect.getfullargspec(FUNCTIONS[name])
+    takes_scope = spec.args[:1] == ["scope"]
+    return takes_scope, len(spec.args) - takes_scope, spec.varargs is not None

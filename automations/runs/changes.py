@@ -1,0 +1,64 @@
+"""Every change that a worker makes to a run that it holds. `saving` writes them, under the lease."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from automations import values
+from automations.conf import config
+from automations.engine.records import Failed, Outcome, Paused, Position, Retrying, Step, Succeeded, Waiting
+from automations.runs import clock
+from automations.runs.claims import Claim
+
+
+@dataclass(slots=True)
+class Change:
+    claim: Claim
+    steps: Collection[Step]
+    status: str
+    position: str
+    attempt: int
+    losses: int
+    output: str = "null"
+    error: str = "null"
+    due_at: datetime | None = None
+    finished_at: datetime | None = None
+    lease: UUID | None = None
+    lease_expires_at: datetime | None = None
+
+
+def progressed(claim: Claim, steps: Collection[Step], position: Position) -> Change:
+    change = Change(claim, steps, "running", values.encode(position), claim.attempt, losses=0)
+    change.lease, change.lease_expires_at = claim.lease, clock.after(config().lease_seconds)
+    return change
+
+
+def handed_back(claim: Claim) -> Change:
+    """Untouched, and in its old place in line."""
+    return Change(claim, (), "pending", claim.position, claim.attempt, claim.losses)
+
+
+def refused(claim: Claim, error: str) -> Change:
+    """Failed without another step."""
+    change = handed_back(claim)
+    change.status, change.error, change.finished_at = "failed", values.encode(error), clock.now()
+    return change
+
+
+def stopped(claim: Claim, steps: Collection[Step], position: Position, outcome: Outcome) -> Change:
+    kept = "" if isinstance(outcome, Succeeded) else values.encode(position)
+    change = Change(claim, steps, "pending", kept, claim.attempt, losses=0)
+    match outcome:
+        case Succeeded(output, had_errors):
+            change.status = "succeeded_with_errors" if had_errors else "succeeded"
+            change.output, change.finished_at = values.encode(output), clock.now()
+        case Failed(error):
+            change.status, change.error, change.finished_at = "failed", values.encode(error), clock.now()
+        case Retrying(at):
+            change.attempt, change.due_at = claim.attempt + 1, at
+        case Waiting(until):
+            change.status, change.due_at = "waiting", until
+        case Paused():
+            pass
+    return change

@@ -1,0 +1,86 @@
+"""Taking runs off the queue. In SQL, as building these queries with the ORM cost more than running them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+from uuid import UUID, uuid4
+
+from django.contrib.auth import get_user_model
+
+from automations.conf import config
+from automations.runs import clock
+from automations.runs.database import as_uuid, fetch, write_turn
+
+NO_FLOW = UUID(int=0)
+# Larger payloads are read one at a time, so that a batch of them cannot fill the memory.
+INLINE_PAYLOAD = 16_384
+
+_READY = "status = 'pending' AND due_at IS NULL AND queued_at IS NOT NULL"
+_FIRST = f"""
+    SELECT flow_id, version_id, losses FROM automations_run
+    WHERE {_READY} AND flow_id > %s ORDER BY flow_id, queued_at LIMIT 1
+"""
+_PEEK = f"SELECT * FROM ({_FIRST}) onward UNION ALL SELECT * FROM ({_FIRST}) wrapped LIMIT 1"
+_CLAIM = f"""
+    WITH picked AS MATERIALIZED (
+        SELECT id FROM automations_run WHERE {_READY} AND {{which}} ORDER BY queued_at LIMIT %s {{{{skip_locked}}}}
+    )
+    UPDATE automations_run
+    SET status = 'running', lease = %s, lease_expires_at = %s, started_at = COALESCE(started_at, %s)
+    WHERE id IN (SELECT id FROM picked)
+    RETURNING id, flow_id, version_id, owner_id, actor_id, attempt, losses, lane, admitted, position,
+        CASE WHEN position = '' AND length(substr(trigger, {INLINE_PAYLOAD}, 1)) = 0 THEN trigger END
+"""
+_CLAIM_BATCH = _CLAIM.format(which="flow_id = %s AND version_id = %s AND losses <= %s")
+_CLAIM_ONE = _CLAIM.format(which="id = %s")
+
+
+class Head(NamedTuple):
+    """The run that is first in a flow's line."""
+
+    flow_id: UUID
+    version_id: UUID
+    losses: int
+
+
+@dataclass(slots=True)
+class Claim:
+    id: UUID
+    flow_id: UUID
+    version_id: UUID
+    owner_id: object
+    actor_id: object
+    attempt: int
+    losses: int
+    lane: str
+    admitted: bool
+    position: str
+    payload: str | None
+    lease: UUID
+
+
+def peek(after: UUID) -> Head | None:
+    """The next flow with a ready run, going round in the order of their ids."""
+    rows = fetch(_PEEK, after, NO_FLOW)
+    return Head(as_uuid(rows[0][0]), as_uuid(rows[0][1]), rows[0][2]) if rows else None
+
+
+def claim(head: Head, most: int) -> list[Claim]:
+    """Runs of the head's version, oldest first, under one lease."""
+    # A run that may have killed a worker goes alone, so that it takes no other with it again.
+    return _claim(_CLAIM_BATCH, head.flow_id, head.version_id, head.losses, 1 if head.losses else most)
+
+
+def claim_one(run_id: UUID) -> list[Claim]:
+    return _claim(_CLAIM_ONE, run_id, 1)
+
+
+def _claim(sql: str, *parameters: object) -> list[Claim]:
+    lease, user_id = uuid4(), get_user_model()._meta.pk.to_python
+    with write_turn():
+        rows = fetch(sql, *parameters, lease, clock.after(config().lease_seconds), clock.now())
+    return [
+        Claim(
+            as_uuid(run), as_uuid(flow), as_uuid(version), user_id(owner), user_id(actor), *rest, lease=lease
+        )  # type: ignore[misc]
+        for run, flow, version, owner, actor, *rest in sorted(rows)
+    ]

@@ -1,0 +1,63 @@
+"""One thread per process renews the leases that the process holds."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from uuid import UUID
+
+from django.db import connection
+
+from automations.conf import config
+from automations.models import Run
+from automations.runs import clock
+from automations.runs.database import bounded_transaction
+
+logger = logging.getLogger(__name__)
+
+_last_progress: dict[UUID, float] = {}
+
+
+@contextmanager
+def holding(lease: UUID) -> Iterator[None]:
+    _start(os.getpid())
+    note_progress(lease)
+    try:
+        yield
+    finally:
+        del _last_progress[lease]
+
+
+def note_progress(lease: UUID) -> None:
+    _last_progress[lease] = time.monotonic()
+
+
+def renew() -> None:
+    # A node past its deadline is taken to hang: its lease runs out, and another worker goes on.
+    cutoff = time.monotonic() - config().node_seconds
+    if leases := [lease for lease, progress in _last_progress.copy().items() if progress > cutoff]:
+        expires_at = clock.after(config().lease_seconds)
+        with bounded_transaction():
+            # A locked run is being saved, which renews or ends its lease anyway.
+            held = Run.objects.filter(lease__in=leases).select_for_update(skip_locked=True, no_key=True)
+            Run.objects.filter(pk__in=held.values("pk")).update(lease_expires_at=expires_at)
+
+
+@cache
+def _start(process_id: int) -> None:
+    """Keyed by process, as a thread does not survive a fork."""
+    threading.Thread(target=_beat, name="automations-heartbeat", daemon=True).start()
+
+
+def _beat() -> None:
+    while True:
+        time.sleep(config().lease_seconds / 4)
+        try:
+            renew()
+        except Exception as error:
+            logger.warning("Cannot renew leases: %s", error)
+        finally:
+            connection.close()

@@ -1,0 +1,63 @@
+"""Reading back the steps that a run needs in order to go on."""
+
+import threading
+from collections.abc import Collection, Iterator
+from functools import reduce
+from operator import attrgetter, or_
+from uuid import UUID
+
+from cachetools import LRUCache, cached
+from django.db.models import Q
+
+from automations import values
+from automations.engine.records import Position
+from automations.engine.records import Step as Record
+from automations.limits import MB
+from automations.models import Step
+
+LARGE_STEP = 8_192
+_FIELDS = (
+    "number",
+    "node",
+    "attempt",
+    "status",
+    "started_at",
+    "finished_at",
+    "input",
+    "output",
+    "logs",
+    "error",
+)
+
+
+def live_steps(run_id: UUID, position: Position) -> list[Record]:
+    spans = [Q(number__range=span) for span in position.spans()]
+    variables = Q(number__in=position.variables.values())
+    # The run is repeated in each term, or SQLite would scan all of the run's steps.
+    rows = Step.objects.filter(reduce(or_, [Q(run=run_id) & each for each in [*spans, variables]]))
+    small = [_record(row) for row in rows.filter(size__lt=LARGE_STEP)]
+    large = rows.filter(size__gte=LARGE_STEP).values_list("number", "status")
+    return small + [_large_step(run_id, number, status) for number, status in large]
+
+
+@cached(LRUCache(16 * MB, getsizeof=attrgetter("size")), lock=threading.Lock())
+def _large_step(run_id: UUID, number: int, status: str) -> Record:
+    """Cached, or a loop that waits on every item would parse its whole list again for each."""
+    return _record(Step.objects.get(run=run_id, number=number))
+
+
+def _record(row: Step) -> Record:
+    fired = values.decode(row.fired)
+    return Record(
+        iteration=tuple(values.decode(row.iteration)),
+        fired=None if fired is None else tuple(fired),
+        **{name: getattr(row, name) for name in _FIELDS},
+    )
+
+
+def finished_outputs(run_id: UUID, after: int, nodes: Collection[str]) -> Iterator[tuple[int, str]]:
+    rows = Step.objects.filter(
+        run=run_id, number__gt=after, node__in=nodes, status__in=["succeeded", "failed"]
+    )
+    for iteration, output in rows.exclude(fired="null").order_by("number").values_list("iteration", "output"):
+        yield values.decode(iteration)[-1], output

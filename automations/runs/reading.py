@@ -1,0 +1,65 @@
+"""The run record, as every interface shows it."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.db.models import F, QuerySet
+
+from automations.access import rules
+from automations.access.backends import User
+from automations.errors import Invalid, NotFound
+from automations.models import Run, Step
+from automations.values import Json, decode
+
+_SUMMARY = ("id", "flow", "status", "attempt", "created_at", "started_at", "finished_at")
+_RUN_DATA = ("trigger", "output", "error")
+_STEP = ("node", "iteration", "attempt", "status", "started_at", "finished_at")
+_STEP_DATA = ("input", "output", "logs", "error")
+
+
+def list_runs(user: User, *, flow_id: UUID | None = None, status: str | None = None) -> QuerySet[Run, Json]:
+    """Rows for `summary`, newest first."""
+    runs = rules.runs(user)
+    if flow_id:
+        runs = runs.filter(flow=flow_id)
+    if status:
+        if status not in Run.Status.values:
+            raise Invalid(f"A run's status is one of {', '.join(Run.Status.values)}.")
+        runs = runs.filter(status=status)
+    return runs.order_by("-id").values(*_SUMMARY, flow_name=F("flow__name"), number=F("version__number"))
+
+
+def summary(row: dict[str, Json]) -> dict[str, Json]:
+    return {"version" if name == "number" else name: value for name, value in row.items()}
+
+
+def record(
+    user: User, run_id: UUID | str, *, started_it: bool = False, most_steps: int | None = None
+) -> dict[str, Json]:
+    """The run and its steps. Their data is null for a user who may see only how it went."""
+    try:
+        runs = (Run.objects if started_it else rules.runs(user)).filter(pk=run_id)
+    except ValidationError:
+        runs = Run.objects.none()
+    if not runs.exists():
+        raise NotFound(f'There is no run "{run_id}".')
+    shown = rules.runs_with_data(user).filter(pk=run_id).exists()
+    row = runs.values(
+        *_SUMMARY, *_RUN_DATA * shown, flow_name=F("flow__name"), number=F("version__number")
+    ).get()
+    steps = Step.objects.filter(run=run_id).order_by("number").values(*_STEP, *_STEP_DATA * shown)
+    run = _decoded(summary(row), _RUN_DATA)
+    run["steps"] = [_decoded(step, ("iteration", *_STEP_DATA)) for step in steps[:most_steps]]
+    for step in run["steps"]:
+        step["status"] = step_status(step["status"], run["status"])
+    return run
+
+
+def step_status(status: str, run_status: str) -> str:
+    """A loop that was open when its run failed is stored as waiting, which says where the run stood."""
+    return "failed" if (status, run_status) == ("waiting", "failed") else status
+
+
+def _decoded(row: Json, names: Iterable[str]) -> dict[str, Json]:
+    return {**row, **{name: decode(row.get(name, "null")) for name in names}}

@@ -1,0 +1,85 @@
+"""Telling Celery that there is work. A message that is lost costs a second: every tick sends another."""
+
+import logging
+import math
+import os
+import threading
+import time
+from functools import cache
+
+from celery import current_app
+from kombu import Connection
+
+logger = logging.getLogger(__name__)
+
+WORK_TASK = "automations.work"
+COALESCE_SECONDS = 0.01
+BROKER_TIMEOUT_SECONDS = 2
+BROKER_REST_SECONDS = 3
+# With this many messages unread the workers are down or full, and more would only fill the broker.
+MAX_UNREAD = 100
+
+
+def wake(after: float = 0, *, regardless: bool = False) -> None:
+    """Have a worker look at the queue. Returns at once, whatever state the broker is in."""
+    _sender(os.getpid()).ask(time.monotonic() + after, regardless)
+
+
+class _Sender:
+    """Publishes from a thread of its own, at most once per COALESCE_SECONDS."""
+
+    def __init__(self) -> None:
+        self._app = current_app._get_current_object()  # type: ignore[attr-defined]
+        self._changed = threading.Condition()
+        self._due = math.inf
+        self._regardless = False
+        self._connection: Connection | None = None
+        threading.Thread(target=self._serve, name="automations-wakeups", daemon=True).start()
+
+    def ask(self, due: float, regardless: bool) -> None:
+        with self._changed:
+            self._regardless |= regardless
+            if due < self._due:
+                self._due = due
+                self._changed.notify()
+
+    def _serve(self) -> None:
+        while True:
+            with self._changed:
+                while (wait := self._due - time.monotonic()) > 0:
+                    self._changed.wait(min(wait, 3600))
+                regardless, self._regardless, self._due = self._regardless, False, math.inf
+            try:
+                self._publish(regardless)
+                time.sleep(COALESCE_SECONDS)
+            except Exception as error:
+                logger.warning(
+                    "Cannot reach the broker (%s). Runs are stored, and start when it is back.", error
+                )
+                self._disconnect()
+                time.sleep(BROKER_REST_SECONDS)
+
+    def _publish(self, regardless: bool) -> None:
+        connection = self._connection = self._connection or self._connect()
+        queue = self._app.amqp.router.route({}, WORK_TASK)["queue"]
+        if regardless or queue(connection.default_channel).queue_declare().message_count < MAX_UNREAD:
+            self._app.send_task(WORK_TASK, connection=connection, retry=False, ignore_result=True)
+
+    def _connect(self) -> Connection:
+        # Not the app's pool: by default, its connections wait for a dead broker without end.
+        timeouts = dict.fromkeys(["socket_timeout", "socket_connect_timeout"], BROKER_TIMEOUT_SECONDS)
+        connection: Connection = self._app.connection_for_write(
+            transport_options={**timeouts, "max_retries": 0}
+        )
+        return connection
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.collect()  # type: ignore[attr-defined]
+
+
+@cache
+def _sender(process_id: int) -> _Sender:
+    """Keyed by process, as a thread does not survive a fork."""
+    return _Sender()

@@ -1,0 +1,113 @@
+"""What a Celery task does with its slice of time: serve the flows in turn."""
+
+import threading
+from datetime import datetime
+from time import monotonic
+from uuid import UUID
+
+from automations.errors import Error
+from automations.runs import claims, clock
+from automations.runs.changes import Change
+from automations.runs.chores import do_chores
+from automations.runs.claims import NO_FLOW, Head
+from automations.runs.execution import execute
+from automations.runs.plans import Compiled, compiled
+from automations.runs.slots import Slots
+from automations.runs.wakeups import wake
+
+SLICE_SECONDS = 1.0
+MAX_BATCH = 200
+BATCH_SECONDS = 0.1  # what a batch should take; at four times this, the rest of it is handed back
+TURNED_AWAY_SECONDS = 0.1
+CHORES_OVERDUE_SECONDS = 2.0
+# A delay this short would be stretched out of all proportion by waiting for a tick.
+SHORT_DELAY_SECONDS = 2.0
+# A countdown sits in a worker's memory, so longer backoffs are left to the tick.
+MAX_COUNTDOWN_SECONDS = 300.0
+
+stopping = threading.Event()
+_last_served = NO_FLOW
+
+
+class Slice:
+    def __init__(self, slots: Slots) -> None:
+        self._slots = slots
+        self._ends = monotonic() + SLICE_SECONDS
+        self._called_help = False
+        self._come_back_at: datetime | None = None
+
+    def work(self) -> float | None:
+        """Returns in how many seconds a run that was put to sleep should be woken, if one should."""
+        while not stopping.is_set() and self._serve_next_flow():
+            if monotonic() > self._ends:
+                wake()
+                break
+        return self._come_back_at and max((self._come_back_at - clock.now()).total_seconds(), 0)
+
+    def _serve_next_flow(self) -> bool:
+        _do_overdue_chores()
+        after, passed_over = _last_served, set[UUID]()
+        while head := claims.peek(after):
+            if head.flow_id in passed_over or self._slots.full:
+                # There is work, but not for this worker. The next message may reach one with room.
+                wake(TURNED_AWAY_SECONDS)
+                break
+            if self._serve(head):
+                return True
+            after = head.flow_id
+            passed_over.add(after)
+        return False
+
+    def _serve(self, head: Head) -> bool:
+        global _last_served
+        version = _if_batchable(head.version_id)
+        most = version.batch_size if version else 1
+        with self._slots.take(head.flow_id, never_waits=most > 1) as granted:
+            if not (granted and (claimed := claims.claim(head, most))):
+                return False
+            _last_served = head.flow_id
+            if len(claimed) == most and not self._called_help:
+                self._called_help = True
+                wake()
+            started = monotonic()
+            if len(claimed) > 1:
+                done = execute(
+                    claimed, lambda: stopping.is_set() or monotonic() > started + 4 * BATCH_SECONDS
+                )
+            else:
+                done = execute(claimed, lambda: self._should_yield(head.flow_id))
+        if version:
+            fitting = int(len(claimed) * BATCH_SECONDS / max(monotonic() - started, 1e-6))
+            version.batch_size = max(min(fitting, most * 4, MAX_BATCH), 1)
+        for change in done:
+            self._note_sleep(change)
+        return True
+
+    def _should_yield(self, flow_id: UUID) -> bool:
+        """Asked between a run's nodes. It yields to other flows only: its own runs are behind it in line."""
+        if monotonic() > self._ends:
+            _do_overdue_chores()
+            head = claims.peek(flow_id)
+            if head and head.flow_id != flow_id:
+                return True
+            self._ends = monotonic() + SLICE_SECONDS
+        return stopping.is_set()
+
+    def _note_sleep(self, change: Change) -> None:
+        longest = SHORT_DELAY_SECONDS if change.status == "waiting" else MAX_COUNTDOWN_SECONDS
+        if change.due_at and change.due_at <= clock.after(longest):
+            self._come_back_at = min(change.due_at, self._come_back_at or change.due_at)
+
+
+def _if_batchable(version_id: UUID) -> Compiled | None:
+    try:
+        version = compiled(version_id)
+    except Error:
+        return None
+    return version if version.plan.is_pure and not version.plan.concurrency_key else None
+
+
+def _do_overdue_chores() -> None:
+    """In a project's own worker, the tick may be stuck behind this very task."""
+    if do_chores(unless_done_within=CHORES_OVERDUE_SECONDS):
+        wake()

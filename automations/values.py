@@ -1,0 +1,107 @@
+"""JSON in and out. Whatever is stored comes back equal: key order, wide integers and NUL included."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from pydantic_core import from_json, to_json
+
+from automations.errors import Invalid
+from automations.limits import Limits
+
+Json: TypeAlias = Any
+
+
+def encode(value: object) -> str:
+    """Compact JSON. A Decimal, a time and a UUID become text, and a pydantic model an object."""
+    try:
+        return to_json(value).decode()
+    except ValueError as error:
+        raise Invalid(f"The value cannot be written as JSON: {error}") from None
+
+
+def decode(text: str) -> Json:
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise Invalid(f"The value is not valid JSON: {error}") from None
+
+
+def copy(value: Json) -> Json:
+    return decode(encode(value))
+
+
+def admit(value: object, limits: Limits, limit: str, what: str) -> tuple[str, Json]:
+    """A Python value as JSON text and as it will read back, if it is within `limit` and not too deep."""
+    text = encode(value)
+    limits.check(limit, size(text), f"The size of {what}")
+    value = decode(text)
+    if text.count("[") + text.count("{") > limits.max_depth:
+        _check_depth(value, limits, what)
+    return text, value
+
+
+def parse(source: bytes | str, limits: Limits, what: str) -> Json:
+    """JSON from outside: a file, a request or a response."""
+    try:
+        value = json.loads(source)
+        # Python reads NaN, 1e999 and half a surrogate pair, none of which can be stored.
+        decode(encode(value))
+    except RecursionError:
+        raise limits.exceeded("max_depth", f"The nesting of {what}") from None
+    except ValueError as error:
+        raise Invalid(f"Cannot read {what} as JSON: {error}.") from None
+    except Invalid:
+        _check_depth(value, limits, what)
+        raise Invalid(
+            f"Cannot read {what} as JSON: it holds NaN, an infinite number or half a surrogate pair."
+        ) from None
+    _check_depth(value, limits, what)
+    return value
+
+
+def _check_depth(value: Json, limits: Limits, what: str) -> None:
+    level = [value]
+    for _ in range(limits.max_depth):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return
+    raise limits.exceeded("max_depth", f"The nesting of {what}")
+
+
+def size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode())
+
+
+def to_text(value: Json) -> str:
+    """How a value reads inside other text."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None else encode(value)
+
+
+def storable(text: str) -> str:
+    """Text from an exception or a log call, which may hold what UTF-8 cannot."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def describe(value: Json) -> str:
+    """A value, briefly, for an error message."""
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "a list"
+    text = encode(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def gather(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
+    """Form or query fields as an object, where a repeated name gives a list."""
+    groups: dict[str, list[Json]] = {}
+    for name, value in pairs:
+        groups.setdefault(name, []).append(value)
+    return {name: group[0] if len(group) == 1 else group for name, group in groups.items()}

@@ -1,0 +1,95 @@
+"""Our side: `automations worker` and `automations beat`, with their default settings."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import django
+import psycopg
+
+from benchmarks.workloads import CHAIN_NODES, LOOP_ITEMS, LOOP_NODES, after_sets, expect, time_until_done
+from devtools.processes import Process
+
+_UNFINISHED = "SELECT 1 FROM automations_run WHERE finished_at IS NULL"
+_SET = {"values": {"n": "{{ add $json.n 1 }}", "text": "order {{ $json.n }}"}}
+
+
+def _flow(name: str, *types: str) -> dict[str, Any]:
+    nodes: list[dict[str, Any]] = [{"name": "start", "type": "trigger.manual"}]
+    for index, node_type in enumerate(types):
+        settings = {} if node_type == "core.for_each" else _SET
+        nodes.append({"name": f"node {index}", "type": node_type, "settings": settings})
+    return {
+        "name": name,
+        "nodes": nodes,
+        "edges": [{"from": a["name"], "to": b["name"]} for a, b in pairwise(nodes)],
+    }
+
+
+class Ours:
+    def __init__(self, database_url: str, redis_url: str, folder: Path) -> None:
+        os.environ.update(
+            DATABASE_URL=database_url,
+            REDIS_URL=redis_url,
+            AUTOMATIONS_DATA=str(folder),
+            EXTRA_APPS="benchmarks.bench_nodes",
+        )
+        import automations_site.celery  # noqa: F401
+
+        django.setup()
+        from automations.access.rules import choose_organization
+        from automations.cli.options import acting_user
+        from automations.flows.editing import import_flow
+        from automations_site.prepare import prepare
+
+        prepare(upgrade=True)
+        self._folder, self._user = folder, acting_user()
+        self._database = psycopg.connect(database_url, autocommit=True)
+        flows = [
+            _flow("B", *["core.set"] * CHAIN_NODES),
+            _flow("C", *["bench.committed_set"] * CHAIN_NODES),
+            _flow("F", "core.for_each", *["core.set"] * LOOP_NODES),
+        ]
+        organization = choose_organization(self._user)
+        self._flows = {
+            flow["name"]: import_flow(self._user, flow, organization, publish=True).flow for flow in flows
+        }
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        program, log = [sys.executable, "-m", "automations_site"], self._folder / "ours.log"
+        with Process([*program, "worker"], log), Process([*program, "beat"], log):
+            yield
+
+    def backlog(self, name: str, runs: int) -> float:
+        outputs = [after_sets(n, CHAIN_NODES) for n in range(runs)]
+        return self._time(name, [{"n": n} for n in range(runs)], outputs, steps=1 + CHAIN_NODES)
+
+    def loop(self) -> float:
+        output = {"results": [after_sets(n, LOOP_NODES) for n in range(LOOP_ITEMS)], "count": LOOP_ITEMS}
+        return self._time(
+            "F", [[{"n": n} for n in range(LOOP_ITEMS)]], [output], steps=2 + LOOP_ITEMS * LOOP_NODES
+        )
+
+    def _time(self, name: str, payloads: list[Any], outputs: list[Any], steps: int) -> float:
+        from django.db import transaction
+
+        from automations.models import Run, Step
+        from automations.runs.starting import enqueue
+        from automations.values import decode
+
+        self._database.execute("TRUNCATE automations_run, automations_step")
+        flow = self._flows[name]
+        assert flow.published_id
+        with transaction.atomic():  # the workers see the whole backlog at once
+            ids = [enqueue(flow.id, flow.published_id, self._user.pk, payload) for payload in payloads]
+        seconds = time_until_done(self._database, _UNFINISHED, "id", ids[-1])
+
+        found = dict(Run.objects.filter(status="succeeded").values_list("id", "output"))
+        expect([decode(found.get(run_id, "null")) for run_id in ids], outputs, "outputs")
+        expect(Step.objects.filter(status="succeeded").count(), len(ids) * steps, "number of steps")
+        return seconds

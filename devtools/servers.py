@@ -1,0 +1,94 @@
+"""A throwaway PostgreSQL and Redis, on free loopback ports."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any, Self
+
+import psycopg
+
+from devtools.processes import Process, free_port, is_listening, wait_for
+
+
+def find_program(name: str) -> str | None:
+    """Debian keeps PostgreSQL's programs off the PATH."""
+    versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    return shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", ""), *map(str, versions)]))
+
+
+def _program(name: str) -> str:
+    if not (path := find_program(name)):
+        raise FileNotFoundError(f"{name} is not installed.")
+    return path
+
+
+class _Server:
+    process: Process
+
+    def __init__(self) -> None:
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="automations-"))
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        if self.process.popen.poll() is None:
+            self.process.stop(signal.SIGINT)
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class Postgres(_Server):
+    """With PostgreSQL's own defaults, fsync included."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._as_user: dict[str, Any] = {"cwd": self.folder}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            self._as_user["user"] = "nobody"
+            shutil.chown(self.folder, "nobody")
+        options = ["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
+        subprocess.run([_program("initdb"), *options], check=True, capture_output=True, **self._as_user)
+
+    def start(self) -> None:
+        options = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        self.process = Process([_program("postgres"), *options], self.folder / "log", **self._as_user)
+        wait_for(self._answers, "PostgreSQL")
+
+    def _answers(self) -> bool:
+        try:
+            psycopg.connect(self.url()).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def url(self, database: str = "postgres") -> str:
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+    def create(self, database: str, template: str = "template1") -> str:
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f'DROP DATABASE IF EXISTS "{database}" WITH (FORCE)')
+            connection.execute(f'CREATE DATABASE "{database}" TEMPLATE "{template}"')
+        return self.url(database)
+
+
+class Redis(_Server):
+    """It saves nothing, so a restart loses every message."""
+
+    def start(self) -> None:
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = Process([_program("redis-server"), *options], self.folder / "log", cwd=self.folder)
+        wait_for(lambda: is_listening(self.port), "Redis")
+
+    def url(self) -> str:
+        return f"redis://127.0.0.1:{self.port}/0"

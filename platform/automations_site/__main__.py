@@ -1,0 +1,3 @@
+from automations_site.cli import main
+
+main()

@@ -1,0 +1,26 @@
+"""The `automations` program: the app's commands and the site's, on the site's settings."""
+
+import gc
+import sys
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+
+
+def main() -> None:
+    # Start-up makes many objects that all stay, so collecting among them is wasted time, then and later.
+    gc.disable()
+    try:
+        import automations_site.celery  # noqa: F401
+
+        django.setup()
+    except (ImproperlyConfigured, OSError) as error:
+        print(f"error {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+
+    import automations_site.commands  # noqa: F401
+    from automations.cli.main import main as run_command
+
+    gc.freeze()
+    gc.enable()
+    run_command(sys.argv[1:])

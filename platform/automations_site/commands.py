@@ -1,0 +1,136 @@
+"""The commands that run the site's processes."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from django.conf import settings
+
+from automations.access import rules
+from automations.cli.main import app
+from automations.cli.options import AsJson, acting_user, read_flow_file
+from automations.cli.output import print_json, say
+from automations.conf import config
+from automations.errors import NotFound
+from automations.flows import editing, finding, webhooks
+from automations_site import folder, processes
+from automations_site.prepare import prepare
+from automations_site.sign_in import sign_in_path
+
+EMBEDDED_SLOTS, MAX_EMBEDDED_SLOTS = 3, 20
+SERVER_SLOTS = 16
+PROCESSES = min(os.cpu_count() or 1, 2)
+
+Port = Annotated[int, typer.Option(min=1, max=65_535)]
+Processes = Annotated[int, typer.Option("--processes", min=1)]
+
+
+@app.callback()
+def _before_any_command(context: typer.Context) -> None:
+    command = context.invoked_subcommand
+    if "--help" in sys.argv:
+        return
+    if settings.EMBEDDED and command in ("web", "worker", "beat"):
+        raise NotFound(f"`{command}` needs DATABASE_URL and REDIS_URL. Without them, use `automations up`.")
+    prepare(upgrade=command in ("up", "migrate"))
+
+
+@app.command()
+def up(
+    port: Port = folder.DEFAULT_PORT,
+    load: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, file_okay=False, help="Publish the flows in this folder that are not there yet."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Start web, worker and beat on 127.0.0.1."""
+    slots = config().slots or EMBEDDED_SLOTS
+    if settings.EMBEDDED and slots > MAX_EMBEDDED_SLOTS:
+        raise typer.BadParameter(
+            f"AUTOMATIONS_SLOTS is at most {MAX_EMBEDDED_SLOTS} on the embedded profile."
+        )
+    listener = processes.listen(port)
+    if "AUTOMATIONS_BASE_URL" not in os.environ:
+        folder.remember_address(f"http://127.0.0.1:{port}")
+        processes.configure(AUTOMATIONS_BASE_URL=folder.last_address())
+
+    url = config().base_url.rstrip("/")
+    link, loaded = url + sign_in_path(acting_user()), _load(load) if load else {}
+    if as_json:
+        print_json({"url": url, "sign_in": link, "webhooks": loaded})
+    else:
+        for name, webhook in loaded.items():
+            say(f'Published "{name}"', *filter(None, (webhook or {}).values()))
+        say(f"Automations is at {url} (Ctrl-C stops it).\nSign in, once, at {link}")
+    if settings.EMBEDDED:
+        processes.run_embedded(listener, slots)
+    else:
+        listener.close()
+        processes.supervise([["web", "--port", str(port)], ["worker"], ["beat"]])
+
+
+def _load(directory: Path) -> dict[str, dict[str, str | None] | None]:
+    user = acting_user()
+    organization, loaded = rules.choose_organization(user), {}
+    existing = set(finding.list_flows(user, organization).values_list("name", flat=True))
+    for path in sorted(directory.glob("*.json")):
+        document = read_flow_file(str(path))
+        if not (isinstance(document, dict) and str(document.get("name")) in existing):
+            imported = editing.import_flow(user, document, organization, publish=True)
+            loaded[imported.flow.name] = webhooks.describe(imported.flow, imported.new_secret)
+    return loaded
+
+
+@app.command()
+def web(
+    host: str = "127.0.0.1",
+    port: Port = folder.DEFAULT_PORT,
+    count: Processes = PROCESSES,
+    threads: Annotated[int, typer.Option(min=1)] = 4,
+    as_json: AsJson = False,
+) -> None:
+    """Serve admin, the REST API and webhooks."""
+    _announce("web", as_json)
+    processes.run_web(host, port, count, threads)
+
+
+@app.command()
+def worker(
+    count: Processes = PROCESSES,
+    slots: Annotated[
+        int | None, typer.Option(min=1, help=f"Runs at once in each process ({SERVER_SLOTS}).")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Execute runs."""
+    slots = slots or config().slots or SERVER_SLOTS
+    _announce("worker", as_json)
+    if count == 1:
+        processes.run_worker(slots)
+    else:
+        processes.supervise([["worker", "--processes", "1", "--slots", str(slots)]] * count)
+
+
+@app.command()
+def beat(as_json: AsJson = False) -> None:
+    """Send the tick that wakes due runs and recovers those of dead workers."""
+    _announce("beat", as_json)
+    processes.run_beat()
+
+
+@app.command()
+def migrate(as_json: AsJson = False) -> None:
+    """Create or upgrade the database."""
+    return print_json({"migrated": True}) if as_json else say("The database is up to date.")
+
+
+def _announce(role: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"role": role, "pid": os.getpid()})
+    else:
+        say(f"Starting {role} (process {os.getpid()}).", stderr=True)

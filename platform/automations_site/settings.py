@@ -1,0 +1,113 @@
+"""Settings, from the environment. With DATABASE_URL and REDIS_URL this is the server profile."""
+
+import os
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from automations_site import folder
+
+env = environ.Env()
+
+EMBEDDED = not env("DATABASE_URL", default="")
+if EMBEDDED == bool(env("REDIS_URL", default="")):
+    raise ImproperlyConfigured("Set both DATABASE_URL and REDIS_URL for the server profile, or neither.")
+
+globals().update({name: value for name, value in os.environ.items() if name.startswith("AUTOMATIONS_")})
+globals().pop("AUTOMATIONS_DATA", None)
+AUTOMATIONS_BASE_URL = env("AUTOMATIONS_BASE_URL", default="") or folder.last_address()
+
+SECRET_KEY = env("SECRET_KEY", default="") or folder.secret_key()
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", urlsplit(AUTOMATIONS_BASE_URL).hostname]
+ALLOWED_HOSTS += env.list("ALLOWED_HOSTS", default=[])
+CSRF_TRUSTED_ORIGINS = ["://".join(urlsplit(AUTOMATIONS_BASE_URL)[:2])]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = AUTOMATIONS_BASE_URL.startswith("https:")
+SESSION_COOKIE_NAME = (
+    "automations_session"  # cookies ignore the port, and other projects run on localhost too
+)
+PASSWORD_RESET_TIMEOUT = 24 * 3600  # also how long a sign-in link lasts
+
+database: dict[str, Any]
+if EMBEDDED:
+    database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": folder.private_file("automations.sqlite3"),
+        "OPTIONS": {
+            # A deferred transaction would fail at once on meeting a lock, instead of waiting.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            "init_command": "PRAGMA synchronous=FULL",
+        },
+    }
+else:
+    database = env.db_url("DATABASE_URL")
+    database["OPTIONS"] = {"connect_timeout": 10, **database.get("OPTIONS", {})}
+DATABASES = {"default": {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+
+CELERY_BROKER_URL = "memory://" if EMBEDDED else env("REDIS_URL")
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
+    {"polling_interval": 0.01} if EMBEDDED else {"socket_timeout": 10, "socket_connect_timeout": 5}
+)
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CHANNEL_ERROR_RETRY = True
+CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_RESULT_EXPIRES = None
+CELERY_TASK_DEFAULT_QUEUE = "automations"
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+# A message never waits for a thread, since one is kept free, so there is nothing to hoard.
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+
+INSTALLED_APPS = [
+    "automations",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_celery_beat",
+    *env.list("EXTRA_APPS", default=[]),
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+ROOT_URLCONF = "automations_site.urls"
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env("LOG_LEVEL", default="WARNING").upper()},
+    "loggers": {"waitress.queue": {"level": "ERROR"}},
+}
