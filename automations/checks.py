@@ -23,13 +23,8 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
 def _problems(given: Config) -> Iterator[checks.CheckMessage]:
     for name in dir(settings):
         if name.startswith("AUTOMATIONS_") and name not in SETTINGS:
-            yield checks.Warning(
-                f"{name} is not a setting.{suggestion(name, SETTINGS)}", id="automations.W001"
-            )
-    if (
-        given.organization_model != Config.organization_model
-        and given.access_backend == Config.access_backend
-    ):
+            yield checks.Warning(f"{name} is not a setting.{suggestion(name, SETTINGS)}", id="automations.W001")
+    if given.organization_model != Config.organization_model and given.access_backend == Config.access_backend:
         message = "With an organization model of your own, set AUTOMATIONS_ACCESS_BACKEND too."
         yield checks.Error(message, id="automations.E002")
     if connection.vendor not in ("postgresql", "sqlite"):

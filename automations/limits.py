@@ -27,6 +27,4 @@ class Limits:
             raise self.exceeded(limit, what)
 
     def exceeded(self, limit: str, what: str) -> TooLarge:
-        return TooLarge(
-            f"{what} is over the limit of {getattr(self, limit):,} (AUTOMATIONS_{limit.upper()})."
-        )
+        return TooLarge(f"{what} is over the limit of {getattr(self, limit):,} (AUTOMATIONS_{limit.upper()}).")

@@ -47,9 +47,7 @@ def main(
     print("| Workload | Ours | DBOS | Ratio | Must | Aim |\n|---|---|---|---|---|---|")
     ratios = {each: median(dbos_times[each]) / median(our_times[each]) for each in our_times}
     for each, ratio in ratios.items():
-        sides = " | ".join(
-            _spread(times[each], None if each is LOOP else runs) for times in (our_times, dbos_times)
-        )
+        sides = " | ".join(_spread(times[each], None if each is LOOP else runs) for times in (our_times, dbos_times))
         print(f"| {each.name}. {each.title} | {sides} | {ratio:.1f}x | {each.must:g}x | {each.aim:g}x |")
     raise typer.Exit(any(ratio < each.must for each, ratio in ratios.items()))
 
@@ -61,9 +59,7 @@ def _try_threads(dbos: Dbos, threads: int) -> float:
 
 
 def _spread(seconds: list[float], runs: int | None) -> str:
-    figures, unit = (
-        ([runs / each for each in seconds], "runs/s") if runs else ([1000 * s for s in seconds], "ms")
-    )
+    figures, unit = ([runs / each for each in seconds], "runs/s") if runs else ([1000 * s for s in seconds], "ms")
     return f"{median(figures):,.0f} {unit} ({min(figures):,.0f} to {max(figures):,.0f})"
 
 

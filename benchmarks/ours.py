@@ -55,9 +55,7 @@ class Ours:
             _flow("F", "core.for_each", *["core.set"] * LOOP_NODES),
         ]
         organization = choose_organization(self._user)
-        self._flows = {
-            flow["name"]: import_flow(self._user, flow, organization, publish=True).flow for flow in flows
-        }
+        self._flows = {flow["name"]: import_flow(self._user, flow, organization, publish=True).flow for flow in flows}
 
     @contextmanager
     def serving(self) -> Iterator[None]:
@@ -71,9 +69,7 @@ class Ours:
 
     def loop(self) -> float:
         output = {"results": [after_sets(n, LOOP_NODES) for n in range(LOOP_ITEMS)], "count": LOOP_ITEMS}
-        return self._time(
-            "F", [[{"n": n} for n in range(LOOP_ITEMS)]], [output], steps=2 + LOOP_ITEMS * LOOP_NODES
-        )
+        return self._time("F", [[{"n": n} for n in range(LOOP_ITEMS)]], [output], steps=2 + LOOP_ITEMS * LOOP_NODES)
 
     def _time(self, name: str, payloads: list[Any], outputs: list[Any], steps: int) -> float:
         from django.db import transaction

@@ -30,9 +30,7 @@ def after_sets(n: int, count: int) -> dict[str, Any]:
     return {"n": n + count, "text": f"order {n + count - 1}"}
 
 
-def time_until_done(
-    database: Connection[Any], unfinished: LiteralString, key: LiteralString, last: object
-) -> float:
+def time_until_done(database: Connection[Any], unfinished: LiteralString, key: LiteralString, last: object) -> float:
     """Seconds until another connection sees everything finished."""
     started = time.perf_counter()
     # The newest run is watched first, by its key, so that the watching takes little from the workers.

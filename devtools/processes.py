@@ -23,9 +23,7 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wait_for(
-    condition: Callable[[], Found | None], what: str, seconds: float = 30, every: float = 0.02
-) -> Found:
+def wait_for(condition: Callable[[], Found | None], what: str, seconds: float = 30, every: float = 0.02) -> Found:
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         if time.monotonic() > deadline:
@@ -56,9 +54,7 @@ class Process:
 
     def kill(self) -> None:
         """With SIGKILL, and with the children that `automations` starts in groups of their own."""
-        children = subprocess.run(
-            ["pgrep", "-P", str(self.popen.pid)], capture_output=True, check=False
-        ).stdout
+        children = subprocess.run(["pgrep", "-P", str(self.popen.pid)], capture_output=True, check=False).stdout
         for child in children.split() if self.popen.returncode is None else ():
             with suppress(ProcessLookupError):
                 os.killpg(os.getpgid(int(child)), signal.SIGKILL)

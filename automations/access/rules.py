@@ -33,9 +33,7 @@ def require(user: User, permission: str, organization: AnyOrganization) -> None:
 
 def flows(user: User) -> QuerySet[Flow]:
     """Those that the user may see."""
-    return Flow.objects.filter(
-        _own_or(user, "organization", VIEW_FLOW, CHANGE_FLOW, RUN_FLOW), archived=False
-    )
+    return Flow.objects.filter(_own_or(user, "organization", VIEW_FLOW, CHANGE_FLOW, RUN_FLOW), archived=False)
 
 
 def runs(user: User) -> QuerySet[Run]:

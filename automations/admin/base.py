@@ -14,6 +14,11 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """Read-only. Any staff user may open it, and `get_queryset` asks the access rules what they see."""
 
     show_full_result_count = False
+    lookups: tuple[str, ...] = ()
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Django would allow ?trigger__contains=, and so let hidden data be guessed letter by letter.
+        return lookup in self.lookups
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)
@@ -33,6 +38,4 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
 def pretty(value: Json) -> str:
     text = json.dumps(value, indent=2, ensure_ascii=False)
-    return format_html(
-        '<pre style="margin: 0; padding: 0; white-space: pre-wrap; color: inherit">{}</pre>', text
-    )
+    return format_html('<pre style="margin: 0; padding: 0; white-space: pre-wrap; color: inherit">{}</pre>', text)

@@ -16,6 +16,7 @@ from automations.models import Flow, Version
 class FlowAdmin(ScopedAdmin):
     list_display = ["name", "published", "enabled", "owner", "organization", "history"]
     list_filter = ["enabled"]
+    lookups = ("enabled__exact",)
     search_fields = ["name"]
     ordering = ["name"]
     fields = [*list_display, "id", "webhook_url", "file"]

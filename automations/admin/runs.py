@@ -19,6 +19,7 @@ STEPS_SHOWN = 200
 class RunAdmin(ScopedAdmin):
     list_display = ["id", "flow", "status", "created_at", "finished_at"]
     list_filter = ["status"]
+    lookups = ("status__exact", "flow__id__exact")
     list_select_related = ["flow"]
     ordering = ["-id"]
     fields = ["flow", "version", "status", "attempt", "owner", "created_at", "finished_at"]
@@ -32,11 +33,7 @@ class RunAdmin(ScopedAdmin):
     ) -> HttpResponse:
         run = reading.record(request.user, context["original"].id, most_steps=STEPS_SHOWN)
         for row in [run, *run["steps"]]:
-            row |= {
-                name: pretty(row[name])
-                for name in ("trigger", "input", "output")
-                if row.get(name) is not None
-            }
+            row |= {name: pretty(row[name]) for name in ("trigger", "input", "output") if row.get(name) is not None}
         context |= {"run": run, "has_more_steps": len(run["steps"]) == STEPS_SHOWN}
         return super().render_change_form(request, context, *args, **kwargs)
 
@@ -46,13 +43,12 @@ class StepAdmin(ScopedAdmin):
     list_display = ["node", "iteration", "attempt", "outcome", "started_at", "of_run"]
     ordering = ["-run_id", "number"]
     sortable_by = []
+    lookups = ("run__id__exact",)
     fields = [*list_display, "finished_at", "data"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Step]:
         steps = Step.objects.filter(run__in=rules.runs_with_data(request.user)).select_related("run")
-        return steps.only(
-            "node", "iteration", "attempt", "status", "started_at", "finished_at", "run__status"
-        )
+        return steps.only("node", "iteration", "attempt", "status", "started_at", "finished_at", "run__status")
 
     @admin.display(description="status")
     def outcome(self, step: Step) -> str:

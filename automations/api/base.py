@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from rest_framework.authentication import BaseAuthentication
@@ -15,7 +16,7 @@ from rest_framework.views import APIView, set_rollback
 from automations.access.backends import User
 from automations.access.credentials import token_user
 from automations.api.responses import refuse, respond
-from automations.errors import Error
+from automations.errors import Error, NotFound
 
 
 class TokenAuthentication(BaseAuthentication):
@@ -42,12 +43,13 @@ class View(APIView):
         if isinstance(exc, Error):
             return refuse(exc)
         if isinstance(exc, APIException):
-            return respond(
-                {"error": str(exc.detail), "code": exc.default_code.replace("_", "-")}, exc.status_code
-            )
+            return respond({"error": str(exc.detail), "code": exc.default_code.replace("_", "-")}, exc.status_code)
         raise exc
 
     def page(self, rows: QuerySet[Any, Any], present: Callable[[Any], object]) -> HttpResponse:
         pages = Pages()
-        page = pages.paginate_queryset(rows, self.request) or []
+        try:
+            page = pages.paginate_queryset(rows, self.request) or []
+        except ValidationError:
+            raise NotFound(pages.invalid_cursor_message) from None
         return respond({"results": [present(row) for row in page], "next": pages.get_next_link()})

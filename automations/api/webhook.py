@@ -17,8 +17,6 @@ def receive(request: HttpRequest, path: str) -> HttpResponse:
         return respond({"run_id": http.receive(request, path)}, 202)
     except InvalidFlow:
         # Not the sender's fault, so it should try again, and the issues are not its business.
-        return respond(
-            {"error": "The flow at this address cannot run at present.", "code": "unavailable"}, 503
-        )
+        return respond({"error": "The flow at this address cannot run at present.", "code": "unavailable"}, 503)
     except Error as error:
         return refuse(error)

@@ -12,9 +12,7 @@ from automations.flows import editing, finding, webhooks
 from automations.graph import compiler
 
 
-def validate(
-    source: FileOrFlow, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None
-) -> None:
+def validate(source: FileOrFlow, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
     """Report every issue in a file or a flow's draft. Saves and runs nothing."""
     if options.is_file(source):
         document = options.read_flow_file(source)
@@ -43,16 +41,12 @@ def import_file(
     if as_json:
         return print_json({**flow, "webhook": webhook, "issues": list(imported.issues)})
     print_issues(imported.issues)
-    done = (
-        f"published as version {flow['version']}" if publish else "saved as a draft; --publish makes it run"
-    )
+    done = f"published as version {flow['version']}" if publish else "saved as a draft; --publish makes it run"
     say(f'"{flow["name"]}" ({flow["id"]}) is {done}.')
     return _print_webhook(webhook)
 
 
-def export(
-    flow: FlowName, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None
-) -> None:
+def export(flow: FlowName, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
     """Print a flow's draft as a flow file."""
     document = editing.export_flow(options.named_flow(options.acting_user(as_user), flow, org))
     print_utf8(json.dumps(document, indent=2, ensure_ascii=False))
@@ -71,9 +65,7 @@ def list_flows(as_json: AsJson = False, as_user: AsUser = None, org: InOrganizat
     )
 
 
-def rotate_secret(
-    flow: FlowName, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None
-) -> None:
+def rotate_secret(flow: FlowName, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
     """Give a flow's webhook a new secret. The old one stops working at once."""
     user = options.acting_user(as_user)
     found = options.named_flow(user, flow, org)

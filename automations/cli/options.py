@@ -19,9 +19,7 @@ from automations.models import Flow
 from automations.values import Json
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
-AsUser = Annotated[
-    str | None, typer.Option("--as", metavar="USER", help="Act as this user, not the first superuser.")
-]
+AsUser = Annotated[str | None, typer.Option("--as", metavar="USER", help="Act as this user, not the first superuser.")]
 InOrganization = Annotated[str | None, typer.Option("--org", metavar="ID", help="Act in this organization.")]
 FlowName = Annotated[str, typer.Argument(metavar="FLOW", help="A flow's id or name.")]
 FileOrFlow = Annotated[str, typer.Argument(metavar="FILE|FLOW", help="A flow file, or a flow's id or name.")]
@@ -34,9 +32,7 @@ def acting_user(name: str | None = None) -> User:
             return model._default_manager.get_by_natural_key(name)
         return model._default_manager.filter(is_superuser=True, is_active=True).order_by("pk")[:1].get()
     except (model.DoesNotExist, FieldError):
-        raise NotFound(
-            f'There is no user "{name}".' if name else "There is no superuser. Use --as USER."
-        ) from None
+        raise NotFound(f'There is no user "{name}".' if name else "There is no superuser. Use --as USER.") from None
 
 
 def named_flow(user: User, flow: str, organization_id: str | None) -> Flow:

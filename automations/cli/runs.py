@@ -24,9 +24,7 @@ STEPS_SHOWN = 200
 
 def run(
     source: FileOrFlow,
-    payload: Annotated[
-        str, typer.Option("--input", metavar="JSON|@FILE", help="The trigger's payload.")
-    ] = "{}",
+    payload: Annotated[str, typer.Option("--input", metavar="JSON|@FILE", help="The trigger's payload.")] = "{}",
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to stay. The run is not cancelled.")] = 120,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Only queue it, for a worker.")] = False,
     as_json: AsJson = False,
@@ -91,10 +89,7 @@ def list_runs(
         return print_json(runs)
     return print_table(
         ["Id", "Flow", "Status", "Created"],
-        (
-            [run["id"], run["flow_name"], coloured(run["status"]), f"{run['created_at']:%F %T}"]
-            for run in runs
-        ),
+        ([run["id"], run["flow_name"], coloured(run["status"]), f"{run['created_at']:%F %T}"] for run in runs),
     )
 
 

@@ -79,9 +79,7 @@ class Attempt:
             # From text, so that the node gets copies and cannot change an earlier step's output.
             settings = node.type.settings.__pydantic_validator__.validate_json(resolved)
         except ValidationError as error:
-            problems = (
-                f"{explain(each)[:-1]}, got {values.describe(each['input'])}." for each in error.errors()
-            )
+            problems = (f"{explain(each)[:-1]}, got {values.describe(each['input'])}." for each in error.errors())
             raise Invalid(" ".join(problems)) from None
         result = node.type.execute(context, settings)
         output, value = values.admit(result, scope.limits, "max_output_bytes", "the step's output")
@@ -107,9 +105,7 @@ class Attempt:
 
         outcome: Outcome
         if not isinstance(error, Error) and self.number < node.retry.attempts:
-            delay = node.retry.delay(
-                self.number, error.retry_after if isinstance(error, TemporaryError) else 0
-            )
+            delay = node.retry.delay(self.number, error.retry_after if isinstance(error, TemporaryError) else 0)
             outcome = Retrying(self.scope.now() + timedelta(seconds=delay))
         elif node.on_error == "stop" or isinstance(error, RunFull):
             outcome = Failed(f"{node.name}: {message}")
@@ -121,9 +117,7 @@ class Attempt:
         self.journal.add(self._step("failed", None, "null", message))
         raise Stop(outcome)
 
-    def _step(
-        self, status: StepStatus, fired: tuple[str, ...] | None, output: str, error: Json = None
-    ) -> Step:
+    def _step(self, status: StepStatus, fired: tuple[str, ...] | None, output: str, error: Json = None) -> Step:
         return Step(
             self.journal.position.count,
             self.node.name,

@@ -76,11 +76,7 @@ class Walk:
             arrived = frame.inbox.pop(node.name, ())
             step = frame.recorded.get(node.name)
             if not (step and step.settled):
-                step = (
-                    self._run(node, arrived)
-                    if arrived
-                    else self._instant(node, frame.iteration, "skipped", ())
-                )
+                step = self._run(node, arrived) if arrived else self._instant(node, frame.iteration, "skipped", ())
             self._settle(node, frame, step, arrived)
             if step.status != "skipped":
                 frame.result = step.value

@@ -24,9 +24,7 @@ class Imported:
     new_secret: str | None
 
 
-def import_flow(
-    user: User, document: Json, organization: AnyOrganization, *, publish: bool = False
-) -> Imported:
+def import_flow(user: User, document: Json, organization: AnyOrganization, *, publish: bool = False) -> Imported:
     """Save a file as the draft of the flow with its name. If it cannot be published, nothing is saved."""
     name = parse_file(document, config()).name
     issues = validate(document, config())

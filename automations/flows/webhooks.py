@@ -23,9 +23,7 @@ def listen(flow: Flow, plan: Plan) -> str | None:
     prefix = "" if flow.organization == backend().default_organization() else f"@{flow.organization_id}/"
     try:
         with transaction.atomic():
-            webhook, _ = Webhook.objects.update_or_create(
-                flow=flow, defaults={"path": prefix + settings.path}
-            )
+            webhook, _ = Webhook.objects.update_or_create(flow=flow, defaults={"path": prefix + settings.path})
     except IntegrityError:
         raise Invalid(f'Another flow already listens at the path "{settings.path}".') from None
     return _replace_secret(webhook) if settings.auth == "bearer" and not webhook.digest else None

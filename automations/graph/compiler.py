@@ -31,12 +31,8 @@ def compile_flow(document: Json, limits: Limits, issues: Issues | None = None) -
     file = parse_file(document, limits)
     wiring = wire(file, issues)
     nesting = nest(wiring, issues)
-    if too_deep := [
-        name for name, loops in nesting.loops_around.items() if len(loops) > limits.max_loop_depth
-    ]:
-        issues.add(
-            "invalid-loop", too_deep[0], str(limits.exceeded("max_loop_depth", "The nesting of loops"))
-        )
+    if too_deep := [name for name, loops in nesting.loops_around.items() if len(loops) > limits.max_loop_depth]:
+        issues.add("invalid-loop", too_deep[0], str(limits.exceeded("max_loop_depth", "The nesting of loops")))
     order = _order(wiring, nesting, issues)
     concurrency = file.settings.concurrency
     key = concurrency and compile_before_run(concurrency.key, "concurrency.key", None, issues)
@@ -54,9 +50,7 @@ def compile_flow(document: Json, limits: Limits, issues: Issues | None = None) -
     return Plan(
         file=file,
         trigger=trigger,
-        trigger_settings=trigger.type.settings.model_validate_json(
-            encode(wiring.specs[trigger.name].settings)
-        ),
+        trigger_settings=trigger.type.settings.model_validate_json(encode(wiring.specs[trigger.name].settings)),
         top=top,
         on_trigger=wiring.settings[trigger.name].on_trigger,
         concurrency_key=key or None,

@@ -50,15 +50,11 @@ def nest(wiring: Wiring, issues: Issues) -> Nesting:
     return Nesting(pulled, loops_around)
 
 
-def _pulled_into(
-    loop: str, body: set[str], pulled: set[str], readers: dict[str, set[str]], wiring: Wiring
-) -> set[str]:
+def _pulled_into(loop: str, body: set[str], pulled: set[str], readers: dict[str, set[str]], wiring: Wiring) -> set[str]:
     """The pulled-in nodes that read the loop's item or body, at first or second hand."""
     if not pulled:
         return set()
-    wanted = reach(
-        body, {name: {read.node for read in wiring.reads[name]} & pulled for name in body | pulled}
-    )
+    wanted = reach(body, {name: {read.node for read in wiring.reads[name]} & pulled for name in body | pulled})
     seeds = {
         name
         for name in pulled

@@ -77,9 +77,7 @@ def compile_before_run(text: str, where: str, node: str | None, issues: Issues) 
         return lambda scope: None
     for path in reads:
         if path.root not in _BEFORE_A_RUN:
-            issues.add(
-                "invalid-reference", node, f"{where}: {path.text} does not exist before the run starts."
-            )
+            issues.add("invalid-reference", node, f"{where}: {path.text} does not exist before the run starts.")
     return evaluate
 
 

@@ -15,9 +15,7 @@ def warn(wiring: Wiring, nesting: Nesting, issues: Issues) -> None:
         used = reach(reach(wiring.triggers, wiring.children()), pulls)
         for name in wiring.specs:
             if name not in used:
-                issues.add(
-                    "unreachable", name, "No path leads here from the trigger, so the node never runs."
-                )
+                issues.add("unreachable", name, "No path leads here from the trigger, so the node never runs.")
     for name, reads in wiring.reads.items():
         for other, field in reads:
             fields = _fields(wiring, other, from_inside=other in nesting.loops_around[name])

@@ -96,9 +96,7 @@ def _add_edges(wiring: Wiring, file: FlowFile, issues: Issues) -> None:
             known = next((name for name in (source, target) if name in wiring.specs), None)
             issues.add("invalid-edge", known, message + _hint(unknown[0], wiring, issues))
         elif target in wiring.triggers:
-            issues.add(
-                "invalid-edge", target, f'No edge may enter the trigger, but one comes from "{source}".'
-            )
+            issues.add("invalid-edge", target, f'No edge may enter the trigger, but one comes from "{source}".')
         elif outputs is not None and output not in (*outputs, ERROR):
             issues.add("invalid-edge", source, f'There is no output "{output}", only {", ".join(outputs)}.')
         else:

@@ -97,9 +97,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
                 ),
                 ("name", models.CharField(max_length=100)),
                 (
@@ -118,9 +116,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
                 ),
                 (
                     "organization",
@@ -172,7 +168,7 @@ class Migration(migrations.Migration):
                         max_length=24,
                     ),
                 ),
-                ("attempt", models.PositiveIntegerField(default=1)),
+                ("attempt", models.IntegerField(default=1)),
                 ("trigger", models.TextField()),
                 ("output", models.TextField(default="null")),
                 ("error", models.TextField(default="null")),
@@ -182,18 +178,14 @@ class Migration(migrations.Migration):
                 ("finished_at", models.DateTimeField(null=True)),
                 (
                     "queued_at",
-                    models.DateTimeField(
-                        help_text="Its place in line. Null while its lane is full.", null=True
-                    ),
+                    models.DateTimeField(help_text="Its place in line. Null while its lane is full.", null=True),
                 ),
                 ("due_at", models.DateTimeField(help_text="The end of its backoff or delay.", null=True)),
                 ("lease", models.UUIDField(null=True)),
                 ("lease_expires_at", models.DateTimeField(null=True)),
                 (
                     "losses",
-                    models.PositiveSmallIntegerField(
-                        default=0, help_text="Workers lost since its last step."
-                    ),
+                    models.SmallIntegerField(default=0, help_text="Workers lost since its last step."),
                 ),
                 (
                     "lane",
@@ -248,9 +240,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
                 ),
                 ("number", models.IntegerField()),
                 ("node", models.TextField()),
@@ -270,9 +260,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "fired",
-                    models.TextField(
-                        help_text="The outputs that fired, or null if the attempt settled nothing."
-                    ),
+                    models.TextField(help_text="The outputs that fired, or null if the attempt settled nothing."),
                 ),
                 ("input", models.TextField()),
                 ("output", models.TextField()),
@@ -301,9 +289,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
+                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
                 ),
                 ("name", models.CharField(blank=True, max_length=100)),
                 ("digest", models.CharField(editable=False, max_length=64, unique=True)),
@@ -382,9 +368,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="membership",
-            constraint=models.UniqueConstraint(
-                fields=("user", "organization"), name="automations_member_once"
-            ),
+            constraint=models.UniqueConstraint(fields=("user", "organization"), name="automations_member_once"),
         ),
         migrations.AddConstraint(
             model_name="step",
@@ -401,9 +385,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(
-                    ("due_at__isnull", True), ("queued_at__isnull", False), ("status", "pending")
-                ),
+                condition=models.Q(("due_at__isnull", True), ("queued_at__isnull", False), ("status", "pending")),
                 fields=["flow", "queued_at"],
                 name="automations_run_ready",
             ),
@@ -417,7 +399,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(("lease__isnull", False)), fields=["lease"], name="automations_run_leased"
+                condition=models.Q(("status", "running")),
+                fields=["started_at"],
+                name="automations_run_running",
             ),
         ),
         migrations.AddIndex(

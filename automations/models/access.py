@@ -41,9 +41,7 @@ class Membership(models.Model):
     roles = models.ManyToManyField(Role, blank=True, related_name="memberships")
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["user", "organization"], name="automations_member_once")
-        ]
+        constraints = [models.UniqueConstraint(fields=["user", "organization"], name="automations_member_once")]
 
     def __str__(self) -> str:
         return f"{self.user} in {self.organization}"

@@ -6,6 +6,7 @@ from automations.models.flows import Flow, Version
 from automations.models.ids import new_id
 
 READY = Q(status="pending", due_at__isnull=True, queued_at__isnull=False)
+RUNNING = Q(status="running")
 IN_A_LANE = Q(lane__gt="", finished_at__isnull=True)
 
 
@@ -42,7 +43,7 @@ class Run(models.Model):
         db_index=False,
     )
     status = models.CharField(max_length=24, choices=Status, default=Status.PENDING)
-    attempt = models.PositiveIntegerField(default=1)
+    attempt = models.IntegerField(default=1)
     trigger = models.TextField()
     output = models.TextField(default="null")
     error = models.TextField(default="null")
@@ -55,10 +56,8 @@ class Run(models.Model):
     due_at = models.DateTimeField(null=True, help_text="The end of its backoff or delay.")
     lease = models.UUIDField(null=True)
     lease_expires_at = models.DateTimeField(null=True)
-    losses = models.PositiveSmallIntegerField(default=0, help_text="Workers lost since its last step.")
-    lane = models.CharField(
-        max_length=64, blank=True, help_text="Shared by runs under one concurrency limit."
-    )
+    losses = models.SmallIntegerField(default=0, help_text="Workers lost since its last step.")
+    lane = models.CharField(max_length=64, blank=True, help_text="Shared by runs under one concurrency limit.")
     admitted = models.BooleanField(default=False, help_text="Whether it holds a place in its lane.")
     position = models.TextField(blank=True)
 
@@ -70,15 +69,12 @@ class Run(models.Model):
             models.Index(fields=["flow", "id"], name="automations_run_history"),
             models.Index(fields=["flow", "queued_at"], condition=READY, name="automations_run_ready"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="automations_run_due"),
-            models.Index(fields=["lease"], condition=Q(lease__isnull=False), name="automations_run_leased"),
-            models.Index(
-                fields=["lane", "admitted", "created_at"], condition=IN_A_LANE, name="automations_run_lane"
-            ),
+            models.Index(fields=["started_at"], condition=RUNNING, name="automations_run_running"),
+            models.Index(fields=["lane", "admitted", "created_at"], condition=IN_A_LANE, name="automations_run_lane"),
         ]
         constraints = [
             models.CheckConstraint(
-                condition=Q(status="running", lease__isnull=False)
-                | ~Q(status="running") & Q(lease__isnull=True),
+                condition=Q(status="running", lease__isnull=False) | ~Q(status="running") & Q(lease__isnull=True),
                 name="automations_run_lease",
             ),
             models.UniqueConstraint(

@@ -40,9 +40,7 @@ class Response:
         raise TemporaryError(message, retry_after=wait)
 
 
-def request(
-    method: str, url: str, headers: Mapping[str, str], body: bytes | None, seconds: float
-) -> Response:
+def request(method: str, url: str, headers: Mapping[str, str], body: bytes | None, seconds: float) -> Response:
     """The final response, after any redirects. `seconds` covers the whole of it."""
     deadline.set(monotonic() + seconds)
     target, sent = _parse(url), HTTPHeaderDict(_DEFAULT_HEADERS)
@@ -96,8 +94,6 @@ def _send(method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, se
         cause = error.args[-1] if isinstance(error, exceptions.ProtocolError) else error
         if isinstance(cause, TimeoutError | exceptions.TimeoutError):
             raise TemporaryError(f"{url.host} did not answer within {seconds:g} s.") from None
-        raise TemporaryError(
-            f"Cannot reach {url.host}: {getattr(cause, 'strerror', None) or cause}."
-        ) from None
+        raise TemporaryError(f"Cannot reach {url.host}: {getattr(cause, 'strerror', None) or cause}.") from None
     received = {name.lower(): value for name, value in response.headers.itermerged()}
     return Response(url, response.status, received, bytes(content))

@@ -61,9 +61,7 @@ class _Connection(HTTPConnection):
         return self._connect(last, share=1)
 
     def _connect(self, address: str, share: float) -> socket.socket:
-        sock = create_connection(
-            (address, self.port), time_left() * share, socket_options=self.socket_options
-        )
+        sock = create_connection((address, self.port), time_left() * share, socket_options=self.socket_options)
         sock.settimeout(max(deadline.get() - monotonic(), 0.001))
         return sock
 

@@ -51,9 +51,7 @@ def merge(ctx: Context, settings: MergeSettings) -> Value:
     """Join the items that arrived into one list or one object."""
     if settings.mode == "combine":
         return Value(value=_combine(ctx.arrived))
-    return Value(
-        value=[each for item in ctx.arrived for each in (item if isinstance(item, list) else [item])]
-    )
+    return Value(value=[each for item in ctx.arrived for each in (item if isinstance(item, list) else [item])])
 
 
 def _combine(items: list[Json]) -> dict[str, Json]:

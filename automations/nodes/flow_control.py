@@ -56,9 +56,7 @@ class Switched(BaseModel):
     case: str
 
 
-@automations.node(
-    "core.switch", effect="pure", outputs=lambda given: [*given["cases"], "default"], passes=ITEM
-)
+@automations.node("core.switch", effect="pure", outputs=lambda given: [*given["cases"], "default"], passes=ITEM)
 def switch(ctx: Context, settings: SwitchSettings) -> Switched:
     """Go the way of the first case that equals the value."""
     case = next((case for case in settings.cases if equal(settings.value, case)), "default")

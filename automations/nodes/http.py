@@ -81,9 +81,7 @@ def _body(settings: RequestSettings) -> tuple[bytes | None, str | None]:
 def _fields(fields: dict[str, Json]) -> str:
     """A list repeats its name."""
     lists = {name: value if isinstance(value, list) else [value] for name, value in fields.items()}
-    return urlencode(
-        [(name, values.to_text(each)) for name in lists for each in lists[name]], quote_via=quote
-    )
+    return urlencode([(name, values.to_text(each)) for name in lists for each in lists[name]], quote_via=quote)
 
 
 def _read(ctx: Context, response: http.Response) -> Json:

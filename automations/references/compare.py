@@ -71,9 +71,7 @@ def _ordering(test: Callable[[Any, Any], bool]) -> Callable[[Json, Json], bool]:
         for read in (as_number, as_time):
             if (first := read(left)) is not None and (second := read(right)) is not None:
                 return test(first, second)
-        raise Invalid(
-            f"Cannot order {describe(left)} and {describe(right)}: give two numbers or two ISO times."
-        )
+        raise Invalid(f"Cannot order {describe(left)} and {describe(right)}: give two numbers or two ISO times.")
 
     return compare
 

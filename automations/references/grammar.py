@@ -58,9 +58,7 @@ def split(text: str) -> list[str | Expression]:
     while (start := text.find("{{", end)) >= 0:
         match = _REFERENCE.match(text, start)
         if not match:
-            raise Invalid(
-                f'{text[start : start + 60]} is not closed. For two braces, write {{{{ "{{{{" }}}}.'
-            )
+            raise Invalid(f'{text[start : start + 60]} is not closed. For two braces, write {{{{ "{{{{" }}}}.')
         parts += [text[end:start], _parse(match[1])]
         end = match.end()
     return [part for part in [*parts, text[end:]] if part != ""]
@@ -73,9 +71,7 @@ def _parse(source: str) -> Expression:
         expression: Expression = _parser().parse(source)  # type: ignore[assignment]
     except UnexpectedInput:
         hint = " There are no operators: call a function, as in {{ add a b }}."
-        raise Invalid(
-            f"Cannot read {{{{{source}}}}}.{hint * bool(set(source) & set('+-*/<>=!&?%'))}"
-        ) from None
+        raise Invalid(f"Cannot read {{{{{source}}}}}.{hint * bool(set(source) & set('+-*/<>=!&?%'))}") from None
     except ValueError as error:
         raise Invalid(f"Cannot read {{{{{source}}}}}: {error}.") from None
     return expression

@@ -7,6 +7,7 @@ from time import monotonic
 from django.db.models import F, Q
 
 from automations.models import Run
+from automations.models.runs import RUNNING
 from automations.runs import clock
 from automations.runs.database import bounded_transaction
 
@@ -25,10 +26,8 @@ def wake_due(only: Q | None = None) -> int:
 
 def reap(only: Q | None = None) -> int:
     """Queue the runs whose worker has stopped renewing their lease."""
-    dead = Q(lease__isnull=False, lease_expires_at__lt=clock.now()) & (only or Q())
-    count = _change(
-        dead, "lease", status="pending", lease=None, lease_expires_at=None, losses=F("losses") + 1
-    )
+    dead = RUNNING & Q(lease_expires_at__lt=clock.now()) & (only or Q())
+    count = _change(dead, "started_at", status="pending", lease=None, lease_expires_at=None, losses=F("losses") + 1)
     if count:
         logger.warning("%d runs lost their worker and are queued again.", count)
     return count
@@ -45,8 +44,6 @@ def do_chores(*, unless_done_within: float) -> int | None:
 
 def _change(which: Q, index_order: str, **changes: object) -> int:
     with bounded_transaction():
-        rows = (
-            Run.objects.filter(which).order_by(index_order).select_for_update(skip_locked=True, no_key=True)
-        )
+        rows = Run.objects.filter(which).order_by(index_order).select_for_update(skip_locked=True, no_key=True)
         ids = list(rows.values_list("pk", flat=True)[:BATCH])
         return Run.objects.filter(pk__in=ids).update(**changes)

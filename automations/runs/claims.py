@@ -8,7 +8,7 @@ from django.contrib.auth import get_user_model
 
 from automations.conf import config
 from automations.runs import clock
-from automations.runs.database import as_uuid, fetch, write_turn
+from automations.runs.database import SKIP_LOCKED, as_uuid, fetch, write_turn
 
 NO_FLOW = UUID(int=0)
 # Larger payloads are read one at a time, so that a batch of them cannot fill the memory.
@@ -22,7 +22,7 @@ _FIRST = f"""
 _PEEK = f"SELECT * FROM ({_FIRST}) onward UNION ALL SELECT * FROM ({_FIRST}) wrapped LIMIT 1"
 _CLAIM = f"""
     WITH picked AS MATERIALIZED (
-        SELECT id FROM automations_run WHERE {_READY} AND {{which}} ORDER BY queued_at LIMIT %s {{{{skip_locked}}}}
+        SELECT id FROM automations_run WHERE {_READY} AND {{which}} ORDER BY queued_at LIMIT %s {SKIP_LOCKED}
     )
     UPDATE automations_run
     SET status = 'running', lease = %s, lease_expires_at = %s, started_at = COALESCE(started_at, %s)
@@ -79,8 +79,6 @@ def _claim(sql: str, *parameters: object) -> list[Claim]:
     with write_turn():
         rows = fetch(sql, *parameters, lease, clock.after(config().lease_seconds), clock.now())
     return [
-        Claim(
-            as_uuid(run), as_uuid(flow), as_uuid(version), user_id(owner), user_id(actor), *rest, lease=lease
-        )  # type: ignore[misc]
+        Claim(as_uuid(run), as_uuid(flow), as_uuid(version), user_id(owner), user_id(actor), *rest, lease=lease)  # type: ignore[misc]
         for run, flow, version, owner, actor, *rest in sorted(rows)
     ]

@@ -4,14 +4,19 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
+from time import monotonic
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 
 from automations.conf import config
 
+REPLAN_SECONDS = 5
+
 _sqlite_turn = threading.RLock()
+_this_thread = threading.local()
 
 
 def write_turn() -> AbstractContextManager[object]:
@@ -35,18 +40,30 @@ def bounded_transaction() -> Iterator[None]:
         yield
 
 
+SKIP_LOCKED = "FOR NO KEY UPDATE SKIP LOCKED"
+
+
 def fetch(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-    """Run SQL that both databases read. `{skip_locked}` vanishes on SQLite, which has one writer anyway."""
-    is_sqlite = connection.vendor == "sqlite"
-    with connection.cursor() as cursor:
-        cursor.execute(
-            sql.format(skip_locked="" if is_sqlite else "FOR NO KEY UPDATE SKIP LOCKED"),
-            [_for_sqlite(each) if is_sqlite else each for each in parameters],
-        )
-        return list(cursor.fetchall())
+    """Run SQL that both databases read. SKIP_LOCKED is left out on SQLite, which has one writer anyway."""
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    if database.vendor == "sqlite":
+        with database.cursor() as cursor:
+            cursor.execute(sql.replace(SKIP_LOCKED, ""), [_for_sqlite(each) for each in parameters])
+            return list(cursor.fetchall())
+
+    database.close_if_health_check_failed()
+    database.ensure_connection()
+    database.validate_no_broken_transaction()
+    # Not Django's cursor, which cannot prepare: planning these statements takes longer than running them.
+    with database.wrap_database_errors, psycopg.Cursor(database.connection) as cursor:
+        if monotonic() > getattr(_this_thread, "replan_at", 0):
+            # A plan made while the tables were small would scan them whole once a backlog has come.
+            cursor.execute("DISCARD PLANS", prepare=False)
+            _this_thread.replan_at = monotonic() + REPLAN_SECONDS
+        return cursor.execute(sql, parameters).fetchall()
 
 
-def _for_sqlite(value: Any) -> Any:
+def _for_sqlite(value: object) -> object:
     if isinstance(value, datetime):
         return connection.ops.adapt_datetimefield_value(value)
     return value.hex if isinstance(value, UUID) else value

@@ -38,11 +38,7 @@ def execute(claims: list[Claim], wants_pause: Callable[[], bool]) -> list[Change
     with heartbeat.holding(claims[0].lease):
         for index, claim in enumerate(claims):
             try:
-                change = (
-                    changes.handed_back(claim)
-                    if index and wants_pause()
-                    else _advance(claim, owners, wants_pause)
-                )
+                change = changes.handed_back(claim) if index and wants_pause() else _advance(claim, owners, wants_pause)
             except Interrupted as error:
                 logger.warning("Run %s is left to another worker: %s", claim.id, error)
                 continue
@@ -88,11 +84,11 @@ def _save(done: list[Change]) -> None:
     # Runs in a lane are claimed one at a time.
     claim = done[0].claim
     with lanes.leaving(claim, _lane_limit(claim)) if claim.lane and done[0].finished_at else nullcontext():
-        written = save(done)
+        refused = save(done)
+    for change in refused:
+        logger.warning("Run %s is left to another worker: its lease ran out.", change.claim.id)
     for change in done:
-        change.steps = ()
-        if change.claim.id not in written:
-            logger.warning("Run %s is left to another worker: its lease ran out.", change.claim.id)
+        change.steps = ()  # a batch's steps must not all stay in memory
 
 
 def _lane_limit(claim: Claim) -> int:
@@ -109,6 +105,7 @@ class _Host:
         self._claim = claim
         self._version = version
         self._wants_pause = wants_pause
+        self._has_begun = False
 
     @cached_property
     def organization(self) -> AnyOrganization:
@@ -116,7 +113,9 @@ class _Host:
 
     def wants_pause(self) -> bool:
         heartbeat.note_progress(self._claim.lease)
-        return self._wants_pause()
+        # Every claim makes a step, or a run that takes a whole slice to load would never move.
+        has_begun, self._has_begun = self._has_begun, True
+        return has_begun and self._wants_pause()
 
     def authorize(self, permission: str) -> None:
         self.owner = rules.run_owner(self._claim.owner_id, self._version.organization_id)
@@ -124,10 +123,10 @@ class _Host:
 
     def commit(self, steps: Collection[Step], position: Position) -> None:
         try:
-            written = save([changes.progressed(self._claim, steps, position)])
+            refused = save([changes.progressed(self._claim, steps, position)])
         except Exception as error:
             raise Interrupted(str(error)) from error
-        if not written:
+        if refused:
             raise Interrupted("its lease ran out.")
 
     @contextmanager

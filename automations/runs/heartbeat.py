@@ -13,6 +13,7 @@ from django.db import connection
 
 from automations.conf import config
 from automations.models import Run
+from automations.models.runs import RUNNING
 from automations.runs import clock
 from automations.runs.database import bounded_transaction
 
@@ -42,7 +43,7 @@ def renew() -> None:
         expires_at = clock.after(config().lease_seconds)
         with bounded_transaction():
             # A locked run is being saved, which renews or ends its lease anyway.
-            held = Run.objects.filter(lease__in=leases).select_for_update(skip_locked=True, no_key=True)
+            held = Run.objects.filter(RUNNING, lease__in=leases).select_for_update(skip_locked=True, no_key=True)
             Run.objects.filter(pk__in=held.values("pk")).update(lease_expires_at=expires_at)
 
 

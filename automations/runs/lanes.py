@@ -23,9 +23,9 @@ def enter(claim: Claim, limit: int) -> bool:
             return bool(mine.update(admitted=True))
         mine.update(status="pending", lease=None, lease_expires_at=None, started_at=None, queued_at=None)
         # The rest of the line too, so that a long one does not cost a claim for each of its runs.
-        Run.objects.filter(READY, flow=claim.flow_id, lane=claim.lane, admitted=False).exclude(
-            pk__in=next_up
-        ).update(queued_at=None)
+        Run.objects.filter(READY, flow=claim.flow_id, lane=claim.lane, admitted=False).exclude(pk__in=next_up).update(
+            queued_at=None
+        )
         _call_up(next_up)
         return False
 
@@ -49,9 +49,7 @@ def _locked(claim: Claim) -> Iterator[QuerySet[Run]]:
 def _next_up(lane: QuerySet[Run], limit: int) -> list[object]:
     # `in`, because Django writes a plain boolean test in a form for which SQLite uses no index.
     free = max(limit - lane.filter(admitted__in=[True]).count(), 0)
-    return list(
-        lane.filter(admitted__in=[False]).order_by("created_at", "id").values_list("id", flat=True)[:free]
-    )
+    return list(lane.filter(admitted__in=[False]).order_by("created_at", "id").values_list("id", flat=True)[:free])
 
 
 def _call_up(run_ids: list[object]) -> None:

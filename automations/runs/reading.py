@@ -45,9 +45,7 @@ def record(
     if not runs.exists():
         raise NotFound(f'There is no run "{run_id}".')
     shown = rules.runs_with_data(user).filter(pk=run_id).exists()
-    row = runs.values(
-        *_SUMMARY, *_RUN_DATA * shown, flow_name=F("flow__name"), number=F("version__number")
-    ).get()
+    row = runs.values(*_SUMMARY, *_RUN_DATA * shown, flow_name=F("flow__name"), number=F("version__number")).get()
     steps = Step.objects.filter(run=run_id).order_by("number").values(*_STEP, *_STEP_DATA * shown)
     run = _decoded(summary(row), _RUN_DATA)
     run["steps"] = [_decoded(step, ("iteration", *_STEP_DATA)) for step in steps[:most_steps]]

@@ -53,9 +53,7 @@ class _Sender:
                 self._publish(regardless)
                 time.sleep(COALESCE_SECONDS)
             except Exception as error:
-                logger.warning(
-                    "Cannot reach the broker (%s). Runs are stored, and start when it is back.", error
-                )
+                logger.warning("Cannot reach the broker (%s). Runs are stored, and start when it is back.", error)
                 self._disconnect()
                 time.sleep(BROKER_REST_SECONDS)
 
@@ -68,9 +66,7 @@ class _Sender:
     def _connect(self) -> Connection:
         # Not the app's pool: by default, its connections wait for a dead broker without end.
         timeouts = dict.fromkeys(["socket_timeout", "socket_connect_timeout"], BROKER_TIMEOUT_SECONDS)
-        connection: Connection = self._app.connection_for_write(
-            transport_options={**timeouts, "max_retries": 0}
-        )
+        connection: Connection = self._app.connection_for_write(transport_options={**timeouts, "max_retries": 0})
         return connection
 
     def _disconnect(self) -> None:

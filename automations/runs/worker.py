@@ -71,9 +71,7 @@ class Slice:
                 wake()
             started = monotonic()
             if len(claimed) > 1:
-                done = execute(
-                    claimed, lambda: stopping.is_set() or monotonic() > started + 4 * BATCH_SECONDS
-                )
+                done = execute(claimed, lambda: stopping.is_set() or monotonic() > started + 4 * BATCH_SECONDS)
             else:
                 done = execute(claimed, lambda: self._should_yield(head.flow_id))
         if version:

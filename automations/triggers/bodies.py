@@ -30,7 +30,7 @@ def read(request: HttpRequest) -> bytes:
     _check_size(int(length) if length.isdecimal() else 0)
     # Django reads nothing of a body that comes in chunks, as it has no Content-Length.
     chunked = not length and "transfer-encoding" in request.headers
-    raw: bytes = (chunked and request.META.get("wsgi.input") or request).read(limit + 1)
+    raw: bytes = ((chunked and request.META.get("wsgi.input")) or request).read(limit + 1)
     _check_size(len(raw))
     encoding = request.headers.get("content-encoding", "").lower()
     if encoding == "gzip":

@@ -11,7 +11,7 @@ def main() -> None:
     # Start-up makes many objects that all stay, so collecting among them is wasted time, then and later.
     gc.disable()
     try:
-        import automations_site.celery  # noqa: F401
+        import automations_site.celery
 
         django.setup()
     except (ImproperlyConfigured, OSError) as error:

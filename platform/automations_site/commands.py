@@ -42,18 +42,14 @@ def up(
     port: Port = folder.DEFAULT_PORT,
     load: Annotated[
         Path | None,
-        typer.Option(
-            exists=True, file_okay=False, help="Publish the flows in this folder that are not there yet."
-        ),
+        typer.Option(exists=True, file_okay=False, help="Publish the flows in this folder that are not there yet."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Start web, worker and beat on 127.0.0.1."""
     slots = config().slots or EMBEDDED_SLOTS
     if settings.EMBEDDED and slots > MAX_EMBEDDED_SLOTS:
-        raise typer.BadParameter(
-            f"AUTOMATIONS_SLOTS is at most {MAX_EMBEDDED_SLOTS} on the embedded profile."
-        )
+        raise typer.BadParameter(f"AUTOMATIONS_SLOTS is at most {MAX_EMBEDDED_SLOTS} on the embedded profile.")
     listener = processes.listen(port)
     if "AUTOMATIONS_BASE_URL" not in os.environ:
         folder.remember_address(f"http://127.0.0.1:{port}")
@@ -102,9 +98,7 @@ def web(
 @app.command()
 def worker(
     count: Processes = PROCESSES,
-    slots: Annotated[
-        int | None, typer.Option(min=1, help=f"Runs at once in each process ({SERVER_SLOTS}).")
-    ] = None,
+    slots: Annotated[int | None, typer.Option(min=1, help=f"Runs at once in each process ({SERVER_SLOTS}).")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Execute runs."""

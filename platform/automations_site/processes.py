@@ -39,9 +39,7 @@ def run_embedded(listener: socket.socket, slots: int) -> None:
     from automations_site.wsgi import application
 
     # Waitress reads a whole body before Django sees it. Up to this size, our own clearer refusal gets its turn.
-    server = waitress.create_server(
-        application, sockets=[listener], max_request_body_size=20 * config().max_body_bytes
-    )
+    server = waitress.create_server(application, sockets=[listener], max_request_body_size=20 * config().max_body_bytes)
     threading.Thread(target=server.run, name="web", daemon=True).start()
     app.loader.import_default_modules()
     EmbeddedService(app, thread=True, scheduler_cls=app.conf.beat_scheduler).start()

@@ -12,7 +12,7 @@ from automations_site import folder
 env = environ.Env()
 
 EMBEDDED = not env("DATABASE_URL", default="")
-if EMBEDDED == bool(env("REDIS_URL", default="")):
+if bool(env("REDIS_URL", default="")) == EMBEDDED:
     raise ImproperlyConfigured("Set both DATABASE_URL and REDIS_URL for the server profile, or neither.")
 
 globals().update({name: value for name, value in os.environ.items() if name.startswith("AUTOMATIONS_")})
@@ -24,9 +24,7 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", urlsplit(AUTOMATIONS_BASE_URL).hostna
 ALLOWED_HOSTS += env.list("ALLOWED_HOSTS", default=[])
 CSRF_TRUSTED_ORIGINS = ["://".join(urlsplit(AUTOMATIONS_BASE_URL)[:2])]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = AUTOMATIONS_BASE_URL.startswith("https:")
-SESSION_COOKIE_NAME = (
-    "automations_session"  # cookies ignore the port, and other projects run on localhost too
-)
+SESSION_COOKIE_NAME = "automations_session"  # cookies ignore the port, and other projects run on localhost too
 PASSWORD_RESET_TIMEOUT = 24 * 3600  # also how long a sign-in link lasts
 
 database: dict[str, Any]
@@ -43,7 +41,7 @@ if EMBEDDED:
     }
 else:
     database = env.db_url("DATABASE_URL")
-    database["OPTIONS"] = {"connect_timeout": 10, **database.get("OPTIONS", {})}
+    database["OPTIONS"] = {"connect_timeout": 10, "prepare_threshold": 2, **database.get("OPTIONS", {})}
 DATABASES = {"default": {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
 CELERY_BROKER_URL = "memory://" if EMBEDDED else env("REDIS_URL")

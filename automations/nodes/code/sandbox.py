@@ -48,10 +48,7 @@ def run(script: Script, scope: Scope) -> Json:
 
     limits = config()
     roots = {"trigger": scope.trigger, "steps": scope.all_steps(), "vars": scope.vars, "item": scope.item}
-    data = [
-        _only(value, [path.keys for path in script.reads if path.root == root])
-        for root, value in roots.items()
-    ]
+    data = [_only(value, [path.keys for path in script.reads if path.root == root]) for root, value in roots.items()]
     printed = _Printed(scope)
     try:
         with _pool(os.getpid()).checkout(
@@ -66,9 +63,7 @@ def run(script: Script, scope: Scope) -> Json:
             result = session.feed_run(_PRELUDE + script.source, inputs=inputs, print_callback=printed.write)
     except monty.MontyRuntimeError as error:
         lines = [script.lines.get(frame.line - _PRELUDE_LINES) for frame in error.traceback()]
-        raise _failure(
-            error.exception(), error.display("type-msg"), [line for line in lines if line]
-        ) from None
+        raise _failure(error.exception(), error.display("type-msg"), [line for line in lines if line]) from None
     except monty.MontyError as error:
         raise PermanentError(f"The code could not run: {error}") from None
     finally:

@@ -49,9 +49,7 @@ def prepare(source: str) -> Script:
         raise ValueError(f"{error.msg} (line {error.lineno or 1})") from None
     except (RecursionError, MemoryError):
         raise ValueError("the code nests too deeply") from None
-    return Script(
-        rewritten, is_expression, tuple(reads.paths), {new.lineno: old.lineno for new, old in pairs}
-    )
+    return Script(rewritten, is_expression, tuple(reads.paths), {new.lineno: old.lineno for new, old in pairs})
 
 
 def _statements(tree: ast.AST) -> list[ast.stmt]:

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test check bench
+
+run: .venv/installed ## Start everything, with the example flows
+	$(BIN)/automations up --load examples
+
+test: .venv/installed-dev ## The tests, on SQLite and then on PostgreSQL and Redis
+	TEST_PROFILE=embedded $(BIN)/pytest -q
+	TEST_PROFILE=server $(BIN)/pytest -q
+
+check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-bench ## Our speed beside DBOS
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@

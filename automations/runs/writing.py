@@ -1,0 +1,120 @@
+"""Writes changes and their steps, all or nothing, to those runs whose lease is still the writer's."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from operator import attrgetter
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, models
+
+from automations import values
+from automations.engine.records import Step as Record
+from automations.models import Run, Step
+from automations.runs.changes import Change
+from automations.runs.database import bounded_transaction, fetch
+
+# A run's id and the lease under which it was written.
+Written = set[tuple[UUID, UUID]]
+
+_RUN_FIELDS = (
+    "status",
+    "position",
+    "attempt",
+    "losses",
+    "output",
+    "error",
+    "due_at",
+    "finished_at",
+    "lease",
+    "lease_expires_at",
+)
+_STEP_FIELDS = [field.attname for field in Step._meta.fields if not field.primary_key]
+_SET_WHEN_A_WAIT_ENDS = ["status", "fired", "output", "size", "finished_at"]
+
+_run_values = attrgetter(*_RUN_FIELDS)
+_encode_tuple = lru_cache(maxsize=1_024)(values.encode)
+
+
+def write(changes: Sequence[Change]) -> Written:
+    return _in_one_statement(changes) if connection.vendor == "postgresql" else _through_the_orm(changes)
+
+
+def _through_the_orm(changes: Sequence[Change]) -> Written:
+    with bounded_transaction():
+        held = [
+            change
+            for change in changes
+            if Run.objects.filter(pk=change.claim.id, lease=change.claim.lease).update(**_run_row(change))
+        ]
+        Step.objects.bulk_create(
+            [Step(**_step_row(change.claim.id, step)) for change in held for step in change.steps],
+            update_conflicts=True,
+            unique_fields=["run", "number"],
+            update_fields=_SET_WHEN_A_WAIT_ENDS,
+        )
+    return {(change.claim.id, change.claim.lease) for change in held}
+
+
+def _in_one_statement(changes: Sequence[Change]) -> Written:
+    """One round trip, which also leaves no transaction for a frozen worker to hold open."""
+    runs, steps = [], []
+    for index, change in enumerate(changes):
+        run_id = change.claim.id.hex
+        runs.append(_run_row(change) | {"id": run_id, "held": change.claim.lease, "change": index})
+        steps += [_step_row(run_id, step, change=index) for step in change.steps]
+    most = 4 ** (((len(runs) - 1).bit_length() + 1) // 2)
+    rows = fetch(_statement(most), values.encode(runs), values.encode(steps))
+    return {(changes[index].claim.id, changes[index].claim.lease) for (index,) in rows}
+
+
+def _run_row(change: Change) -> dict[str, Any]:
+    return dict(zip(_RUN_FIELDS, _run_values(change), strict=True))
+
+
+def _step_row(run_id: object, step: Record, **more: object) -> dict[str, Any]:
+    return {
+        "run_id": run_id,
+        "number": step.number,
+        "node": step.node,
+        "iteration": _encode_tuple(step.iteration),
+        "attempt": step.attempt,
+        "status": step.status,
+        "fired": _encode_tuple(step.fired),
+        "input": step.input,
+        "output": step.output,
+        "logs": step.logs,
+        "error": step.error,
+        "size": step.size,
+        "started_at": step.started_at,
+        "finished_at": step.finished_at,
+        **more,
+    }
+
+
+@cache
+def _statement(most_runs: int) -> str:
+    """The limit cuts nothing. Without it the planner expects a hundred runs, and scans the table for them."""
+    return f"""
+        WITH new AS (
+            SELECT * FROM json_to_recordset(%s::json)
+            AS (change int, held uuid, {_columns(Run, ["id", *_RUN_FIELDS])}) LIMIT {most_runs}
+        ), written AS (
+            UPDATE automations_run run SET {", ".join(f'"{name}" = new."{name}"' for name in _RUN_FIELDS)}
+            FROM new WHERE run.id = new.id AND run.lease = new.held
+            RETURNING new.change
+        ), recorded AS (
+            INSERT INTO automations_step ({", ".join(_STEP_FIELDS)})
+            SELECT {", ".join(_STEP_FIELDS)}
+            FROM json_to_recordset(%s::json) AS (change int, {_columns(Step, _STEP_FIELDS)})
+            WHERE change IN (SELECT change FROM written)
+            ON CONFLICT (run_id, number) DO UPDATE
+            SET {", ".join(f"{name} = excluded.{name}" for name in _SET_WHEN_A_WAIT_ENDS)}
+        )
+        SELECT change FROM written
+    """
+
+
+def _columns(model: type[models.Model], names: Sequence[str]) -> str:
+    types = {field.attname: field.db_type(connection) for field in model._meta.fields}
+    return ", ".join(f'"{name}" {types[name]}' for name in names)

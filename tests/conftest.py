@@ -1,0 +1,73 @@
+import os
+
+import pytest
+from django.conf import settings
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from automations.runs import clock
+from devtools.servers import Postgres, Redis, find_program
+from tests.endpoint import Endpoint
+
+ON_SERVERS = os.environ.get("TEST_PROFILE") == "server"
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+def need(program):
+    if not find_program(program):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    need("initdb")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    need("redis-server")
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if ON_SERVERS:
+        settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgres").port
+
+
+@pytest.fixture(autouse=True)
+def _present_time(monkeypatch):
+    monkeypatch.setattr(clock, "_skipped", 0.0)
+
+
+@pytest.fixture
+def endpoint():
+    with Endpoint() as server:
+        yield server
+
+
+@pytest.fixture
+def owner(db, django_user_model):
+    return django_user_model.objects.create_superuser("owner")
+
+
+@pytest.fixture
+def flows(owner):
+    from tests.harness import Flows
+
+    return Flows(owner)
+
+
+@pytest.fixture
+def on_call(monkeypatch):
+    """Sets what the probe nodes do."""
+    from tests.probes.automations import hook
+
+    return lambda function: monkeypatch.setitem(hook, "call", function)

@@ -1,0 +1,68 @@
+import json
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from devtools.processes import wait_for
+from tests.building import flow, node, order, statuses
+from tests.processes.site import PROGRAM, ROOT
+
+
+def test_first_commands_may_race_and_run_stays_through_retries_and_delays(site, endpoint):
+    endpoint.reply("/", 503, times=2)
+    nodes = node("call", "http.request", url=endpoint.url), node("nap", "core.delay", seconds=0.2)
+    file = site.file(flow(*nodes, node("out", v="{{ trigger }}"), retry={"delay_seconds": 0.1}))
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda n: site.ask("run", file, "--input", str(n)), range(3)))
+    assert [run["output"] for run in runs] == [{"v": 0}, {"v": 1}, {"v": 2}]
+    assert sum(len(statuses(run, "call")) for run in runs) == 5
+    assert site.ask("flow", "list") == []
+
+
+def test_import_publish_export_and_run_by_name(site):
+    document = flow(node("in", "trigger.http", path="a"), node("out", v="{{ $json }}"))
+    draft = site.ask("import", site.file(document))
+    assert (draft["version"], site.ask("run", "Test", exit_code=3)["code"]) == (None, "invalid")
+    first, again = (site.ask("import", site.file(document), "--publish") for _ in range(2))
+    assert (first["id"], first["version"], again["version"]) == (draft["id"], 1, 1)
+    assert first["webhook"]["secret"]
+    assert again["webhook"] == {"url": f"{site.url}/webhook/a", "secret": None}
+
+    assert site.ask("run", site.file(flow(node("other"))))["version"] is None
+    assert site.ask("export", first["id"]) == document
+    (site.folder / "input").write_bytes(b'\xef\xbb\xbf{"body": 1}\r\n')
+    assert site.ask("run", "Test", "--input", f"@{site.folder}/input")["output"] == {"v": 1}
+
+
+def test_exit_codes_and_what_people_read(site):
+    failed = site.command("run", site.file(flow(node("[red]a", "core.fail", message="no \x1b[31mstock"))))
+    assert (failed.returncode, failed.stdout.split()[:5]) == (1, ["Node", "Status", "Time", "Result", "start"])
+    assert "[red]a: no \\x1b[31mstock" in failed.stdout
+    assert site.ask("run", "missing.json", exit_code=2)["code"] == "not-found"
+    invalid = site.file(flow(node("a", "core.sett")))
+    for command in (["validate", invalid], ["run", invalid], ["import", invalid, "--publish"]):
+        assert site.ask(*command, exit_code=3)["issues"][0]["code"] == "unknown-type"
+    assert site.ask("flow", "list") == []
+
+    manage = [sys.executable, ROOT / "manage.py"]
+    subprocess.run([*manage, "shell", "-c", "User.objects.create_user('guest')"], env=site.env, check=True)
+    denied = subprocess.run([*manage, "automations", "import", invalid, "--as", "guest"], env=site.env)
+    assert denied.returncode == 4
+
+
+def test_run_executes_no_other_run_and_leaves_its_own_when_time_is_up(site):
+    queued = site.ask("run", site.file(flow(name="Queued")), "--no-wait")
+    run = site.ask("run", site.file(flow(node("nap", "core.delay", seconds=600))), "--timeout", "0.3")
+    assert (run["status"], site.ask("runs", "show", queued["id"])["status"]) == ("waiting", "pending")
+
+
+def test_ctrl_c_hands_the_run_back_after_the_node(site, endpoint):
+    file = site.file(flow(node("slow", "http.request", url=f"{endpoint.url}/held"), node("after")))
+    process = site.spawn(PROGRAM, "run", file, "--json")
+    wait_for(lambda: endpoint.calls, "the call")
+    process.signal(signal.SIGINT)
+    endpoint.release.set()
+    process.popen.wait(20)
+    run = json.loads(process.log.read_text())
+    assert (run["status"], order(run)) == ("pending", ["start", "slow"])

@@ -1,0 +1,1 @@
+"""A project with tenants of its own."""

@@ -1,0 +1,68 @@
+import pytest
+
+from tests.building import flow, node, statuses, step
+
+PAYLOAD = {"order": {"items": [{"qty": 2}, {"qty": 3}], "id": 10**30}, "headers": {"x-kind": "push"}, "nul": "\0"}
+
+
+def run_code(flows, code):
+    return flows.run(flow(node("code", "core.code", code=code)), PAYLOAD)
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("sum(line.qty for line in trigger.order.items)", 5),
+        ("[key for key, _ in trigger.order.items()]", ["items", "id"]),
+        ("item['order'].id + 1", 10**30 + 1),
+        ("trigger.order.get('gone', item.nul)", "\0"),
+        ("key = 'nul'\ntrigger[key]", "\0"),
+        ("trigger.order.items[0].qty", 2),
+        ("[trigger.headers['X-Kind'], trigger.headers.get('X-KIND')]", ["push", "push"]),
+        ("f'{trigger.order.items[1].qty} {{ trigger }}'", "3 { trigger }"),
+        ("order = item.order\norder.id = 1\norder.id += 1\norder.id", 2),
+        ("class P:\n    def __init__(self):\n        self.x = 1\nP().x", 1),
+        ("import datetime, math\n(datetime.date(2030, 1, 2).year, math.floor(math.pi))", [2030, 3]),
+        ("import datetime as d\nd.datetime(2030, 1, 2, tzinfo=d.timezone.utc).date().isoformat()", "2030-01-02"),
+        ("sorted(steps)", ["start"]),
+        ("vars.get('unset')", None),
+        ("  x = 1\n  x", 1),
+        ("x = 'text'", None),
+        ("", None),
+    ],
+)
+def test_value(flows, code, expected):
+    assert run_code(flows, code)["output"] == {"value": expected}
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("# first\n\nx = 1\ntrigger.order.totl", "KeyError: totl (line 4)"),
+        ("{1, 2}", "must be JSON"),
+        ("float('nan')", "must be JSON"),
+        ("'x' * 10**10", "AUTOMATIONS_CODE_BYTES"),
+        ("'x' * 6_000_000", "AUTOMATIONS_MAX_OUTPUT_BYTES"),
+        ("while True: pass", "AUTOMATIONS_CODE_SECONDS"),
+        ("import time\ntime.sleep(5)", "sleep"),
+        ("open('notes.txt').read()", "PermissionError"),
+        ("import os\nos.getenv('PATH')", "not supported"),
+        ("import socket", "ModuleNotFoundError"),
+    ],
+)
+def test_an_error_is_clear_and_permanent(flows, settings, code, message):
+    settings.AUTOMATIONS_CODE_SECONDS = 0.5
+    run = run_code(flows, code)
+    assert message in run["error"]
+    assert statuses(run, "code") == ["failed"]
+
+
+def test_print_goes_to_the_log(flows):
+    assert step(run_code(flows, "print('a', 1)\nprint('b', end='')"), "code")["logs"] == ["a 1", "b"]
+
+
+def test_code_works_on_copies_and_pulls_in_what_it_names(flows):
+    code = node("code", "core.code", code="trigger.order.items.clear()\nsteps['the rate'].v")
+    out = node("out", rate="{{ $json }}", count="{{ len trigger.order.items }}")
+    document = flow(code, out, node("the rate", v=2), edges="start>code>out")
+    assert flows.output(document, PAYLOAD) == {"rate": 2, "count": 2}

@@ -1,0 +1,42 @@
+"""Settings, the registry and the migrations."""
+
+import pytest
+from django.core.management import call_command
+
+import automations
+from automations.checks import check_settings
+from automations.graph.registry import NODE_TYPES, NoSettings
+from tests.building import flow, node, order
+
+
+def test_a_misspelt_or_wrong_setting_is_named(settings):
+    assert check_settings() == []
+    settings.AUTOMATIONS_ALOW_HOSTS = []
+    assert 'Did you mean "AUTOMATIONS_ALLOW_HOSTS"' in check_settings()[0].msg
+    settings.AUTOMATIONS_MAX_NODES = "many"
+    assert "AUTOMATIONS_MAX_NODES" in check_settings()[0].msg
+
+
+def test_an_installed_app_adds_nodes_that_choose_their_output(flows, on_call):
+    assert NODE_TYPES["probe.add_group"].permission == "auth.add_group"
+    on_call(lambda ctx, value: ctx.fire(value))
+    document = flow(node("g", "probe.gate", value="{{ $json }}"), node("y"), node("n"), edges="start>g:yes>y g:no>n")
+    assert order(flows.run(document, "no")) == ["start", "g", "n"]
+    assert 'no output "maybe"' in flows.run(document, "maybe")["error"]
+
+
+def test_a_badly_declared_node_is_refused_at_start():
+    def typed(ctx, settings: NoSettings):
+        pass
+
+    with pytest.raises(TypeError, match="pydantic model"):
+        automations.node("bad.untyped")(lambda ctx, settings: None)
+    with pytest.raises(ValueError, match="effect is one of"):
+        automations.node("bad.effect", effect="db")
+    with pytest.raises(ValueError, match="already registered"):
+        automations.node("core.set")(typed)
+
+
+def test_the_migrations_match_the_models(db, capsys):
+    call_command("makemigrations", "automations", check=True)
+    assert "No changes" in capsys.readouterr().out

@@ -1,0 +1,164 @@
+import gzip
+import json
+import os
+
+import pytest
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+
+from automations.errors import Invalid
+from automations.flows import editing, webhooks
+from automations.models import Organization, Run, Webhook
+from tests.building import flow, node
+from tests.harness import Flows, work
+
+JSON, FORM, BOM = "application/json", "application/x-www-form-urlencoded", b"\xef\xbb\xbf"
+
+
+def hook(name="Test", **settings):
+    return flow(
+        node("in", "trigger.http", **{"path": "orders", **settings}), node("out", body="{{ $json }}"), name=name
+    )
+
+
+@pytest.fixture
+def post(flows, client):
+    def send(body=b"{}", kind=JSON, path="/webhook/orders", method="POST", **headers):
+        headers = {"Authorization": f"Bearer {send.imported.new_secret}", **headers}
+        return client.generic(method, path, body, CONTENT_TYPE=kind, headers=headers)
+
+    send.imported = flows.publish(hook())
+    return send
+
+
+def payload():
+    return json.loads(Run.objects.get().trigger)
+
+
+def test_a_post_starts_a_run_whose_payload_holds_no_credential(flows, post):
+    headers = {"Cookie": "a=b", "X-Api-Key": "k", "X-Gitlab-Token": "t", "X-Kind": "push"}
+    response = post(b'{"id": 1}', path="/webhook/orders/?a=1&a=2&b=x+%C3%A9", **headers)
+    work()
+    run = flows.record(response.json()["run_id"])
+    assert (response.status_code, run["output"]) == (202, {"body": {"id": 1}})
+    assert run["trigger"] == {
+        "body": {"id": 1},
+        "query": {"a": ["1", "2"], "b": "x é"},
+        "headers": {"content-length": "9", "content-type": JSON, "x-kind": "push"},
+        "method": "POST",
+    }
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "expected"),
+    [
+        (BOM + b'{"a": 8202522731445525542}\r\n', JSON, {"a": 8202522731445525542}),
+        (b"", JSON, {}),
+        (BOM + b" \n", JSON, {}),
+        (b"", "", {}),
+        (b"[1]", "Application/CloudEvents+JSON; charset=UTF-8", [1]),
+        ('"é"'.encode("utf-16"), JSON, "é"),
+        (b'"\xe9"', f"{JSON}; charset=iso-8859-1", "é"),
+        (b'"a\\u0000b"', JSON, "a\0b"),
+        (b"a=1&a=2&b=x+y&c=", FORM, {"a": ["1", "2"], "b": "x y", "c": ""}),
+        (BOM + b"a=%C3%A9\r\n", FORM, {"a": "é"}),
+        (b"a=%E9", f"{FORM}; charset=windows-1252", {"a": "é"}),
+        (b'{"a": "x&y=z"}', FORM, {"a": "x&y=z"}),
+        (b'{"a": 1}', "", {"a": 1}),
+        (b"[warning] disk", "", "[warning] disk"),
+        (BOM + "é\r\n".encode(), "text/plain", "é\r\n"),
+        (b"<a/>", "application/xml", "<a/>"),
+        (encode_multipart(BOUNDARY, {"a": ["1", "2"], "b": "é"}), MULTIPART_CONTENT, {"a": ["1", "2"], "b": "é"}),
+    ],
+    ids=lambda value: repr(value)[:24],
+)
+def test_bodies_as_senders_post_them(post, body, kind, expected):
+    assert post(body, kind).status_code == 202
+    assert payload()["body"] == expected
+
+
+def test_a_packed_body(post):
+    post(gzip.compress(b"[1]"), **{"Content-Encoding": "gzip"})
+    assert payload()["body"] == [1]
+
+
+@pytest.mark.parametrize(
+    ("request_", "status", "message"),
+    [
+        ({"path": "/webhook/other"}, 404, "No flow"),
+        ({"path": "/webhook/a%00b"}, 404, "No flow"),
+        ({"method": "GET"}, 405, "takes POST"),
+        ({"Authorization": ""}, 401, "Bearer"),
+        ({"Authorization": "Bearer wröng"}, 401, "wrong"),
+        ({"body": b'{"a": }'}, 400, "line 1 column 7"),
+        ({"body": b'{"a": }', "kind": FORM}, 400, "line 1 column 7"),
+        ({"body": b"[" * 100 + b"]" * 100}, 400, "AUTOMATIONS_MAX_DEPTH"),
+        ({"body": b"\xff\xfe\xfd", "kind": "text/plain"}, 400, "charset"),
+        ({"body": b"a=%E9", "kind": FORM}, 400, "charset"),
+        ({"body": b"x", "kind": "text/plain; charset=nonsense"}, 400, "charset"),
+        ({"body": b"x", "kind": "multipart/form-data"}, 400, "boundary"),
+        ({"body": b"x", "Content-Encoding": "gzip"}, 400, "unpack"),
+        ({"body": b" " * (5 * 1024 * 1024 + 1)}, 413, "AUTOMATIONS_MAX_BODY_BYTES"),
+        ({"body": gzip.compress(b" " * 50_000_000), "Content-Encoding": "gzip"}, 413, "AUTOMATIONS_MAX_BODY_BYTES"),
+    ],
+)
+def test_refusals_name_the_cause_and_start_nothing(post, request_, status, message):
+    response = post(**request_)
+    assert (response.status_code, Run.objects.count()) == (status, 0)
+    assert message in response.json()["error"]
+
+
+def test_a_body_just_under_the_limit(flows, post):
+    body = os.urandom(2_600_000).hex()
+    run_id = post(body, "text/plain").json()["run_id"]
+    work()
+    assert flows.record(run_id)["output"] == {"body": body}
+
+
+def test_only_a_key_makes_two_requests_one(post):
+    assert post().json() != post().json()
+    assert post(**{"Idempotency-Key": "k"}).json() == post(b"[]", **{"Idempotency-Key": "k"}).json()
+    assert Run.objects.count() == 3
+
+
+def test_when_and_dedupe_key(flows, post):
+    flows.publish(hook(when="{{ gt $json.total 10 }}", dedupe_key="{{ $json.id }}"))
+    bodies = [{"total": 1}, {"total": 11, "id": 1}, {"total": 12, "id": 1}, {"total": 11}, {"total": 11}, {}]
+    small, first, again, keyless, other, broken = (post(json.dumps(body)).json()["run_id"] for body in bodies)
+    assert (small, again) == (None, first)
+    assert keyless != other
+    assert "Cannot order null" in flows.record(broken)["error"]
+
+
+def test_the_secret_is_given_once_kept_hashed_and_can_be_replaced(flows, post):
+    secret, published = post.imported.new_secret, post.imported.flow
+    assert secret not in str(Webhook.objects.values().get()) + json.dumps(editing.export_flow(published))
+    assert flows.publish(hook(methods=["put", "POST"])).new_secret is None
+    assert post(method="PUT").status_code == 202
+    new = webhooks.rotate_secret(flows.user, published)
+    assert (post().status_code, post(Authorization=f"bearer {new}").status_code) == (401, 202)
+
+
+def test_an_open_webhook_must_be_chosen_and_closing_it_makes_a_secret(flows, client):
+    assert flows.publish(hook(auth="none")).new_secret is None
+    assert client.post("/webhook/orders").status_code == 202
+    assert flows.publish(hook()).new_secret
+    assert client.post("/webhook/orders").status_code == 401
+
+
+def test_only_what_is_published_and_enabled_listens(flows, post):
+    editing.import_flow(flows.user, hook(path="draft"), flows.organization)
+    assert (post(path="/webhook/draft").status_code, post().status_code) == (404, 202)
+    editing.set_enabled(flows.user, post.imported.flow, False)
+    assert post().status_code == 404
+    editing.set_enabled(flows.user, post.imported.flow, True)
+    flows.publish(flow())
+    assert post().status_code == 404
+
+
+def test_a_path_is_taken_only_within_its_organization(flows, client):
+    flows.publish(hook())
+    with pytest.raises(Invalid, match="already listens"):
+        flows.publish(hook(name="Second"))
+    other = Flows(flows.user, Organization.objects.create(name="Other")).publish(hook(auth="none")).flow
+    assert client.post(webhooks.describe(other)["url"]).status_code == 202
+    assert Run.objects.get().flow == other
