@@ -14,7 +14,7 @@ check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 bench: .venv/installed-bench ## Our speed beside DBOS
 	$(BIN)/python -m benchmarks

@@ -1,5 +1,7 @@
 """May this user do this, and to which rows. Admin, API, CLI and nodes all ask here."""
 
+from typing import Any
+
 from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
@@ -69,7 +71,7 @@ def require_run(user: User, flow: Flow) -> None:
         require(user, RUN_FLOW, flow.organization)
 
 
-def run_owner(user_id: object, organization_id: object) -> User:
+def run_owner(user_id: Any, organization_id: object) -> User:
     """The user as whom a run acts, read afresh so that no cached right outlives its revoking."""
     model = get_user_model()
     try:

@@ -19,7 +19,7 @@ class FlowAdmin(ScopedAdmin):
     lookups = ("enabled__exact",)
     search_fields = ["name"]
     ordering = ["name"]
-    fields = [*list_display, "id", "webhook_url", "file"]
+    fields = ["name", "id", "organization", "owner", "published", "enabled", "webhook_url", "history", "file"]
     actions = ["enable", "disable"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Flow]:

@@ -44,7 +44,7 @@ class StepAdmin(ScopedAdmin):
     ordering = ["-run_id", "number"]
     sortable_by = []
     lookups = ("run__id__exact",)
-    fields = [*list_display, "finished_at", "data"]
+    fields = ["of_run", "node", "iteration", "attempt", "outcome", "started_at", "finished_at", "data"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Step]:
         steps = Step.objects.filter(run__in=rules.runs_with_data(request.user)).select_related("run")

@@ -22,7 +22,7 @@ def find_flow(user: User, flow: Flow | UUID | str, organization: AnyOrganization
     match = Q(name=text)
     with suppress(ValueError):
         match |= Q(pk=UUID(text))
-    found = [] if "\0" in text else list_flows(user, organization).filter(match)[:2]
+    found = [] if "\0" in text else list(list_flows(user, organization).filter(match)[:2])
     if not found:
         raise NotFound(f'There is no flow "{text}".')
     if len(found) > 1:

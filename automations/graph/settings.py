@@ -42,7 +42,7 @@ class CompiledSettings:
 def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> CompiledSettings:
     fields = {info.alias or name: info for name, info in node_type.settings.model_fields.items()}
     raw = {key: info.default for key, info in fields.items() if has_reference(info.default)} | spec.settings
-    literal = {key for key in raw if node_type.kind == "trigger" or _marker(fields.get(key), Verbatim)}
+    literal = {key for key in raw if node_type.kind == "trigger" or _marker(fields.get(key), Verbatim) is not None}
 
     problems = list(_problems(node_type, raw, literal, list(fields)))
     for problem in problems:

@@ -87,7 +87,7 @@ class JsonTemplate:
     def _write(self, value: Json, where: str, url: bool) -> None:
         if isinstance(value, dict | list) and value:
             is_object = isinstance(value, dict)
-            for index, (key, child) in enumerate(value.items() if is_object else enumerate(value)):
+            for index, (key, child) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
                 self._fixed.append("," if index else "{" if is_object else "[")
                 self._fixed.append(f"{encode(key)}:" * is_object)
                 self._write(child, f"{where}.{key}", url)

@@ -5,6 +5,7 @@ A run keeps its place until it ends, through retries and waits: a later one coul
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from uuid import UUID
 
 from django.db.models import F, QuerySet
 
@@ -46,11 +47,11 @@ def _locked(claim: Claim) -> Iterator[QuerySet[Run]]:
         yield Run.objects.filter(IN_A_LANE, lane=claim.lane)
 
 
-def _next_up(lane: QuerySet[Run], limit: int) -> list[object]:
+def _next_up(lane: QuerySet[Run], limit: int) -> list[UUID]:
     # `in`, because Django writes a plain boolean test in a form for which SQLite uses no index.
     free = max(limit - lane.filter(admitted__in=[True]).count(), 0)
     return list(lane.filter(admitted__in=[False]).order_by("created_at", "id").values_list("id", flat=True)[:free])
 
 
-def _call_up(run_ids: list[object]) -> None:
+def _call_up(run_ids: list[UUID]) -> None:
     Run.objects.filter(pk__in=run_ids, queued_at=None).update(queued_at=F("created_at"))

@@ -27,7 +27,12 @@ def list_runs(user: User, *, flow_id: UUID | None = None, status: str | None = N
         if status not in Run.Status.values:
             raise Invalid(f"A run's status is one of {', '.join(Run.Status.values)}.")
         runs = runs.filter(status=status)
-    return runs.order_by("-id").values(*_SUMMARY, flow_name=F("flow__name"), number=F("version__number"))
+    return _rows(runs.order_by("-id"))
+
+
+def _rows(runs: QuerySet[Run], *more: str) -> QuerySet[Run, Json]:
+    rows: QuerySet[Run, Json] = runs.values(*_SUMMARY, *more, flow_name=F("flow__name"), number=F("version__number"))
+    return rows
 
 
 def summary(row: dict[str, Json]) -> dict[str, Json]:
@@ -45,8 +50,8 @@ def record(
     if not runs.exists():
         raise NotFound(f'There is no run "{run_id}".')
     shown = rules.runs_with_data(user).filter(pk=run_id).exists()
-    row = runs.values(*_SUMMARY, *_RUN_DATA * shown, flow_name=F("flow__name"), number=F("version__number")).get()
-    steps = Step.objects.filter(run=run_id).order_by("number").values(*_STEP, *_STEP_DATA * shown)
+    row = _rows(runs, *_RUN_DATA * shown).get()
+    steps = Step.objects.filter(run=row["id"]).order_by("number").values(*_STEP, *_STEP_DATA * shown)
     run = _decoded(summary(row), _RUN_DATA)
     run["steps"] = [_decoded(step, ("iteration", *_STEP_DATA)) for step in steps[:most_steps]]
     for step in run["steps"]:

@@ -72,7 +72,7 @@ class _Sender:
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
-            connection.collect()  # type: ignore[attr-defined]
+            connection.collect()
 
 
 @cache

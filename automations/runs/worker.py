@@ -42,7 +42,7 @@ class Slice:
             if monotonic() > self._ends:
                 wake()
                 break
-        return self._come_back_at and max((self._come_back_at - clock.now()).total_seconds(), 0)
+        return max((self._come_back_at - clock.now()).total_seconds(), 0) if self._come_back_at else None
 
     def _serve_next_flow(self) -> bool:
         _do_overdue_chores()

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import zlib
-from contextlib import suppress
 from io import BytesIO
 from urllib.parse import parse_qsl
 
@@ -58,8 +57,11 @@ def parse(request: HttpRequest, raw: bytes) -> Json:
     text = _text(raw, charset)
     # `curl -d` labels everything as a form, and some senders label nothing.
     if kind in (FORM, "") and text.lstrip()[:1] in ("{", "["):
-        with suppress(Invalid if not kind else ()):
+        try:
             return parse_json(text)
+        except Invalid:
+            if kind == FORM:
+                raise
     if kind == FORM:
         return parse_form(text.rstrip("\r\n"), charset)
     return text if text or kind else {}
@@ -85,7 +87,7 @@ def _text(raw: bytes, charset: str) -> str:
 
 
 class _NoFiles(FileUploadHandler):
-    def new_file(self, field_name: str, *_: object, **__: object) -> None:  # type: ignore[override]
+    def new_file(self, field_name: str, *_: object, **__: object) -> None:
         raise Invalid(f'The field "{field_name}" is a file, and a webhook takes only text fields.')
 
     receive_data_chunk = file_complete = new_file  # type: ignore[assignment]

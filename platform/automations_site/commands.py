@@ -66,8 +66,8 @@ def up(
     if settings.EMBEDDED:
         processes.run_embedded(listener, slots)
     else:
-        listener.close()
-        processes.supervise([["web", "--port", str(port)], ["worker"], ["beat"]])
+        # The socket is passed on, so that requests wait for the web server instead of being refused.
+        processes.supervise([["web", "--socket", str(listener.fileno())], ["worker"], ["beat"]], listener)
 
 
 def _load(directory: Path) -> dict[str, dict[str, str | None] | None]:
@@ -88,11 +88,12 @@ def web(
     port: Port = folder.DEFAULT_PORT,
     count: Processes = PROCESSES,
     threads: Annotated[int, typer.Option(min=1)] = 4,
+    socket: Annotated[int | None, typer.Option(hidden=True)] = None,
     as_json: AsJson = False,
 ) -> None:
     """Serve admin, the REST API and webhooks."""
     _announce("web", as_json)
-    processes.run_web(host, port, count, threads)
+    processes.run_web(f"fd://{socket}" if socket else f"{host}:{port}", count, threads)
 
 
 @app.command()

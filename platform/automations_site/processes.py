@@ -1,5 +1,6 @@
 """Web, worker and beat: each on its own, or all three in one process."""
 
+import logging
 import os
 import signal
 import socket
@@ -33,22 +34,23 @@ def listen(port: int) -> socket.socket:
 
 def run_embedded(listener: socket.socket, slots: int) -> None:
     """Threads, not processes, because the broker lives in this process's memory."""
-    import waitress
-    from celery.beat import EmbeddedService
+    from celery.beat import Service
+    from waitress.server import create_server
 
     from automations_site.wsgi import application
 
     # Waitress reads a whole body before Django sees it. Up to this size, our own clearer refusal gets its turn.
-    server = waitress.create_server(application, sockets=[listener], max_request_body_size=20 * config().max_body_bytes)
+    server = create_server(application, sockets=[listener], max_request_body_size=20 * config().max_body_bytes)
     threading.Thread(target=server.run, name="web", daemon=True).start()
     app.loader.import_default_modules()
-    EmbeddedService(app, thread=True, scheduler_cls=app.conf.beat_scheduler).start()
+    beat = Service(app, scheduler_cls=app.conf.beat_scheduler)
+    threading.Thread(target=beat.start, name="beat", daemon=True).start()
     run_worker(slots)
 
 
-def run_web(host: str, port: int, processes: int, threads: int) -> None:
+def run_web(address: str, processes: int, threads: int) -> None:
     options = [
-        f"--bind={host}:{port}",
+        f"--bind={address}",
         f"--workers={processes}",
         f"--threads={threads}",
         "--worker-class=gthread",
@@ -65,7 +67,7 @@ def run_worker(slots: int) -> None:
         pool_cls="threads",
         # One thread more than there are slots, so that a tick never waits behind slow runs.
         concurrency=slots + 1,
-        loglevel=settings.LOGGING["root"]["level"],
+        loglevel=logging.getLogger().level,
         without_mingle=True,
         without_gossip=True,
         without_heartbeat=True,
@@ -79,14 +81,15 @@ def run_beat() -> None:
     app.Beat(quiet=True).run()
 
 
-def supervise(commands: list[list[str]]) -> None:
+def supervise(commands: list[list[str]], *sockets: socket.socket) -> None:
     """Run these commands until one ends or we are told to stop, and then stop them all."""
     connections.close_all()
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     # Ctrl-C reaches them through us alone: to Celery, a second signal means to drop what it is doing.
-    children = [subprocess.Popen([*_PROGRAM, *command], process_group=0) for command in commands]
+    shared = [each.fileno() for each in sockets]
+    children = [subprocess.Popen([*_PROGRAM, *command], process_group=0, pass_fds=shared) for command in commands]
     while not stop.is_set() and all(child.poll() is None for child in children):
         time.sleep(0.2)
     for child in children:
