@@ -33,7 +33,7 @@ def wait_for(condition: Callable[[], Found | None], what: str, seconds: float = 
 
 
 class Process:
-    """A command in a process group of its own, so that a signal reaches its children too."""
+    """A command in a session of its own, so that a signal reaches its children too."""
 
     def __init__(self, command: Sequence[str | Path], log: Path, **options: Any) -> None:
         self.log = log
@@ -53,12 +53,9 @@ class Process:
                 os.killpg(self.popen.pid, number)
 
     def kill(self) -> None:
-        """With SIGKILL, and with the children that `automations` starts in groups of their own."""
-        children = subprocess.run(["pgrep", "-P", str(self.popen.pid)], capture_output=True, check=False).stdout
-        for child in children.split() if self.popen.returncode is None else ():
-            with suppress(ProcessLookupError):
-                os.killpg(os.getpgid(int(child)), signal.SIGKILL)
-        self.signal(signal.SIGKILL)
+        """With SIGKILL, and the whole session: `automations` starts its children in groups of their own."""
+        if self.popen.returncode is None:
+            subprocess.run(["pkill", "-KILL", "-s", str(self.popen.pid)], check=False)
         self.popen.wait()
 
     def stop(self, number: int = 15, seconds: float = 30) -> int:

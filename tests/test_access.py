@@ -202,7 +202,7 @@ def test_admin_filters_cannot_probe_data(acme, client):
     acme.flows.run(flow(), "private")
     grant(acme.teammate, acme.org, "view_run")
     client.force_login(acme.teammate)
-    assert client.get("/admin/automations/run/?trigger__contains=priv").status_code == 400
+    assert client.get("/admin/automations/run/?output__contains=priv").status_code == 400
 
 
 def test_only_the_owner_enables_a_flow_in_admin(acme, client):

@@ -31,7 +31,7 @@ def post(flows, client):
 
 
 def payload():
-    return json.loads(Run.objects.get().trigger)
+    return json.loads(Run.objects.get().payload)
 
 
 def test_a_post_starts_a_run_whose_payload_holds_no_credential(flows, post):

@@ -17,7 +17,7 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     lookups: tuple[str, ...] = ()
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        # Django would allow ?trigger__contains=, and so let hidden data be guessed letter by letter.
+        # Django would allow ?output__contains=, and so let hidden data be guessed letter by letter.
         return lookup in self.lookups
 
     def has_module_permission(self, request: HttpRequest) -> bool:

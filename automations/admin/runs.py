@@ -26,7 +26,7 @@ class RunAdmin(ScopedAdmin):
     change_form_template = "automations/run.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        return rules.runs(request.user).defer("trigger", "output", "error", "position", "flow__draft")
+        return rules.runs(request.user).defer("payload", "output", "error", "position", "flow__draft")
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any

@@ -21,10 +21,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=automations.models.ids.new_id,
-                        editable=False,
-                        primary_key=True,
-                        serialize=False,
+                        default=automations.models.ids.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("name", models.CharField(max_length=200, unique=True)),
@@ -39,10 +36,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=automations.models.ids.new_id,
-                        editable=False,
-                        primary_key=True,
-                        serialize=False,
+                        default=automations.models.ids.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("name", models.CharField(max_length=200)),
@@ -95,10 +89,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Role",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=100)),
                 (
                     "organization",
@@ -114,10 +105,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Membership",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
                     "organization",
                     models.ForeignKey(
@@ -129,15 +117,10 @@ class Migration(migrations.Migration):
                 (
                     "user",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
                     ),
                 ),
-                (
-                    "roles",
-                    models.ManyToManyField(blank=True, related_name="memberships", to="automations.role"),
-                ),
+                ("roles", models.ManyToManyField(blank=True, related_name="memberships", to="automations.role")),
             ],
         ),
         migrations.CreateModel(
@@ -146,10 +129,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=automations.models.ids.new_id,
-                        editable=False,
-                        primary_key=True,
-                        serialize=False,
+                        default=automations.models.ids.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 (
@@ -169,7 +149,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("attempt", models.IntegerField(default=1)),
-                ("trigger", models.TextField()),
+                ("payload", models.TextField(blank=True, help_text="Emptied once the trigger's step holds it.")),
                 ("output", models.TextField(default="null")),
                 ("error", models.TextField(default="null")),
                 ("dedupe_key", models.CharField(blank=True, max_length=64)),
@@ -183,20 +163,14 @@ class Migration(migrations.Migration):
                 ("due_at", models.DateTimeField(help_text="The end of its backoff or delay.", null=True)),
                 ("lease", models.UUIDField(null=True)),
                 ("lease_expires_at", models.DateTimeField(null=True)),
-                (
-                    "losses",
-                    models.SmallIntegerField(default=0, help_text="Workers lost since its last step."),
-                ),
+                ("losses", models.SmallIntegerField(default=0, help_text="Workers lost since its last step.")),
                 (
                     "lane",
                     models.CharField(
                         blank=True, help_text="Shared by runs under one concurrency limit.", max_length=64
                     ),
                 ),
-                (
-                    "admitted",
-                    models.BooleanField(default=False, help_text="Whether it holds a place in its lane."),
-                ),
+                ("admitted", models.BooleanField(default=False, help_text="Whether it holds a place in its lane.")),
                 ("position", models.TextField(blank=True)),
                 (
                     "actor",
@@ -238,10 +212,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Step",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("number", models.IntegerField()),
                 ("node", models.TextField()),
                 ("iteration", models.TextField()),
@@ -262,13 +233,13 @@ class Migration(migrations.Migration):
                     "fired",
                     models.TextField(help_text="The outputs that fired, or null if the attempt settled nothing."),
                 ),
-                ("input", models.TextField()),
-                ("output", models.TextField()),
-                ("logs", models.TextField()),
-                ("error", models.TextField()),
                 ("size", models.IntegerField()),
                 ("started_at", models.DateTimeField()),
                 ("finished_at", models.DateTimeField(null=True)),
+                ("error", models.TextField()),
+                ("logs", models.TextField()),
+                ("input", models.TextField()),
+                ("output", models.TextField()),
                 (
                     "run",
                     models.ForeignKey(
@@ -287,19 +258,14 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Token",
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
-                ),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(blank=True, max_length=100)),
                 ("digest", models.CharField(editable=False, max_length=64, unique=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "user",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
                     ),
                 ),
             ],
@@ -310,10 +276,7 @@ class Migration(migrations.Migration):
                 (
                     "id",
                     models.UUIDField(
-                        default=automations.models.ids.new_id,
-                        editable=False,
-                        primary_key=True,
-                        serialize=False,
+                        default=automations.models.ids.new_id, editable=False, primary_key=True, serialize=False
                     ),
                 ),
                 ("number", models.PositiveIntegerField(null=True)),
@@ -331,9 +294,7 @@ class Migration(migrations.Migration):
                 (
                     "flow",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="versions",
-                        to="automations.flow",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="versions", to="automations.flow"
                     ),
                 ),
             ],
@@ -399,9 +360,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(("status", "running")),
-                fields=["started_at"],
-                name="automations_run_running",
+                condition=models.Q(("status", "running")), fields=["started_at"], name="automations_run_running"
             ),
         ),
         migrations.AddIndex(
@@ -426,17 +385,13 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="run",
             constraint=models.UniqueConstraint(
-                condition=models.Q(("dedupe_key__gt", "")),
-                fields=("flow", "dedupe_key"),
-                name="automations_run_once",
+                condition=models.Q(("dedupe_key__gt", "")), fields=("flow", "dedupe_key"), name="automations_run_once"
             ),
         ),
         migrations.AddConstraint(
             model_name="flow",
             constraint=models.UniqueConstraint(
-                condition=models.Q(("archived", False)),
-                fields=("organization", "name"),
-                name="automations_flow_name",
+                condition=models.Q(("archived", False)), fields=("organization", "name"), name="automations_flow_name"
             ),
         ),
     ]

@@ -44,7 +44,7 @@ class Run(models.Model):
     )
     status = models.CharField(max_length=24, choices=Status, default=Status.PENDING)
     attempt = models.IntegerField(default=1)
-    trigger = models.TextField()
+    payload = models.TextField(blank=True, help_text="Emptied once the trigger's step holds it.")
     output = models.TextField(default="null")
     error = models.TextField(default="null")
     dedupe_key = models.CharField(max_length=64, blank=True)
@@ -103,13 +103,14 @@ class Step(models.Model):
     attempt = models.IntegerField()
     status = models.CharField(max_length=9, choices=Status)
     fired = models.TextField(help_text="The outputs that fired, or null if the attempt settled nothing.")
-    input = models.TextField()
-    output = models.TextField()
-    logs = models.TextField()
-    error = models.TextField()
     size = models.IntegerField()
     started_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
+    # Last, because SQLite reads through a long value to reach any column after it.
+    error = models.TextField()
+    logs = models.TextField()
+    input = models.TextField()
+    output = models.TextField()
 
     class Meta:
         default_permissions = ()

@@ -28,7 +28,7 @@ _CLAIM = f"""
     SET status = 'running', lease = %s, lease_expires_at = %s, started_at = COALESCE(started_at, %s)
     WHERE id IN (SELECT id FROM picked)
     RETURNING id, flow_id, version_id, owner_id, actor_id, attempt, losses, lane, admitted, position,
-        CASE WHEN position = '' AND length(substr(trigger, {INLINE_PAYLOAD}, 1)) = 0 THEN trigger END
+        CASE WHEN substr(payload, {INLINE_PAYLOAD}, 1) = '' THEN payload END
 """
 _CLAIM_BATCH = _CLAIM.format(which="flow_id = %s AND version_id = %s AND losses <= %s")
 _CLAIM_ONE = _CLAIM.format(which="id = %s")

@@ -1,7 +1,7 @@
 """What differs between PostgreSQL and SQLite when the queue writes."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from time import monotonic
@@ -48,7 +48,7 @@ def fetch(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
     database: Any = connections[DEFAULT_DB_ALIAS]
     if database.vendor == "sqlite":
         with database.cursor() as cursor:
-            cursor.execute(sql.replace(SKIP_LOCKED, ""), [_for_sqlite(each) for each in parameters])
+            cursor.execute(sql.replace(SKIP_LOCKED, ""), [_for_sqlite(each, database) for each in parameters])
             return list(cursor.fetchall())
 
     database.close_if_health_check_failed()
@@ -63,9 +63,15 @@ def fetch(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         return cursor.execute(sql, parameters).fetchall()
 
 
-def _for_sqlite(value: object) -> object:
+def execute_many(sql: str, rows: Iterable[Iterable[object]]) -> None:
+    """On SQLite, for many rows: `bulk_create` would cost more than the engine itself."""
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, [[_for_sqlite(each, cursor.db) for each in row] for row in rows])
+
+
+def _for_sqlite(value: object, database: Any) -> Any:
     if isinstance(value, datetime):
-        return connection.ops.adapt_datetimefield_value(value)
+        return database.ops.adapt_datetimefield_value(value)
     return value.hex if isinstance(value, UUID) else value
 
 

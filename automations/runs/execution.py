@@ -74,7 +74,7 @@ def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[],
     if claim.position:
         outcome = walk.resume(history.live_steps(claim.id, position))
     else:
-        outcome = walk.start(claim.payload or Run.objects.values_list("trigger", flat=True).get(pk=claim.id))
+        outcome = walk.start(claim.payload or Run.objects.values_list("payload", flat=True).get(pk=claim.id))
     return changes.stopped(claim, journal.unsaved.values(), journal.position, outcome)
 
 

@@ -13,7 +13,7 @@ from automations.models import Run, Step
 from automations.values import Json, decode
 
 _SUMMARY = ("id", "flow", "status", "attempt", "created_at", "started_at", "finished_at")
-_RUN_DATA = ("trigger", "output", "error")
+_RUN_DATA = ("payload", "output", "error")
 _STEP = ("node", "iteration", "attempt", "status", "started_at", "finished_at")
 _STEP_DATA = ("input", "output", "logs", "error")
 
@@ -52,10 +52,12 @@ def record(
     shown = rules.runs_with_data(user).filter(pk=run_id).exists()
     row = _rows(runs, *_RUN_DATA * shown).get()
     steps = Step.objects.filter(run=row["id"]).order_by("number").values(*_STEP, *_STEP_DATA * shown)
-    run = _decoded(summary(row), _RUN_DATA)
-    run["steps"] = [_decoded(step, ("iteration", *_STEP_DATA)) for step in steps[:most_steps]]
+    run: dict[str, Json] = _decode(summary(row), _RUN_DATA)
+    run["steps"] = [_decode(step, ("iteration", *_STEP_DATA)) for step in steps[:most_steps].iterator()]
     for step in run["steps"]:
         step["status"] = step_status(step["status"], run["status"])
+    payload = run.pop("payload")
+    run["trigger"] = run["steps"][0]["output"] if run["steps"] else payload
     return run
 
 
@@ -64,5 +66,7 @@ def step_status(status: str, run_status: str) -> str:
     return "failed" if (status, run_status) == ("waiting", "failed") else status
 
 
-def _decoded(row: Json, names: Iterable[str]) -> dict[str, Json]:
-    return {**row, **{name: decode(row.get(name, "null")) for name in names}}
+def _decode(row: Json, names: Iterable[str]) -> Json:
+    for name in names:
+        row[name] = decode(row.get(name) or "null")
+    return row

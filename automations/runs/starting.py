@@ -35,7 +35,7 @@ def enqueue(
     run = Run(
         flow_id=flow_id,
         version_id=version_id,
-        trigger=values.encode(payload),
+        payload=values.encode(payload),
         dedupe_key=dedupe_key and digest(dedupe_key),
         # The database's own reading: lanes keep this order, which must not depend on which process inserts.
         created_at=Now(),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 from uuid import UUID
 
@@ -12,7 +12,7 @@ from automations import values
 from automations.engine.records import Step as Record
 from automations.models import Run, Step
 from automations.runs.changes import Change
-from automations.runs.database import bounded_transaction, fetch
+from automations.runs.database import bounded_transaction, execute_many, fetch
 
 # A run's id and the lease under which it was written.
 Written = set[tuple[UUID, UUID]]
@@ -33,26 +33,25 @@ _STEP_FIELDS = [field.attname for field in Step._meta.fields if not field.primar
 _SET_WHEN_A_WAIT_ENDS = ["status", "fired", "output", "size", "finished_at"]
 
 _run_values = attrgetter(*_RUN_FIELDS)
+_step_values = itemgetter(*_STEP_FIELDS)
 _encode_tuple = lru_cache(maxsize=1_024)(values.encode)
 
 
 def write(changes: Sequence[Change]) -> Written:
-    return _in_one_statement(changes) if connection.vendor == "postgresql" else _through_the_orm(changes)
+    return _in_one_statement(changes) if connection.vendor == "postgresql" else _in_a_transaction(changes)
 
 
-def _through_the_orm(changes: Sequence[Change]) -> Written:
+def _in_a_transaction(changes: Sequence[Change]) -> Written:
     with bounded_transaction():
         held = [
             change
             for change in changes
-            if Run.objects.filter(pk=change.claim.id, lease=change.claim.lease).update(**_run_row(change))
+            if Run.objects.filter(pk=change.claim.id, lease=change.claim.lease).update(
+                **_run_row(change), payload="" if change.steps else models.F("payload")
+            )
         ]
-        Step.objects.bulk_create(
-            [Step(**_step_row(change.claim.id, step)) for change in held for step in change.steps],
-            update_conflicts=True,
-            unique_fields=["run", "number"],
-            update_fields=_SET_WHEN_A_WAIT_ENDS,
-        )
+        steps = [_step_row(change.claim.id.hex, step) for change in held for step in change.steps]
+        execute_many(_insert_steps(f"VALUES ({', '.join(['%s'] * len(_STEP_FIELDS))})"), map(_step_values, steps))
     return {(change.claim.id, change.claim.lease) for change in held}
 
 
@@ -61,7 +60,9 @@ def _in_one_statement(changes: Sequence[Change]) -> Written:
     runs, steps = [], []
     for index, change in enumerate(changes):
         run_id = change.claim.id.hex
-        runs.append(_run_row(change) | {"id": run_id, "held": change.claim.lease, "change": index})
+        runs.append(
+            _run_row(change) | {"id": run_id, "held": change.claim.lease, "change": index, "begun": bool(change.steps)}
+        )
         steps += [_step_row(run_id, step, change=index) for step in change.steps]
     most = 4 ** (((len(runs) - 1).bit_length() + 1) // 2)
     rows = fetch(_statement(most), values.encode(runs), values.encode(steps))
@@ -72,7 +73,7 @@ def _run_row(change: Change) -> dict[str, Any]:
     return dict(zip(_RUN_FIELDS, _run_values(change), strict=True))
 
 
-def _step_row(run_id: object, step: Record, **more: object) -> dict[str, Any]:
+def _step_row(run_id: str, step: Record, **more: object) -> dict[str, Any]:
     return {
         "run_id": run_id,
         "number": step.number,
@@ -95,23 +96,30 @@ def _step_row(run_id: object, step: Record, **more: object) -> dict[str, Any]:
 @cache
 def _statement(most_runs: int) -> str:
     """The limit cuts nothing. Without it the planner expects a hundred runs, and scans the table for them."""
+    steps = f"""
+        SELECT {", ".join(_STEP_FIELDS)} FROM json_to_recordset(%s::json) AS (change int, {_columns(Step, _STEP_FIELDS)})
+        WHERE change IN (SELECT change FROM written)
+    """
     return f"""
         WITH new AS (
             SELECT * FROM json_to_recordset(%s::json)
-            AS (change int, held uuid, {_columns(Run, ["id", *_RUN_FIELDS])}) LIMIT {most_runs}
+            AS (change int, held uuid, begun bool, {_columns(Run, ["id", *_RUN_FIELDS])}) LIMIT {most_runs}
         ), written AS (
-            UPDATE automations_run run SET {", ".join(f'"{name}" = new."{name}"' for name in _RUN_FIELDS)}
+            UPDATE automations_run run
+            SET {", ".join(f'"{name}" = new."{name}"' for name in _RUN_FIELDS)},
+                payload = CASE WHEN new.begun THEN '' ELSE payload END
             FROM new WHERE run.id = new.id AND run.lease = new.held
             RETURNING new.change
-        ), recorded AS (
-            INSERT INTO automations_step ({", ".join(_STEP_FIELDS)})
-            SELECT {", ".join(_STEP_FIELDS)}
-            FROM json_to_recordset(%s::json) AS (change int, {_columns(Step, _STEP_FIELDS)})
-            WHERE change IN (SELECT change FROM written)
-            ON CONFLICT (run_id, number) DO UPDATE
-            SET {", ".join(f"{name} = excluded.{name}" for name in _SET_WHEN_A_WAIT_ENDS)}
-        )
+        ), recorded AS ({_insert_steps(steps)})
         SELECT change FROM written
+    """
+
+
+def _insert_steps(rows: str) -> str:
+    return f"""
+        INSERT INTO automations_step ({", ".join(_STEP_FIELDS)}) {rows}
+        ON CONFLICT (run_id, number) DO UPDATE
+        SET {", ".join(f"{name} = excluded.{name}" for name in _SET_WHEN_A_WAIT_ENDS)}
     """
 
 

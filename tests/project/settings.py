@@ -14,7 +14,6 @@ from automations_site.settings import *  # noqa: E402, F403
 from automations_site.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 
 INSTALLED_APPS += ["tests.probes"]
-AUTOMATIONS_ORGANIZATION_MODEL = "automations.Organization"  # the default, spelt out for mypy
 AUTOMATIONS_ALLOW_HOSTS = ["127.0.0.1"]
 
 if os.environ.get("TEST_PROFILE") == "server":
