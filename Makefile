@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: .venv/installed ## Start everything, with the example flows
 	$(BIN)/automations up --load examples
 
-test: .venv/installed-dev ## The tests, on SQLite and then on PostgreSQL and Redis
+test: .venv/installed-dev ## The tests, on SQLite, with a project's own tenants, and on PostgreSQL and Redis
 	TEST_PROFILE=embedded $(BIN)/pytest -q
+	TEST_PROFILE=tenants $(BIN)/pytest -q tests/access -m "not built_in"
 	TEST_PROFILE=server $(BIN)/pytest -q
 
 check: .venv/installed-dev .venv/installed-bench ## Style, types and layers

@@ -8,17 +8,35 @@ if TYPE_CHECKING:
     from automations.engine.context import Context as Context
     from automations.errors import PermanentError as PermanentError
     from automations.errors import TemporaryError as TemporaryError
+    from automations.events.bus import emit as emit
+    from automations.events.cause import acting_as as acting_as
+    from automations.events.cause import actor_middleware as actor_middleware
+    from automations.events.types import event as event
     from automations.flows.running import start as start
+    from automations.graph.fields import SecretName as SecretName
     from automations.graph.registry import node as node
+    from automations.records.exposing import expose as expose
+    from automations.records.queryset import RecordQuerySet as RecordQuerySet
+    from automations.records.sources import RecordChange as RecordChange
+    from automations.records.sources import RecordSource as RecordSource
+    from automations.records.sources import add_record_sources as add_record_sources
+    from automations.records.sources import report_changes as report_changes
 
-_HOMES = {
-    "AccessBackend": "access.backends",
-    "Context": "engine.context",
-    "PermanentError": "errors",
-    "TemporaryError": "errors",
-    "node": "graph.registry",
-    "start": "flows.running",
+_NAMES = {
+    "access.backends": ["AccessBackend"],
+    "engine.context": ["Context"],
+    "errors": ["PermanentError", "TemporaryError"],
+    "events.bus": ["emit"],
+    "events.cause": ["acting_as", "actor_middleware"],
+    "events.types": ["event"],
+    "flows.running": ["start"],
+    "graph.fields": ["SecretName"],
+    "graph.registry": ["node"],
+    "records.exposing": ["expose"],
+    "records.queryset": ["RecordQuerySet"],
+    "records.sources": ["RecordChange", "RecordSource", "add_record_sources", "report_changes"],
 }
+_HOMES = {name: home for home, names in _NAMES.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@ from importlib import import_module
 
 from django.apps import AppConfig
 from django.conf import settings
+from django.db.models.signals import post_save
 from django.utils.module_loading import autodiscover_modules
 
 from automations.conf import Config
@@ -18,4 +19,7 @@ class AutomationsConfig(AppConfig):
     def ready(self) -> None:
         import_module("automations.checks")
         import_module("automations.nodes")
+        import_module("automations.triggers.timers")
+        members = import_module("automations.access.members")
+        post_save.connect(members.add_ready_made_roles, members.Organization)
         autodiscover_modules("automations")

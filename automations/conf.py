@@ -1,6 +1,6 @@
 """Our settings: each field is read from the Django setting `AUTOMATIONS_<FIELD>`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Annotated, Any
 
@@ -28,21 +28,27 @@ class Config(Limits):
     base_url: str = ""
     allow_hosts: Names = ()
     allow_env: Names = ()
+    encryption_keys: Names = field(default=(), repr=False)
+    cron_secret: str = field(default="", repr=False)
     slots: PositiveInt | None = None
     lease_seconds: PositiveFloat = 30
     node_seconds: PositiveFloat = 900
     http_seconds: PositiveFloat = 30
     code_seconds: PositiveFloat = 5
     code_bytes: PositiveInt = 128 * MB
+    respond_seconds: PositiveFloat = 10
+    max_waiting_requests: PositiveInt = 12
     max_items: PositiveInt = 100_000
+    max_chain_depth: PositiveInt = 10
+    max_chain_runs: PositiveInt = 100_000
 
 
-SETTINGS = {f"AUTOMATIONS_{field.name.upper()}": field.name for field in fields(Config)}
+SETTINGS = {f"AUTOMATIONS_{each.name.upper()}": each.name for each in fields(Config)}
 
 
 @cache
 def config() -> Config:
-    given = {field: getattr(settings, name) for name, field in SETTINGS.items() if hasattr(settings, name)}
+    given = {key: getattr(settings, name) for name, key in SETTINGS.items() if hasattr(settings, name)}
     try:
         return TypeAdapter(Config).validate_python(given)
     except ValidationError as error:

@@ -44,6 +44,10 @@ class Invalid(Error):
     code = "invalid"
 
 
+class Conflict(Error):
+    code = "conflict"
+
+
 class TooLarge(Invalid):
     code = "too-large"
 

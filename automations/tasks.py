@@ -4,6 +4,7 @@ from typing import Any
 
 from billiard.process import current_process
 from celery import Task, shared_task, signals
+from django.apps import apps
 from django.db import close_old_connections
 
 from automations.conf import config
@@ -40,6 +41,9 @@ def tick() -> None:
 
 @signals.beat_init.connect
 def _schedule_tick(sender: Any, **_: Any) -> None:
+    if apps.is_installed("django_celery_beat"):
+        # The last beat's clock may have been ahead of this one's, which would then wait for it to catch up.
+        apps.get_model("django_celery_beat.PeriodicTask").objects.filter(name=TICK_TASK).update(last_run_at=None)
     sender.scheduler.update_from_dict({TICK_TASK: {"task": TICK_TASK, "schedule": 1.0}})
 
 

@@ -1,7 +1,10 @@
 """JSON in and out. Whatever is stored comes back equal: key order, wide integers and NUL included."""
 
+import codecs
 import json
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from pydantic_core import from_json, to_json
@@ -10,6 +13,8 @@ from automations.errors import Invalid
 from automations.limits import Limits
 
 Json: TypeAlias = Any
+
+_CHARSETS = re.compile(r"utf-(8|16|32)|ascii|iso|cp|mac|koi8|euc|gb|big5|shift_jis")
 
 
 def encode(value: object) -> str:
@@ -84,6 +89,18 @@ def to_text(value: Json) -> str:
     if isinstance(value, str):
         return value
     return "" if value is None else encode(value)
+
+
+def pretty(value: Json) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def charset(name: str) -> str:
+    """A charset that someone else named. Python has other codecs too, some of which take quadratic time."""
+    with suppress(LookupError, ValueError):
+        if _CHARSETS.match(known := codecs.lookup(name).name):
+            return known
+    raise Invalid(f"The charset {describe(storable(name))} is not known.")
 
 
 def storable(text: str) -> str:

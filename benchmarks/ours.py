@@ -38,7 +38,7 @@ class Ours:
             AUTOMATIONS_DATA=str(folder),
             EXTRA_APPS="benchmarks.bench_nodes",
         )
-        import automations_site.celery  # noqa: F401
+        import automations_site  # noqa: F401  (it names the settings)
 
         django.setup()
         from automations.access.rules import choose_organization
@@ -75,14 +75,14 @@ class Ours:
         from django.db import transaction
 
         from automations.models import Run, Step
-        from automations.runs.starting import enqueue
+        from automations.runs.starting import Target, enqueue
         from automations.values import decode
 
         self._database.execute("TRUNCATE automations_run, automations_step")
         flow = self._flows[name]
         assert flow.published_id
         with transaction.atomic():  # the workers see the whole backlog at once
-            ids = [enqueue(flow.id, flow.published_id, self._user.pk, payload) for payload in payloads]
+            ids = [enqueue(Target(flow.id, flow.published_id, self._user.pk), payload, "bench") for payload in payloads]
         seconds = time_until_done(self._database, _UNFINISHED, "id", ids[-1])
 
         found = dict(Run.objects.filter(status="succeeded").values_list("id", "output"))

@@ -1,5 +1,7 @@
 """Drives the real queue and engine in the test's own thread, skipping time instead of waiting."""
 
+import json
+
 from django.db.models import Min
 
 from automations.access.rules import choose_organization
@@ -62,3 +64,8 @@ class Flows:
         run = self.run(document, payload)
         assert run["error"] is None
         return run["output"]
+
+
+def payloads(flow_name="Test"):
+    """Of the flow's runs that have not begun."""
+    return [json.loads(run.payload) for run in Run.objects.filter(flow__name=flow_name).order_by("id")]

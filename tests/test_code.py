@@ -24,6 +24,8 @@ def run_code(flows, code):
         ("class P:\n    def __init__(self):\n        self.x = 1\nP().x", 1),
         ("import datetime, math\n(datetime.date(2030, 1, 2).year, math.floor(math.pi))", [2030, 3]),
         ("import datetime as d\nd.datetime(2030, 1, 2, tzinfo=d.timezone.utc).date().isoformat()", "2030-01-02"),
+        ("class P:\n    pass\nitem.nul = _result = 5\nitem.nul", 5),
+        ("steps = {'n': 1}\nsteps['n']", 1),
         ("sorted(steps)", ["start"]),
         ("vars.get('unset')", None),
         ("  x = 1\n  x", 1),

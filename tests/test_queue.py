@@ -110,11 +110,11 @@ def test_a_lease_is_renewed_until_the_nodes_deadline(flows, settings):
     with heartbeat.holding(claim.lease):
         clock.skip(20)
         heartbeat.renew()
-        clock.skip(20)
-        assert chores.reap() == 0
+        assert Run.objects.get().lease_expires_at > clock.after(29)
+        clock.skip(40)
+        assert chores.reap() == 0  # its own process knows better, should the heartbeat have been held up
         settings.AUTOMATIONS_NODE_SECONDS = 1e-9
         heartbeat.renew()
-        clock.skip(20)
         assert chores.reap() == 1
 
 
@@ -175,6 +175,15 @@ def test_the_last_free_slot_is_for_a_flow_that_has_none():
             assert (first, second, one_too_many) == (True, True, False)
         with slots.take(quiet, never_waits=False) as other, slots.take(third, never_waits=False) as past_capacity:
             assert (other, past_capacity) == (True, False)
+
+
+def test_runs_that_keep_losing_their_worker_go_one_at_a_time():
+    slots = Slots(8, 8)
+    with (
+        slots.take(uuid4(), never_waits=False, suspect=True) as first,
+        slots.take(uuid4(), never_waits=False, suspect=True) as second,
+    ):
+        assert (first, second) == (True, False)
 
 
 def test_a_task_asks_to_come_back_after_a_backoff_but_not_after_a_long_delay(flows, on_call):

@@ -12,7 +12,7 @@ from automations import TemporaryError
 from automations.graph.compiler import validate
 from automations.limits import Limits
 from automations.models import Run, Step
-from automations.runs import claims, clock, execution, history
+from automations.runs import claims, clock, consequences, execution, history
 from tests.building import flow, node
 from tests.harness import Killed, let_leases_run_out, skip_to_next_due
 
@@ -72,7 +72,7 @@ class Probe:
         self.calls = Counter()
 
     def __call__(self, ctx, value):
-        name, iteration = ctx._node.name, str(list(ctx._iteration)).replace(" ", "")
+        name, iteration = ctx.node_name, str(list(ctx._iteration)).replace(" ", "")
         failures = Step.objects.filter(run=ctx.run_id, node=name, iteration=iteration, status="failed").count()
         if ctx._node.type.effect != "pure":
             self.calls[name, iteration, failures] += 1
@@ -104,7 +104,7 @@ def test_pausing_or_dying_at_every_step_changes_nothing(flows, on_call, document
 
     assert finish(flows, document, on_call, wants_pause=lambda: True) == (expected, calls)
 
-    real_save = execution.save
+    real_save = consequences.save
     for commits_first in (True, False):
         deaths = itertools.cycle([True] if commits_first else [True, False])
 
@@ -118,7 +118,7 @@ def test_pausing_or_dying_at_every_step_changes_nothing(flows, on_call, document
             raise Killed
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(execution, "save", save_and_die)
+            patch.setattr(consequences, "save", save_and_die)
             found, repeated = finish(flows, document, on_call)
         assert found == expected
         assert repeated == calls if commits_first else repeated.keys() == calls.keys()

@@ -3,10 +3,11 @@ import json
 import os
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from automations.errors import Invalid
-from automations.flows import editing, webhooks
+from automations.flows import editing, publishing, webhooks
 from automations.models import Organization, Run, Webhook
 from tests.building import flow, node
 from tests.harness import Flows, work
@@ -76,6 +77,15 @@ def test_bodies_as_senders_post_them(post, body, kind, expected):
     assert payload()["body"] == expected
 
 
+def test_a_form_with_a_file_and_a_long_field(post):
+    post(
+        encode_multipart(BOUNDARY, {"f": SimpleUploadedFile("a.png", b"\xff"), "t": "x" * 3_000_000}), MULTIPART_CONTENT
+    )
+    body = payload()["body"]
+    assert body["f"] == {"filename": "a.png", "content_type": "text/plain", "size": 1, "base64": "/w=="}
+    assert len(body["t"]) == 3_000_000
+
+
 def test_a_packed_body(post):
     post(gzip.compress(b"[1]"), **{"Content-Encoding": "gzip"})
     assert payload()["body"] == [1]
@@ -96,6 +106,8 @@ def test_a_packed_body(post):
         ({"body": b"a=%E9", "kind": FORM}, 400, "charset"),
         ({"body": b"x", "kind": "text/plain; charset=nonsense"}, 400, "charset"),
         ({"body": b"x", "kind": "multipart/form-data"}, 400, "boundary"),
+        ({"body": b"x", "kind": "text/plain; charset=punycode"}, 400, "charset"),
+        ({"body": encode_multipart(BOUNDARY, {"a": "long"})[:-25], "kind": MULTIPART_CONTENT}, 400, "form"),
         ({"body": b"x", "Content-Encoding": "gzip"}, 400, "unpack"),
         ({"body": b" " * (5 * 1024 * 1024 + 1)}, 413, "AUTOMATIONS_MAX_BODY_BYTES"),
         ({"body": gzip.compress(b" " * 50_000_000), "Content-Encoding": "gzip"}, 413, "AUTOMATIONS_MAX_BODY_BYTES"),
@@ -126,6 +138,7 @@ def test_when_and_dedupe_key(flows, post):
     small, first, again, keyless, other, broken = (post(json.dumps(body)).json()["run_id"] for body in bodies)
     assert (small, again) == (None, first)
     assert keyless != other
+    assert post(b'{"total": 11}', **{"Idempotency-Key": "1"}).json()["run_id"] != first
     assert "Cannot order null" in flows.record(broken)["error"]
 
 
@@ -148,9 +161,9 @@ def test_an_open_webhook_must_be_chosen_and_closing_it_makes_a_secret(flows, cli
 def test_only_what_is_published_and_enabled_listens(flows, post):
     editing.import_flow(flows.user, hook(path="draft"), flows.organization)
     assert (post(path="/webhook/draft").status_code, post().status_code) == (404, 202)
-    editing.set_enabled(flows.user, post.imported.flow, False)
+    publishing.set_enabled(flows.user, post.imported.flow, False)
     assert post().status_code == 404
-    editing.set_enabled(flows.user, post.imported.flow, True)
+    publishing.set_enabled(flows.user, post.imported.flow, True)
     flows.publish(flow())
     assert post().status_code == 404
 

@@ -1,10 +1,12 @@
 """Who belongs where, with which permissions. A project with tenants of its own swaps this part."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from functools import cache
 from typing import Any, TypeAlias
 
-from django.db.models import Q, QuerySet
+from django.apps import apps
+from django.db.models import QuerySet
 from django.utils.module_loading import import_string
 
 from automations.conf import config
@@ -16,6 +18,9 @@ AnyOrganization: TypeAlias = Any
 
 
 class AccessBackend(ABC):
+    # Where flows, events and rows belong that name no organization.
+    default_organization_id: Any = None
+
     @abstractmethod
     def organizations(self, user: User) -> QuerySet[Any]:
         """Those of which the user is a member."""
@@ -24,9 +29,18 @@ class AccessBackend(ABC):
     def has_permission(self, user: User, permission: str, organization: AnyOrganization) -> bool:
         """Whether this member holds a permission, such as "shop.change_order", there."""
 
+    def own_organizations(self, user: User) -> QuerySet[Any]:
+        """Those to which the user's events go."""
+        return self.organizations(user)
+
+    def has_any_role(self, user: User, names: Collection[str], organization: AnyOrganization) -> bool:
+        """For secrets that are limited to roles."""
+        return False
+
     def default_organization(self) -> AnyOrganization | None:
-        """Where a flow goes when no organization is named."""
-        return None
+        if self.default_organization_id is None:
+            return None
+        return apps.get_model(config().organization_model)._default_manager.get(pk=self.default_organization_id)
 
     def is_member(self, user: User, organization_id: object) -> bool:
         return self.organizations(user).filter(pk=organization_id).exists()
@@ -35,29 +49,37 @@ class AccessBackend(ABC):
 class RoleBackend(AccessBackend):
     """Members have roles. Everyone is in the default organization, where Django's own permissions count too."""
 
+    default_organization_id = Organization.DEFAULT_ID
+
     def organizations(self, user: User) -> QuerySet[Any]:
         if _is_superuser(user):
             return Organization.objects.all()
-        joined = Membership.objects.filter(user=user).values("organization")
-        return Organization.objects.filter(Q(pk=Organization.DEFAULT_ID) | Q(pk__in=joined))
+        return Organization.objects.filter(pk=Organization.DEFAULT_ID) | self.own_organizations(user)
+
+    def own_organizations(self, user: User) -> QuerySet[Any]:
+        return Organization.objects.filter(pk__in=Membership.objects.filter(user=user).values("organization"))
 
     def has_permission(self, user: User, permission: str, organization: AnyOrganization) -> bool:
         if _is_superuser(user) or (organization.pk == Organization.DEFAULT_ID and user.has_perm(permission)):
             return True
         app_label, _, codename = permission.partition(".")
-        return Role.objects.filter(
-            organization=organization,
-            memberships__user=user,
-            memberships__organization=organization,
-            permissions__content_type__app_label=app_label,
-            permissions__codename=codename,
-        ).exists()
+        roles = roles_of(user, organization)
+        return roles.filter(permissions__content_type__app_label=app_label, permissions__codename=codename).exists()
+
+    def has_any_role(self, user: User, names: Collection[str], organization: AnyOrganization) -> bool:
+        return _is_superuser(user) or roles_of(user, organization).filter(name__in=names).exists()
 
     def default_organization(self) -> Organization:
         return Organization.objects.get_or_create(pk=Organization.DEFAULT_ID, defaults={"name": "Default"})[0]
 
     def is_member(self, user: User, organization_id: object) -> bool:
         return organization_id == Organization.DEFAULT_ID or super().is_member(user, organization_id)
+
+
+def roles_of(user: User, organization: AnyOrganization) -> QuerySet[Role]:
+    # Both conditions, so that a role of another organization counts for nothing even if it was attached.
+    roles = Role.objects.filter(organization=organization)
+    return roles.filter(memberships__user=user, memberships__organization=organization).order_by("name")
 
 
 def _is_superuser(user: User) -> bool:

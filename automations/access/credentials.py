@@ -3,10 +3,17 @@
 import hashlib
 import hmac
 import secrets
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db.models.functions import Now
+from django.utils import timezone
 
 from automations.access.backends import User
-from automations.errors import Unauthenticated
+from automations.errors import Denied, Unauthenticated
 from automations.models import Token
+
+TOKEN_DAYS = 90
 
 
 def digest(text: str) -> str:
@@ -25,19 +32,22 @@ def bearer(authorization: str) -> str:
     return value.strip()
 
 
-def check_secret(authorization: str, expected_digest: str) -> None:
-    if not hmac.compare_digest(digest(bearer(authorization)), expected_digest):
-        raise Unauthenticated("The secret is wrong.")
+def check_secret(sent: str, accepted_digests: Iterable[str]) -> None:
+    if not any(hmac.compare_digest(digest(sent), each) for each in accepted_digests):
+        raise Unauthenticated("The secret is missing or wrong.")
 
 
-def create_token(user: User, name: str = "") -> str:
-    token = new_secret("atk")
-    Token.objects.create(user=user, name=name[:100], digest=digest(token))
+def create_token(user: User, name: str = "", *, days: float = TOKEN_DAYS, read_only: bool = False) -> str:
+    token, expires_at = new_secret("atk"), timezone.now() + timedelta(days=days)
+    Token.objects.create(user=user, name=name[:100], digest=digest(token), expires_at=expires_at, read_only=read_only)
     return token
 
 
-def token_user(authorization: str) -> User:
-    token = Token.objects.select_related("user").filter(digest=digest(bearer(authorization))).first()
+def token_user(authorization: str, *, writing: bool) -> User:
+    tokens = Token.objects.select_related("user").filter(expires_at__gt=Now())
+    token = tokens.filter(digest=digest(bearer(authorization))).first()
     if token is None or not token.user.is_active:
-        raise Unauthenticated("The token is not valid.")
+        raise Unauthenticated("The token is not valid, or has expired.")
+    if writing and token.read_only:
+        raise Denied("The token is read-only.")
     return token.user

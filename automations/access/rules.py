@@ -10,12 +10,19 @@ from django.db.models import Q, QuerySet
 from automations.access.backends import AnyOrganization, User, backend
 from automations.conf import config
 from automations.errors import Denied, Invalid, NotFound
-from automations.models import Flow, Run
+from automations.models import Flow, Run, Subscription
 
 ADD_FLOW = "automations.add_flow"
 CHANGE_FLOW = "automations.change_flow"
+CHANGE_MEMBERS = "automations.change_membership"
+CHANGE_SECRET = "automations.change_secret"
+EMIT = "automations.emit_event"
+NOTIFY = "automations.add_notification"
 RUN_FLOW = "automations.run_flow"
+SUBSCRIBE = "automations.add_subscription"
+VIEW_AUDIT = "automations.view_auditentry"
 VIEW_FLOW = "automations.view_flow"
+VIEW_MEMBERS = "automations.view_membership"
 VIEW_RUN = "automations.view_run"
 VIEW_RUN_DATA = "automations.view_run_data"
 
@@ -47,11 +54,21 @@ def runs_with_data(user: User) -> QuerySet[Run]:
     return Run.objects.filter(_own_or(user, "flow__organization", VIEW_RUN_DATA))
 
 
+def subscriptions(user: User) -> QuerySet[Subscription]:
+    """A subscription's URL may be a credential, so others see it only if they look after secrets."""
+    flows = Flow.objects.filter(_own_or(user, "organization", CHANGE_SECRET))
+    return Subscription.objects.filter(flow__in=flows)
+
+
+def where(user: User, *permissions: str) -> list[AnyOrganization]:
+    """The organizations in which the user holds any of these permissions."""
+    joined = backend().organizations(user) if user.is_active else []
+    return [each for each in joined if any(backend().has_permission(user, name, each) for name in permissions)]
+
+
 def _own_or(user: User, organization_path: str, *permissions: str) -> Q:
-    joined = list(backend().organizations(user)) if user.is_active else []
-    permitted = [each for each in joined if any(backend().has_permission(user, p, each) for p in permissions)]
-    within = f"{organization_path}__in"
-    return Q(**{within: permitted}) | Q(**{within: joined}, owner=user.pk)
+    within, joined = f"{organization_path}__in", backend().organizations(user) if user.is_active else []
+    return Q(**{within: where(user, *permissions)}) | Q(**{within: joined}, owner=user.pk)
 
 
 def require_edit(user: User, flow: Flow) -> None:

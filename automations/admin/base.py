@@ -1,12 +1,12 @@
 """What the pages share."""
 
-import json
 from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.html import format_html
 
+from automations import values
 from automations.values import Json
 
 
@@ -37,5 +37,5 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
 
 def pretty(value: Json) -> str:
-    text = json.dumps(value, indent=2, ensure_ascii=False)
+    text = values.pretty(value)
     return format_html('<pre style="margin: 0; padding: 0; white-space: pre-wrap; color: inherit">{}</pre>', text)

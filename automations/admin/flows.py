@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -7,8 +9,8 @@ from django.utils.html import format_html
 from automations import values
 from automations.access import rules
 from automations.admin.base import ScopedAdmin, pretty
-from automations.errors import Denied
-from automations.flows import editing, finding, webhooks
+from automations.errors import Error
+from automations.flows import editing, finding, publishing, running, webhooks
 from automations.models import Flow, Version
 
 
@@ -20,7 +22,7 @@ class FlowAdmin(ScopedAdmin):
     search_fields = ["name"]
     ordering = ["name"]
     fields = ["name", "id", "organization", "owner", "published", "enabled", "webhook_url", "history", "file"]
-    actions = ["enable", "disable"]
+    actions = ["run_now", "enable", "disable", "take_over"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Flow]:
         return finding.list_flows(request.user).select_related("owner", "organization")
@@ -38,17 +40,30 @@ class FlowAdmin(ScopedAdmin):
     def file(self, flow: Flow) -> str:
         return pretty(editing.export_flow(flow))
 
+    @admin.action(description="Run selected flows now")
+    def run_now(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
+        self._each(request, flows, "started", lambda flow: running.start(flow, user=request.user))
+
     @admin.action(description="Enable selected flows")
-    def enable(self, request: HttpRequest, flows: QuerySet[Flow], enabled: bool = True) -> None:
-        for flow in flows:
-            try:
-                editing.set_enabled(request.user, flow, enabled)
-            except Denied as error:
-                self.message_user(request, str(error), messages.ERROR)
+    def enable(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
+        self._each(request, flows, "enabled", lambda flow: publishing.set_enabled(request.user, flow, True))
 
     @admin.action(description="Disable selected flows")
     def disable(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
-        self.enable(request, flows, enabled=False)
+        self._each(request, flows, "disabled", lambda flow: publishing.set_enabled(request.user, flow, False))
+
+    @admin.action(description="Take over selected flows")
+    def take_over(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
+        self._each(request, flows, "now yours", lambda flow: publishing.take_over(request.user, flow))
+
+    def _each(self, request: HttpRequest, flows: QuerySet[Flow], done: str, act: Callable[[Flow], object]) -> None:
+        for flow in flows:
+            try:
+                act(flow)
+            except Error as error:
+                self.message_user(request, str(error), messages.ERROR)
+            else:
+                self.message_user(request, f'"{flow}" is {done}.')
 
 
 @admin.register(Version)

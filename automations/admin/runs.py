@@ -15,18 +15,26 @@ from automations.values import decode
 STEPS_SHOWN = 200
 
 
+def _run_link(page: ScopedAdmin, run_id: object) -> str:
+    url = reverse(f"{page.admin_site.name}:automations_run_change", args=[run_id])
+    return format_html('<a href="{}">{}</a>', url, run_id)
+
+
 @admin.register(Run)
 class RunAdmin(ScopedAdmin):
-    list_display = ["id", "flow", "status", "created_at", "finished_at"]
+    list_display = ["id", "flow", "status", "origin", "created_at", "finished_at"]
     list_filter = ["status"]
     lookups = ("status__exact", "flow__id__exact")
     list_select_related = ["flow"]
     ordering = ["-id"]
-    fields = ["flow", "version", "status", "attempt", "owner", "created_at", "finished_at"]
+    fields = ["flow", "version", "status", "attempt", "owner", "origin", "caused_by", "created_at", "finished_at"]
     change_form_template = "automations/run.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         return rules.runs(request.user).defer("payload", "output", "error", "position", "flow__draft")
+
+    def caused_by(self, run: Run) -> str:
+        return _run_link(self, run.parent) if run.parent else "-"
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
@@ -56,8 +64,7 @@ class StepAdmin(ScopedAdmin):
 
     @admin.display(description="run")
     def of_run(self, step: Step) -> str:
-        url = reverse(f"{self.admin_site.name}:automations_run_change", args=[step.run_id])
-        return format_html('<a href="{}">{}</a>', url, step.run_id)
+        return _run_link(self, step.run_id)
 
     def data(self, step: Step) -> str:
         return pretty({name: decode(getattr(step, name)) for name in ("input", "output", "logs", "error")})

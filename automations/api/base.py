@@ -1,14 +1,16 @@
 """What all REST views share. They name every policy, so that a project's own DRF settings change nothing."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
+import pydantic
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import APIException
 from rest_framework.pagination import CursorPagination
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.views import APIView, set_rollback
@@ -16,12 +18,16 @@ from rest_framework.views import APIView, set_rollback
 from automations.access.backends import User
 from automations.access.credentials import token_user
 from automations.api.responses import refuse, respond
-from automations.errors import Error, NotFound
+from automations.errors import Error, Invalid, NotFound
+from automations.graph.issues import explain
+from automations.triggers import bodies
+
+Body = TypeVar("Body", bound=pydantic.BaseModel)
 
 
 class TokenAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None]:
-        return token_user(request.headers.get("authorization", "")), None
+        return token_user(request.headers.get("authorization", ""), writing=request.method not in SAFE_METHODS), None
 
 
 class Pages(CursorPagination):
@@ -37,6 +43,15 @@ class View(APIView):
     throttle_classes = []
     renderer_classes = [JSONRenderer]
     versioning_class = None
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)  # there is only JSON
+
+    def body(self, model: type[Body]) -> Body:
+        try:
+            return model.model_validate(bodies.parse_json(bodies.read(self.request._request)), extra="forbid")
+        except pydantic.ValidationError as error:
+            raise Invalid(" ".join(explain(each, list(model.model_fields)) for each in error.errors())) from None
 
     def handle_exception(self, exc: Exception) -> Any:
         set_rollback()

@@ -1,11 +1,12 @@
+from typing import Any
+
 from django.http import HttpResponse
+from pydantic import BaseModel
 from rest_framework.request import Request
 
 from automations.api.base import View
 from automations.api.responses import respond
-from automations.errors import Invalid
 from automations.flows import finding, running
-from automations.triggers import bodies
 
 
 class FlowList(View):
@@ -18,9 +19,10 @@ class FlowDetail(View):
         return respond(finding.summary(finding.find_flow(request.user, flow)))
 
 
+class Start(BaseModel):
+    input: Any = None
+
+
 class FlowRun(View):
     def post(self, request: Request, flow: str) -> HttpResponse:
-        body = bodies.parse_json(bodies.read(request._request))
-        if not isinstance(body, dict) or body.keys() - {"input"}:
-            raise Invalid('Send the trigger\'s payload as {"input": ...}.')
-        return respond({"run_id": running.start(flow, body.get("input"), user=request.user)}, 202)
+        return respond({"run_id": running.start(flow, self.body(Start).input, user=request.user)}, 202)

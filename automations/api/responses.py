@@ -3,11 +3,11 @@
 from django.http import HttpResponse
 
 from automations import values
-from automations.errors import Denied, Error, NotFound, Unauthenticated
+from automations.errors import Conflict, Denied, Error, NotFound, Unauthenticated
 from automations.triggers.bodies import BodyTooLarge
 from automations.triggers.http import MethodNotAllowed
 
-_STATUSES = {Unauthenticated: 401, Denied: 403, NotFound: 404, MethodNotAllowed: 405, BodyTooLarge: 413}
+_STATUSES = {Unauthenticated: 401, Denied: 403, NotFound: 404, MethodNotAllowed: 405, Conflict: 409, BodyTooLarge: 413}
 
 
 def respond(data: object, status: int = 200) -> HttpResponse:

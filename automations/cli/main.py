@@ -1,12 +1,13 @@
 """The command tree, and what an error does to the exit code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
-from automations.cli import flows, runs, tokens
-from automations.cli.output import report_error
-from automations.errors import Denied, Error, NotFound
+from automations.cli import events, flows, members, publishing, runs, secrets, tokens
+from automations.cli.output import print_json, report_error
+from automations.errors import Denied, Error, Invalid, NotFound
+from automations.values import storable
 
 _EXIT_CODES = {NotFound: 2, Denied: 4}
 
@@ -20,22 +21,34 @@ app.command("run")(runs.run)
 app.command("validate")(flows.validate)
 app.command("import")(flows.import_file)
 app.command("export")(flows.export)
+app.command("emit")(events.emit)
+app.command("audit")(members.audit_log)
 
-app.add_typer(flow_group := _group("Look after flows."), name="flow")
-flow_group.command("list")(flows.list_flows)
-flow_group.command("rotate-secret")(flows.rotate_secret)
 
-app.add_typer(runs_group := _group("Read runs."), name="runs")
-runs_group.command("list")(runs.list_runs)
-runs_group.command("show")(runs.show)
+def _add_group(name: str, help: str, commands: dict[str, Callable[..., None]]) -> None:
+    app.add_typer(group := _group(help), name=name)
+    for command, function in commands.items():
+        group.command(command)(function)
 
-app.add_typer(token_group := _group("Tokens for the REST API."), name="token")
-token_group.command("create")(tokens.create)
+
+_add_group("flow", "Look after flows.", publishing.COMMANDS)
+_add_group("runs", "Read runs.", {"list": runs.list_runs, "show": runs.show})
+_add_group("secret", "Store credentials for flows.", secrets.COMMANDS)
+_add_group("subscription", "Send events to other systems.", events.SUBSCRIPTION_COMMANDS)
+_add_group("org", "Organizations.", {"create": members.create_organization, "list": members.list_organizations})
+_add_group("member", "An organization's members and their roles.", members.COMMANDS)
+_add_group("token", "Tokens for the REST API.", {"create": tokens.create})
 
 
 def main(arguments: Sequence[str], program: str = "automations") -> None:
     try:
+        if any(storable(each) != each for each in arguments):
+            raise Invalid("An argument is not UTF-8 text.")
         app(list(arguments), prog_name=program)
+    except SystemExit as end:
+        if end.code == 2 and "--json" in arguments:  # the parser has said what is wrong, on standard error
+            print_json({"error": "Wrong usage. See --help.", "code": "usage"})
+        raise
     except Error as error:
         report_error(error, as_json="--json" in arguments)
         raise SystemExit(_EXIT_CODES.get(type(error), 3)) from None

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -9,18 +10,22 @@ import typer
 from django.contrib.auth import get_user_model
 from django.core.exceptions import FieldError
 
+from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
 from automations.conf import config
 from automations.errors import NotFound
+from automations.flows.editing import export_flow
 from automations.flows.finding import find_flow
 from automations.graph.file import read_document
 from automations.models import Flow
+from automations.runs import clock
 from automations.values import Json
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 AsUser = Annotated[str | None, typer.Option("--as", metavar="USER", help="Act as this user, not the first superuser.")]
 InOrganization = Annotated[str | None, typer.Option("--org", metavar="ID", help="Act in this organization.")]
+KeepOld = Annotated[float, typer.Option(metavar="HOURS", min=0, max=720, help="Accept the old one this long too.")]
 FlowName = Annotated[str, typer.Argument(metavar="FLOW", help="A flow's id or name.")]
 FileOrFlow = Annotated[str, typer.Argument(metavar="FILE|FLOW", help="A flow file, or a flow's id or name.")]
 
@@ -64,3 +69,27 @@ def read_file(name: str) -> bytes:
 
 def read_flow_file(name: str) -> Json:
     return read_document(read_file(name), config())
+
+
+def read_file_or_draft(source: str, as_user: str | None, organization_id: str | None) -> Json:
+    if is_file(source):
+        return read_flow_file(source)
+    return export_flow(named_flow(acting_user(as_user), source, organization_id))
+
+
+def read_input(given: str) -> Json:
+    source = read_file(given[1:]) if given.startswith("@") else given.encode()
+    config().check("max_body_bytes", len(source), "The size of the input")
+    return values.parse(source, config(), "the input")
+
+
+def user_and_organization(as_user: str | None, organization_id: str | None) -> tuple[User, AnyOrganization]:
+    return (user := acting_user(as_user)), rules.choose_organization(user, organization_id)
+
+
+def user_and_flow(as_user: str | None, flow: str, organization_id: str | None) -> tuple[User, Flow]:
+    return (user := acting_user(as_user)), named_flow(user, flow, organization_id)
+
+
+def hours_from_now(hours: float) -> datetime | None:
+    return clock.after(hours * 3600) if hours else None

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from datetime import datetime
 
 from rich.console import Console
 from rich.table import Table
@@ -10,6 +11,7 @@ from rich.text import Text
 from automations import values
 from automations.errors import Error
 from automations.graph.issues import InvalidFlow, Issue
+from automations.values import Json
 
 _COLOURS = {
     "succeeded": "green",
@@ -52,6 +54,27 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> No
     for row in rows:
         table.add_row(*map(plain, row))
     Console().print(table)
+
+
+def print_rows(rows: list[dict[str, Json]], as_json: bool) -> None:
+    if as_json:
+        return print_json(rows)
+    if not rows:
+        return say("None.")
+    headings = [name.replace("_", " ").capitalize() for name in rows[0]]
+    return print_table(headings, (map(_cell, row.values()) for row in rows))
+
+
+def _cell(value: Json) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%F %T}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(value) if isinstance(value, list) else values.to_text(values.copy(value))
+
+
+def print_done(result: object, sentence: str, as_json: bool) -> None:
+    return print_json(result) if as_json else say(sentence)
 
 
 def print_issues(issues: Iterable[Issue], *, stderr: bool = False) -> None:

@@ -1,4 +1,3 @@
-import os
 import signal
 import threading
 import time
@@ -13,7 +12,6 @@ from automations.access import rules
 from automations.cli import options
 from automations.cli.options import AsJson, AsUser, FileOrFlow, InOrganization
 from automations.cli.output import coloured, print_json, print_table, say
-from automations.conf import config
 from automations.flows import finding, running
 from automations.runs import reading
 from automations.runs.foreground import see_through
@@ -24,7 +22,8 @@ STEPS_SHOWN = 200
 
 def run(
     source: FileOrFlow,
-    payload: Annotated[str, typer.Option("--input", metavar="JSON|@FILE", help="The trigger's payload.")] = "{}",
+    payload: Annotated[str | None, typer.Option("--input", metavar="JSON|@FILE", help="The trigger's payload.")] = None,
+    draft: Annotated[bool, typer.Option("--draft", help="Test the flow's draft, with your own rights.")] = False,
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to stay. The run is not cancelled.")] = 120,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Only queue it, for a worker.")] = False,
     as_json: AsJson = False,
@@ -32,10 +31,12 @@ def run(
     org: InOrganization = None,
 ) -> None:
     """Run a file or a published flow here and now, and print its record. Needs no worker."""
-    user, data = options.acting_user(as_user), _read_input(payload)
+    user, data = options.acting_user(as_user), None if payload is None else options.read_input(payload)
     if options.is_file(source):
         document, organization = options.read_flow_file(source), rules.choose_organization(user, org)
         run_id = running.start_file(document, data, user=user, organization=organization, wake=False)
+    elif draft:
+        run_id = running.start_draft(options.named_flow(user, source, org), data, user=user, wake=False)
     else:
         run_id = running.start(options.named_flow(user, source, org), data, user=user, wake=False)
     if not no_wait:
@@ -45,12 +46,6 @@ def run(
     record = reading.record(user, run_id, started_it=True)
     _print_record(record, as_json)
     raise typer.Exit(record["status"] in ("failed", "cancelled"))
-
-
-def _read_input(given: str) -> Json:
-    source = options.read_file(given[1:]) if given.startswith("@") else os.fsencode(given)
-    config().check("max_body_bytes", len(source), "The size of the input")
-    return values.parse(source, config(), "the input")
 
 
 @contextmanager

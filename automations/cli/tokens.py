@@ -2,16 +2,18 @@ from typing import Annotated
 
 import typer
 
-from automations.access.credentials import create_token
+from automations.access.credentials import TOKEN_DAYS, create_token
 from automations.cli.options import AsJson, AsUser, acting_user
-from automations.cli.output import print_json, say
+from automations.cli.output import print_done
 
 
 def create(
     name: Annotated[str, typer.Option(help="What it is for.")] = "",
+    days: Annotated[int, typer.Option(min=1, max=3_660, help="How long it lasts.")] = TOKEN_DAYS,
+    read_only: Annotated[bool, typer.Option("--read-only", help="It can change and start nothing.")] = False,
     as_json: AsJson = False,
     as_user: AsUser = None,
 ) -> None:
     """Make a token that acts as you. It is shown only now."""
-    token = create_token(acting_user(as_user), name)
-    return print_json({"token": token}) if as_json else say(token)
+    token = create_token(acting_user(as_user), name, days=days, read_only=read_only)
+    print_done({"token": token}, token, as_json)

@@ -1,10 +1,12 @@
 """One attempt at one node: resolve its settings, call it, and turn whatever happens into a step."""
 
 import logging
+import traceback
 from collections.abc import Sequence
 from datetime import timedelta
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from automations import values
 from automations.engine.context import Context
@@ -16,6 +18,7 @@ from automations.graph.issues import explain
 from automations.graph.plan import Node
 from automations.graph.wiring import ERROR
 from automations.references.scope import Scope
+from automations.references.secrets import Secrets
 from automations.values import Json
 
 logger = logging.getLogger(__name__)
@@ -37,6 +40,11 @@ def check_room(scope: Scope, size: int) -> None:
         raise RunFull(str(scope.limits.exceeded("max_run_bytes", "The size of the run's data")))
 
 
+def _problem(error: ErrorDetails, scope: Scope) -> str:
+    # Masked first: the description is cut short, and half a secret could not be recognised.
+    return f"{explain(error)[:-1]}, got {values.describe(scope.secrets.mask(error['input']))}."
+
+
 class Attempt:
     def __init__(
         self, host: Host, journal: Journal, scope: Scope, node: Node, iteration: tuple[int, ...], number: int
@@ -55,6 +63,8 @@ class Attempt:
         scope, node = self.scope, self.node
         scope.item = arrived[-1] if arrived else None
         scope.logs = []
+        if scope.secrets:
+            scope.secrets = Secrets(self.host.reveal)
         context = Context(self.host, scope, node, self.iteration, arrived)
         try:
             if node.type.effect == "database":
@@ -70,7 +80,8 @@ class Attempt:
 
     def _call(self, context: Context) -> Step:
         node, scope, position = self.node, self.scope, self.journal.position
-        if node.type.permission:
+        # A database node may check rights of its own, as the record nodes do, and needs a fresh owner for that.
+        if node.type.permission or node.type.effect == "database":
             self.host.authorize(node.type.permission)
         resolved = node.render(scope)
         check_room(scope, position.size + len(resolved))
@@ -79,10 +90,11 @@ class Attempt:
             # From text, so that the node gets copies and cannot change an earlier step's output.
             settings = node.type.settings.__pydantic_validator__.validate_json(resolved)
         except ValidationError as error:
-            problems = (f"{explain(each)[:-1]}, got {values.describe(each['input'])}." for each in error.errors())
-            raise Invalid(" ".join(problems)) from None
+            raise Invalid(" ".join(_problem(each, scope) for each in error.errors())) from None
         result = node.type.execute(context, settings)
         output, value = values.admit(result, scope.limits, "max_output_bytes", "the step's output")
+        if scope.secrets:
+            output = values.encode(value := scope.secrets.mask(value))
 
         waits = context.wake_at or node.type.kind == "loop"
         fired = node.outputs if context.fired is None else context.fired
@@ -98,11 +110,7 @@ class Attempt:
 
     def _fail(self, error: Exception) -> Step:
         node = self.node
-        message = values.storable(str(error))
-        if not isinstance(error, Error | TemporaryError):
-            logger.warning("Node %r of run %s raised", node.name, self.scope.execution["id"], exc_info=error)
-            message = f"{type(error).__name__}: {message}"
-
+        message = self._message(error)
         outcome: Outcome
         if not isinstance(error, Error) and self.number < node.retry.attempts:
             delay = node.retry.delay(self.number, error.retry_after if isinstance(error, TemporaryError) else 0)
@@ -117,7 +125,20 @@ class Attempt:
         self.journal.add(self._step("failed", None, "null", message))
         raise Stop(outcome)
 
+    def _message(self, error: Exception) -> str:
+        scope, message = self.scope, str(error)
+        if not isinstance(error, Error | TemporaryError):
+            message = f"{type(error).__name__}: {message}"
+            trace = scope.secrets.mask_text("".join(traceback.format_exception(error)))
+            logger.warning("Node %r of run %s raised:\n%s", self.node.name, scope.execution["id"], trace)
+        if len(message) > scope.limits.max_output_bytes:
+            return str(scope.limits.exceeded("max_output_bytes", "The size of the step's error"))
+        return values.storable(scope.secrets.mask_text(message))
+
     def _step(self, status: StepStatus, fired: tuple[str, ...] | None, output: str, error: Json = None) -> Step:
+        if secrets := self.scope.secrets:
+            self.input = values.encode(secrets.mask(values.decode(self.input)))
+            self.scope.logs = secrets.mask(self.scope.logs)
         return Step(
             self.journal.position.count,
             self.node.name,

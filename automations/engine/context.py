@@ -51,12 +51,28 @@ class Context:
         return str(self.scope.execution["id"])
 
     @property
+    def flow_id(self) -> uuid.UUID:
+        return uuid.UUID(self.scope.workflow["id"])
+
+    @property
+    def node_name(self) -> str:
+        return self._node.name
+
+    @property
     def idempotency_key(self) -> str:
         """The same for every attempt at this node and item in this run, and for nothing else."""
         return str(uuid.uuid5(uuid.UUID(self.run_id), values.encode([self._node.name, self._iteration])))
 
     def now(self) -> datetime:
         return self.scope.now()
+
+    def secret(self, name: str) -> str:
+        """A secret's value, which from now on is masked in this step's input, output, log and error."""
+        return self.scope.secrets.get(name)
+
+    def conceal(self, value: str) -> None:
+        """Mask something derived from a secret, such as a token bought with it."""
+        self.scope.secrets.conceal(value)
 
     def log(self, line: object) -> None:
         self.scope.log(str(line))

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from automations.engine.records import Position, Step
+from automations.references.secrets import Revealed
 
 
 class Interrupted(BaseException):
@@ -21,8 +22,11 @@ class Host(Protocol):
     def wants_pause(self) -> bool:
         """Asked between steps, at every point from which a later walk could go on."""
 
-    def authorize(self, permission: str) -> None:
-        """Raise unless the run's owner holds the permission now."""
+    def authorize(self, permission: str | None) -> None:
+        """Read the run's owner afresh, and raise unless they are still a member and hold the permission."""
+
+    def reveal(self, name: str) -> Revealed:
+        """A secret that the run's owner may use."""
 
     def commit(self, steps: Collection[Step], position: Position) -> None:
         """Store both or neither. A step with a known number replaces the one that waited."""

@@ -12,6 +12,7 @@ from automations.graph.nesting import DONE, EACH
 from automations.graph.plan import Block, Node, Plan
 from automations.graph.registry import Effect
 from automations.references.scope import Scope
+from automations.references.secrets import Secrets
 from automations.values import Json
 
 
@@ -35,6 +36,7 @@ class Walk:
         self.scope = scope
         self.host = host
         self.journal = journal
+        scope.secrets = Secrets(host.reveal)
         self.frames: list[Frame] = []
         self.history: dict[tuple[int, ...], dict[str, Step]] = {}
 

@@ -1,8 +1,10 @@
 """Flows by id or name, among those that a user may see."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from automations.access import rules
@@ -10,6 +12,8 @@ from automations.access.backends import AnyOrganization, User
 from automations.errors import Invalid, NotFound
 from automations.models import Flow
 from automations.values import Json, storable
+
+_MAY_CHANGE = ["name", "owner", "draft", "revision", "saved_by", "published", "enabled", "archived"]
 
 
 def list_flows(user: User, organization: AnyOrganization | None = None) -> QuerySet[Flow]:
@@ -38,12 +42,23 @@ def find_flow_id(user: User, flow: str) -> UUID:
         return find_flow(user, flow).id
 
 
+@contextmanager
+def locked(flow: Flow) -> Iterator[None]:
+    """A transaction in which `flow` is up to date and stays so."""
+    with transaction.atomic():
+        flow.refresh_from_db(from_queryset=Flow.objects.select_for_update(no_key=True), fields=_MAY_CHANGE)
+        if flow.archived:
+            raise NotFound(f'"{flow}" has been archived.')
+        yield
+
+
 def summary(flow: Flow) -> dict[str, Json]:
     version = flow.published.number if flow.published else None
     return {
         "id": flow.id,
         "name": flow.name,
         "version": version,
+        "revision": flow.revision,
         "enabled": flow.enabled,
         "owner": flow.owner_id,
     }

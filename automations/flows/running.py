@@ -9,11 +9,16 @@ from automations.access import rules
 from automations.access.backends import AnyOrganization, User
 from automations.conf import config
 from automations.errors import Invalid
+from automations.events import cause
 from automations.flows.finding import find_flow
 from automations.graph.compiler import compile_flow
+from automations.graph.file import parse_file
+from automations.graph.plan import Plan
 from automations.models import Flow, Version
+from automations.runs import clock
 from automations.runs.plans import compiled
-from automations.runs.starting import enqueue
+from automations.runs.starting import Target, enqueue
+from automations.triggers.schedules import ScheduleSettings
 from automations.values import Json
 
 
@@ -26,36 +31,46 @@ def start(
     wake: bool = True,
 ) -> UUID:
     """Queue a run of the published version, in the current transaction, and return its id."""
+    if organization is None and (of_this_run := cause.current.get().organization_id) is not None:
+        organization = rules.organization_by_id(of_this_run)
     flow = find_flow(user, flow, organization)
     rules.require_run(user, flow)
     if flow.published_id is None:
         raise Invalid(f'"{flow}" has not been published.')
-    compiled(flow.published_id)
-    return enqueue(flow.id, flow.published_id, flow.owner_id, _admit(payload), actor_id=user.pk, wake=wake)
+    payload = _payload(compiled(flow.published_id).plan, payload)
+    return enqueue(Target(flow.id, flow.published_id, flow.owner_id), payload, "manual", actor_id=user.pk, wake=wake)
 
 
+def start_draft(flow: Flow, payload: object, *, user: User, wake: bool = True) -> UUID:
+    """Queue a test of the draft, with the tester's own rights."""
+    rules.require_edit(user, flow)
+    return _start_test(flow, values.decode(flow.draft), payload, user, wake)
+
+
+@transaction.atomic
 def start_file(
     document: Json, payload: object, *, user: User, organization: AnyOrganization, wake: bool = True
 ) -> UUID:
-    """Queue a run of a file, with the user's own rights. No flow's draft or published version changes."""
+    """Queue a test of a file, with the user's own rights. No flow's draft or published version changes."""
     rules.require(user, rules.ADD_FLOW, organization)
-    name, payload = compile_flow(document, config()).file.name, _admit(payload)
-    with transaction.atomic():
-        # Such runs hang on an archived flow, which keeps their history but takes up no name.
-        holder = {
-            "organization": organization,
-            "name": name,
-            "owner": user,
-            "archived": True,
-            "draft": "null",
-        }
-        flow = Flow.objects.filter(**holder).first() or Flow.objects.create(**holder)
-        text = values.encode(document)
-        version = flow.versions.order_by("id").last()
-        if version is None or version.document != text:
-            version = Version.objects.create(flow=flow, document=text, author=user)
-        return enqueue(flow.id, version.id, user.pk, payload, actor_id=user.pk, wake=wake)
+    # Such runs hang on an archived flow, which keeps their history but takes up no name.
+    name = parse_file(document, config()).name
+    holder = {"organization": organization, "name": name, "owner": user, "archived": True, "published": None}
+    flow = Flow.objects.filter(**holder).first() or Flow.objects.create(**holder)
+    return _start_test(flow, document, payload, user, wake)
 
 
-def _admit(payload: object) -> Json:
-    return values.admit({} if payload is None else payload, config(), "max_body_bytes", "the input")[1]
+@transaction.atomic
+def _start_test(flow: Flow, document: Json, payload: object, user: User, wake: bool) -> UUID:
+    payload, text = _payload(compile_flow(document, config()), payload), values.encode(document)
+    version = flow.versions.filter(number=None).order_by("id").last()
+    if version is None or version.document != text:
+        version = Version.objects.create(flow=flow, document=text, author=user)
+    return enqueue(Target(flow.id, version.id, user.pk), payload, "test", actor_id=user.pk, wake=wake)
+
+
+def _payload(plan: Plan, given: object) -> Json:
+    if given is None:
+        is_schedule = isinstance(plan.trigger_settings, ScheduleSettings)
+        given = dict.fromkeys(["scheduled_for", "fired_at"], clock.now()) if is_schedule else {}
+    return values.admit(given, config(), "max_body_bytes", "the input")[1]

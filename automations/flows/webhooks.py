@@ -1,9 +1,11 @@
 """A published flow's address and secret."""
 
+from datetime import datetime
+
 from django.db import IntegrityError, transaction
 from django.urls import reverse
 
-from automations.access import rules
+from automations.access import audit, rules
 from automations.access.backends import User, backend
 from automations.access.credentials import digest, new_secret
 from automations.conf import config
@@ -20,27 +22,31 @@ def listen(flow: Flow, plan: Plan) -> str | None:
         Webhook.objects.filter(flow=flow).update(path=None)
         return None
     # No path can hold an "@", so the default organization cannot take another's address.
-    prefix = "" if flow.organization == backend().default_organization() else f"@{flow.organization_id}/"
+    prefix = "" if flow.organization_id == backend().default_organization_id else f"@{flow.organization_id}/"
     try:
         with transaction.atomic():
             webhook, _ = Webhook.objects.update_or_create(flow=flow, defaults={"path": prefix + settings.path})
     except IntegrityError:
         raise Invalid(f'Another flow already listens at the path "{settings.path}".') from None
-    return _replace_secret(webhook) if settings.auth == "bearer" and not webhook.digest else None
+    needs_secret = settings.auth in ("bearer", "header") and not settings.secret
+    return _replace_secret(webhook) if needs_secret and not webhook.digest else None
 
 
-def rotate_secret(user: User, flow: Flow) -> str:
+@transaction.atomic
+def rotate_secret(user: User, flow: Flow, keep_old_until: datetime | None = None) -> str:
     rules.require_owner(user, flow, "replace its secret")
     webhook = Webhook.objects.filter(flow=flow).exclude(digest="").first()
     if webhook is None:
         raise Invalid(f'"{flow}" has no webhook secret.')
+    webhook.previous_digest, webhook.previous_until = webhook.digest, keep_old_until
+    audit.note(user, flow.organization_id, "flow.secret_replaced", flow.name, flow=flow.id)
     return _replace_secret(webhook)
 
 
 def _replace_secret(webhook: Webhook) -> str:
     secret = new_secret("whs")
     webhook.digest = digest(secret)
-    webhook.save(update_fields=["digest"])
+    webhook.save()
     return secret
 
 

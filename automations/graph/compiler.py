@@ -1,11 +1,13 @@
 """Validation and planning are one pass, so that whatever validates can run."""
 
+from functools import reduce
 from graphlib import CycleError
+from operator import or_
 
 from automations.graph.file import FlowFile, Retry, parse_file
 from automations.graph.issues import InvalidFlow, Issues
 from automations.graph.nesting import Nesting, nest
-from automations.graph.order import in_order, reach
+from automations.graph.order import in_order
 from automations.graph.plan import Block, Node, Plan
 from automations.graph.settings import compile_before_run
 from automations.graph.warnings import warn
@@ -55,6 +57,7 @@ def compile_flow(document: Json, limits: Limits, issues: Issues | None = None) -
         on_trigger=wiring.settings[trigger.name].on_trigger,
         concurrency_key=key or None,
         is_pure=all(node.type.effect == "pure" for node in nodes.values()),
+        remembers=any(node.type.remembers for node in nodes.values()),
     )
 
 
@@ -111,7 +114,12 @@ def _nodes(file: FlowFile, wiring: Wiring, nesting: Nesting) -> dict[str, Node]:
         name: set() if node.disabled else {read.node for read in wiring.reads[name]} & nesting.pulled
         for name, node in nodes.items()
     }
-    for name in nodes.keys() - nesting.pulled:
-        if needed := {each: pulls[each] for each in reach(pulls[name], pulls)}:
-            nodes[name].pulls = [nodes[each] for each in in_order(needed, rank.__getitem__)]
+    order = in_order({name: pulls[name] for name in nesting.pulled}, rank.__getitem__)
+    # As bits, which keeps this quick when hundreds of nodes each pull in hundreds.
+    closure: dict[str, int] = {}
+    for index, name in enumerate([*order, *(nodes.keys() - nesting.pulled)]):
+        needed = reduce(or_, (closure[each] for each in pulls[name]), 0)
+        closure[name] = needed | 1 << index
+        if needed and name not in nesting.pulled:
+            nodes[name].pulls = [nodes[each] for bit, each in enumerate(order) if needed >> bit & 1]
     return nodes

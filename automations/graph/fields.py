@@ -1,11 +1,13 @@
 """Types for the fields of a node's settings."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from automations.errors import Error
 from automations.references.grammar import Path
 from automations.references.templates import is_one_reference
 from automations.values import Json, to_text
@@ -26,6 +28,19 @@ class OnTrigger:
     """Marks a trigger's setting that is evaluated against the payload, before there is a run."""
 
 
+@contextmanager
+def as_value_error() -> Iterator[None]:
+    """Lets one of our own checks speak inside a pydantic validator."""
+    try:
+        yield
+    except Error as error:
+        raise ValueError(str(error)) from None
+
+
+def as_validator(check: Callable[[str], str]) -> AfterValidator:
+    return AfterValidator(as_value_error()(lambda text: check(text)))
+
+
 def _not_bool(value: Json) -> Json:
     if isinstance(value, bool):
         raise ValueError("Input should be a number")
@@ -41,6 +56,7 @@ def _one_reference(text: str) -> str:
 
 Filter = Annotated[str, AfterValidator(_one_reference), OnTrigger()]
 Text = Annotated[str, BeforeValidator(to_text)]
+SecretName = Annotated[str, Verbatim()]
 Url = Annotated[str, InUrl()]
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_bool)]
 Integer = Annotated[int, BeforeValidator(_not_bool)]

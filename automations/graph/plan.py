@@ -45,3 +45,7 @@ class Plan:
     on_trigger: dict[str, Evaluate]
     concurrency_key: Evaluate | None
     is_pure: bool
+    remembers: bool
+
+    def names_of(self, node_type: str) -> list[str]:
+        return [node.name for node in self.file.nodes if node.type == node_type]

@@ -34,6 +34,7 @@ class NodeType:
     passes: str | None
     check: Callable[[RawSettings], None] | None
     takes_secrets: bool
+    remembers: bool
     execute: Callable[[Any, Any], object]
 
     def passed_on(self, output: Json, item: Json) -> Json:
@@ -57,6 +58,7 @@ def node(
     check: Callable[[RawSettings], None] | None = None,
     kind: Kind = "action",
     takes_secrets: bool = False,
+    remembers: bool = False,
 ) -> Callable[[Function], Function]:
     """Register `function(ctx, settings)` as a node type.
 
@@ -88,6 +90,7 @@ def node(
             passes=passes,
             check=check,
             takes_secrets=takes_secrets,
+            remembers=remembers,
             execute=function,
         )
         return function

@@ -41,6 +41,8 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=200)),
                 ("draft", models.TextField(default="null")),
+                ("revision", models.IntegerField(default=0, help_text="Counts the draft's saves.")),
+                ("saved_by", models.TextField(blank=True)),
                 ("enabled", models.BooleanField(default=True)),
                 ("archived", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
@@ -64,7 +66,50 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "permissions": [("run_flow", "Can run another's flow")],
+                "permissions": [("run_flow", "Can run another's flow"), ("emit_event", "Can emit events")],
+            },
+        ),
+        migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("user", models.TextField()),
+                ("action", models.CharField(max_length=50)),
+                ("target", models.TextField()),
+                ("details", models.TextField()),
+                ("at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTOMATIONS_ORGANIZATION_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "audit log",
+                "default_permissions": ("view",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Subscription",
+            fields=[
+                (
+                    "flow",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="automations.flow",
+                    ),
+                ),
+                ("url", models.TextField()),
+                ("events", models.TextField()),
+                ("ciphertext", models.TextField(help_text="The signing secret.")),
+            ],
+            options={
+                "default_permissions": ("add",),
             },
         ),
         migrations.CreateModel(
@@ -81,9 +126,39 @@ class Migration(migrations.Migration):
                 ),
                 ("path", models.CharField(max_length=300, null=True, unique=True)),
                 ("digest", models.CharField(blank=True, max_length=64)),
+                ("previous_digest", models.CharField(blank=True, max_length=64)),
+                ("previous_until", models.DateTimeField(null=True)),
             ],
             options={
                 "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Notification",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("title", models.CharField(max_length=200)),
+                ("text", models.TextField(blank=True)),
+                ("sender", models.CharField(help_text="The flow that sent it.", max_length=200)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("read_at", models.DateTimeField(null=True)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTOMATIONS_ORGANIZATION_MODEL,
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": ("add",),
             },
         ),
         migrations.CreateModel(
@@ -106,6 +181,10 @@ class Migration(migrations.Migration):
             name="Membership",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "is_service",
+                    models.BooleanField(default=False, editable=False, help_text="A user made to own flows."),
+                ),
                 (
                     "organization",
                     models.ForeignKey(
@@ -153,6 +232,19 @@ class Migration(migrations.Migration):
                 ("output", models.TextField(default="null")),
                 ("error", models.TextField(default="null")),
                 ("dedupe_key", models.CharField(blank=True, max_length=64)),
+                (
+                    "origin",
+                    models.CharField(
+                        help_text="What started it, such as a webhook or an event's name.", max_length=220
+                    ),
+                ),
+                ("parent", models.UUIDField(help_text="The run that caused it.", null=True)),
+                ("root", models.UUIDField(help_text="The first run of its chain.", null=True)),
+                ("depth", models.IntegerField(default=0)),
+                (
+                    "ordinal",
+                    models.IntegerField(default=0, help_text="About how many runs its root had led to by then."),
+                ),
                 ("created_at", models.DateTimeField()),
                 ("started_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
@@ -210,6 +302,88 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Memory",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=64)),
+                ("value", models.TextField(default="null")),
+                (
+                    "flow",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="automations.flow",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="automations.run",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Secret",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100)),
+                ("hosts", models.TextField(help_text="Where it may be sent, as a JSON list.")),
+                (
+                    "roles",
+                    models.TextField(help_text="Whose flows may use it, as a JSON list. Empty means any member's."),
+                ),
+                ("ciphertext", models.TextField()),
+                (
+                    "previous",
+                    models.TextField(blank=True, help_text="The value before, which signatures may use for a while."),
+                ),
+                ("previous_until", models.DateTimeField(null=True)),
+                ("updated_at", models.DateTimeField(auto_now=True)),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTOMATIONS_ORGANIZATION_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": ("change",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Grant",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=64)),
+                ("ciphertext", models.TextField()),
+                (
+                    "secret",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="grants",
+                        to="automations.secret",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="Step",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -261,6 +435,8 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(blank=True, max_length=100)),
                 ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                ("read_only", models.BooleanField(default=False)),
+                ("expires_at", models.DateTimeField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "user",
@@ -323,6 +499,42 @@ class Migration(migrations.Migration):
                 to="automations.version",
             ),
         ),
+        migrations.CreateModel(
+            name="Listener",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("topic", models.CharField(blank=True, max_length=200)),
+                ("timing", models.TextField(blank=True, help_text="The settings that `next_at` was worked out from.")),
+                ("next_at", models.DateTimeField(null=True)),
+                ("since", models.DateTimeField(help_text="Dates that came due before this start nothing.", null=True)),
+                (
+                    "flow",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="listeners", to="automations.flow"
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTOMATIONS_ORGANIZATION_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+                "indexes": [
+                    models.Index(fields=["topic", "organization"], name="automations_listener_topic"),
+                    models.Index(
+                        condition=models.Q(("next_at__isnull", False)),
+                        fields=["next_at"],
+                        name="automations_listener_due",
+                    ),
+                ],
+            },
+        ),
         migrations.AddConstraint(
             model_name="role",
             constraint=models.UniqueConstraint(fields=("organization", "name"), name="automations_role_name"),
@@ -330,6 +542,24 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="membership",
             constraint=models.UniqueConstraint(fields=("user", "organization"), name="automations_member_once"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(fields=["flow", "key"], name="automations_memory_key"),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("run__isnull", False)), fields=["run"], name="automations_memory_run"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="secret",
+            constraint=models.UniqueConstraint(fields=("organization", "name"), name="automations_secret_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="grant",
+            constraint=models.UniqueConstraint(fields=("secret", "key"), name="automations_grant_key"),
         ),
         migrations.AddConstraint(
             model_name="step",
@@ -349,6 +579,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("due_at__isnull", True), ("queued_at__isnull", False), ("status", "pending")),
                 fields=["flow", "queued_at"],
                 name="automations_run_ready",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("root__isnull", False)), fields=["root", "ordinal"], name="automations_run_chain"
             ),
         ),
         migrations.AddIndex(

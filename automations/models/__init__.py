@@ -5,6 +5,26 @@ JSON is kept as text, written by `automations.values`: jsonb would refuse NUL, r
 
 from automations.models.access import Membership, Organization, Role, Token
 from automations.models.flows import Flow, Version, Webhook
+from automations.models.notices import AuditEntry, Notification
 from automations.models.runs import Run, Step
+from automations.models.secrets import Grant, Secret
+from automations.models.triggers import Listener, Memory, Subscription
 
-__all__ = ["Flow", "Membership", "Organization", "Role", "Run", "Step", "Token", "Version", "Webhook"]
+__all__ = [
+    "AuditEntry",
+    "Flow",
+    "Grant",
+    "Listener",
+    "Membership",
+    "Memory",
+    "Notification",
+    "Organization",
+    "Role",
+    "Run",
+    "Secret",
+    "Step",
+    "Subscription",
+    "Token",
+    "Version",
+    "Webhook",
+]

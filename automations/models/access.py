@@ -39,6 +39,7 @@ class Membership(models.Model):
     organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     roles = models.ManyToManyField(Role, blank=True, related_name="memberships")
+    is_service = models.BooleanField(default=False, editable=False, help_text="A user made to own flows.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "organization"], name="automations_member_once")]
@@ -53,6 +54,8 @@ class Token(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     name = models.CharField(max_length=100, blank=True)
     digest = models.CharField(max_length=64, unique=True, editable=False)
+    read_only = models.BooleanField(default=False)
+    expires_at = models.DateTimeField()
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

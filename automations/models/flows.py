@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
@@ -13,6 +14,8 @@ class Flow(models.Model):
     name = models.CharField(max_length=200)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     draft = models.TextField(default="null")
+    revision = models.IntegerField(default=0, help_text="Counts the draft's saves.")
+    saved_by = models.TextField(blank=True)
     published = models.ForeignKey("Version", models.SET_NULL, null=True, blank=True, related_name="+")
     enabled = models.BooleanField(default=True)
     # In place of deleting, which could fail the commit of a transaction that is starting a run.
@@ -21,7 +24,7 @@ class Flow(models.Model):
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
-        permissions = [("run_flow", "Can run another's flow")]
+        permissions = [("run_flow", "Can run another's flow"), ("emit_event", "Can emit events")]
         constraints = [
             models.UniqueConstraint(
                 fields=["organization", "name"],
@@ -64,9 +67,15 @@ class Webhook(models.Model):
     # Null while the published version has another trigger. The secret is kept for when it comes back.
     path = models.CharField(max_length=300, unique=True, null=True)  # noqa: DJ001
     digest = models.CharField(max_length=64, blank=True)
+    previous_digest = models.CharField(max_length=64, blank=True)
+    previous_until = models.DateTimeField(null=True)
 
     class Meta:
         default_permissions = ()
 
     def __str__(self) -> str:
         return self.path or ""
+
+    def accepted(self, now: datetime) -> list[str]:
+        in_grace = self.previous_until is not None and now < self.previous_until
+        return [self.digest, self.previous_digest] if in_grace else [self.digest]

@@ -48,6 +48,12 @@ class Run(models.Model):
     output = models.TextField(default="null")
     error = models.TextField(default="null")
     dedupe_key = models.CharField(max_length=64, blank=True)
+    origin = models.CharField(max_length=220, help_text="What started it, such as a webhook or an event's name.")
+    # Plain ids, as a run outlives those that led to it.
+    parent = models.UUIDField(null=True, help_text="The run that caused it.")
+    root = models.UUIDField(null=True, help_text="The first run of its chain.")
+    depth = models.IntegerField(default=0)
+    ordinal = models.IntegerField(default=0, help_text="About how many runs its root had led to by then.")
     created_at = models.DateTimeField()
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
@@ -68,6 +74,7 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["flow", "id"], name="automations_run_history"),
             models.Index(fields=["flow", "queued_at"], condition=READY, name="automations_run_ready"),
+            models.Index(fields=["root", "ordinal"], condition=Q(root__isnull=False), name="automations_run_chain"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="automations_run_due"),
             models.Index(fields=["started_at"], condition=RUNNING, name="automations_run_running"),
             models.Index(fields=["lane", "admitted", "created_at"], condition=IN_A_LANE, name="automations_run_lane"),

@@ -1,12 +1,17 @@
 """Which addresses a flow may connect to. Callers connect to what this returns, and never resolve again."""
 
 import socket
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
+from urllib3.connection import port_by_scheme
+from urllib3.util import Url, parse_url
+
 from automations.conf import config
 from automations.errors import Denied
+from automations.references.secrets import Revealed
 
 Address = IPv4Address | IPv6Address
 
@@ -23,6 +28,24 @@ def allowed_addresses(host: str, port: int) -> list[str]:
     if allowed := [each for each in found if _is_allowed(ip_address(each), listed)]:
         return allowed
     raise Denied(f"{host} is not a public address. To allow it, list it in AUTOMATIONS_ALLOW_HOSTS.")
+
+
+def check_destination(secret: Revealed, url: Url, headers: Mapping[str, str]) -> None:
+    """A secret goes only to the hosts that are listed on it, and in the clear only if that is spelt out."""
+    if "host" in headers:  # a shared front end would pass the request on to whoever the header names
+        raise Denied("A request that carries a secret cannot set the Host header.")
+    may_be_plain = url.host in config().allow_hosts
+    for entry in secret.hosts:
+        listed = parse_url(entry.replace("*.", "", 1))
+        same_host = str(url.host).endswith(f".{listed.host}") if "*." in entry else url.host == listed.host
+        same_port = listed.port in (None, url.port or port_by_scheme[str(url.scheme)])
+        if same_host and same_port and (url.scheme == "https" or listed.scheme == "http" or may_be_plain):
+            return
+    # The URL is not named, since the secret may be part of it.
+    where = (
+        f"only to {', '.join(secret.hosts)}, over https unless listed with http://" if secret.hosts else "to no host"
+    )
+    raise Denied(f'The secret "{secret.name}" may go {where}.')
 
 
 def _is_allowed(address: Address, listed: tuple[str, ...]) -> bool:

@@ -9,8 +9,10 @@ from urllib3 import HTTPHeaderDict, Retry, exceptions
 from urllib3.util import Url, parse_url
 
 from automations.conf import config
-from automations.errors import Invalid, PermanentError, TemporaryError
+from automations.errors import Denied, Invalid, PermanentError, TemporaryError
+from automations.net.guard import check_destination
 from automations.net.pool import deadline, pool, time_left
+from automations.references.secrets import Secrets
 
 MAX_REDIRECTS = 10
 
@@ -25,52 +27,73 @@ class Response:
     status: int
     headers: dict[str, str]
     body: bytes
+    secrets: Secrets
+
+    def failure(self) -> str:
+        # Masked before it is cut, as half a secret could not be recognised.
+        excerpt = " ".join(self.secrets.mask_text(self.body.decode(errors="replace"))[:500].split())
+        return f"HTTP {self.status} from {self.url.host}" + (f": {excerpt}" if excerpt else ".")
+
+    def retry_after(self) -> float:
+        try:
+            return Retry().parse_retry_after(self.headers.get("retry-after", "0"))
+        except exceptions.InvalidHeader:
+            return 0
 
     def raise_for_status(self) -> None:
-        if self.status < 400:
-            return
-        excerpt = " ".join(self.body[:500].decode(errors="replace").split())
-        message = f"HTTP {self.status} from {self.url.host}" + (f": {excerpt}" if excerpt else ".")
-        if self.status < 500 and self.status not in (408, 429):
-            raise PermanentError(message)
-        try:
-            wait = Retry().parse_retry_after(self.headers.get("retry-after", "0"))
-        except exceptions.InvalidHeader:
-            wait = 0
-        raise TemporaryError(message, retry_after=wait)
+        if self.status >= 500 or self.status in (408, 429):
+            raise TemporaryError(self.failure(), retry_after=self.retry_after())
+        if self.status >= 400:
+            raise PermanentError(self.failure())
 
 
-def request(method: str, url: str, headers: Mapping[str, str], body: bytes | None, seconds: float) -> Response:
-    """The final response, after any redirects. `seconds` covers the whole of it."""
+def request(
+    method: str,
+    url: str,
+    headers: Mapping[str, str],
+    body: bytes | None,
+    seconds: float,
+    secrets: Secrets | None = None,
+    *,
+    follow: bool = True,
+) -> Response:
+    """The final response, after any redirects. `seconds` covers all of it, and `secrets` are those it may carry."""
     deadline.set(monotonic() + seconds)
-    target, sent = _parse(url), HTTPHeaderDict(_DEFAULT_HEADERS)
+    target, sent, secrets = parse_target(url), HTTPHeaderDict(_DEFAULT_HEADERS), secrets or Secrets()
     sent.update(headers)
+    for secret in secrets.used.values():
+        check_destination(secret, target, sent)
     for _ in range(MAX_REDIRECTS + 1):
-        response = _send(method, target, sent, body, seconds)
-        if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+        response = Response(target, *_send(method, target, sent, body, seconds), secrets)
+        if not follow or response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
             return response
-        previous, target = target, _parse(response.headers["location"], base=target.url)
-        if (target.scheme, target.netloc) != (previous.scheme, previous.netloc):
-            sent = HTTPHeaderDict({name: sent[name] for name in _HARMLESS_HEADERS if name in sent})
         if (response.status == 303 and method != "HEAD") or (response.status < 303 and method == "POST"):
             method, body = "GET", None
             sent.discard("content-type")
+        previous, target = target, parse_target(response.headers["location"], base=target.url)
+        if (target.scheme, target.netloc) != (previous.scheme, previous.netloc):
+            sent = HTTPHeaderDict({name: sent[name] for name in _HARMLESS_HEADERS if name in sent})
+            going = " ".join([target.url, *sent.values(), (body or b"").decode(errors="replace")])
+            if secrets.mask_text(going) != going:
+                raise Denied(f"{previous.host} redirects to another origin, where a secret would go along.")
     raise PermanentError(f"More than {MAX_REDIRECTS} redirects, the last to {target.host}.")
 
 
-def _parse(url: str, base: str = "") -> Url:
+def parse_target(url: str, base: str = "") -> Url:
     try:
         parsed = parse_url(urljoin(base, url) if base else url)
     except ValueError:
-        raise Invalid(f'"{url[:200]}" is not a valid URL.') from None
+        raise Invalid(f'"{url}" is not a valid URL.') from None
     if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise Invalid(f'"{url[:200]}" does not start with http:// or https:// and a host.')
+        raise Invalid(f'"{url}" does not start with http:// or https:// and a host.')
     if parsed.auth:
         raise Invalid("A URL cannot hold a user name or password. Send an Authorization header.")
     return parsed
 
 
-def _send(method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, seconds: float) -> Response:
+def _send(
+    method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, seconds: float
+) -> tuple[int, dict[str, str], bytes]:
     limits = config()
     try:
         connections = pool().connection_from_host(url.host, url.port, url.scheme)
@@ -96,4 +119,4 @@ def _send(method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, se
             raise TemporaryError(f"{url.host} did not answer within {seconds:g} s.") from None
         raise TemporaryError(f"Cannot reach {url.host}: {getattr(cause, 'strerror', None) or cause}.") from None
     received = {name.lower(): value for name, value in response.headers.itermerged()}
-    return Response(url, response.status, received, bytes(content))
+    return response.status, received, bytes(content)

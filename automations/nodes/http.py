@@ -2,7 +2,7 @@
 
 import re
 from email.message import Message
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
 from pydantic import BaseModel, Field
@@ -11,9 +11,11 @@ import automations
 from automations import Context, PermanentError, values
 from automations.conf import config
 from automations.errors import Invalid, TooLarge
-from automations.graph.fields import Number, Text, Url
+from automations.graph.fields import Number, Text, Url, Verbatim
 from automations.graph.registry import RawSettings
 from automations.net import http
+from automations.net.oauth import OAuth2
+from automations.nodes.auth import Auth, credentials
 from automations.triggers.bodies import FORM
 from automations.triggers.http import Method
 from automations.values import Json
@@ -22,14 +24,28 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
-class RequestSettings(BaseModel):
+class BodySettings(BaseModel):
+    json_body: Any = Field(default=None, alias="json")
+    form: dict[str, Any] | None = None
+    text: Text | None = None
+
+    def body(self) -> tuple[bytes | None, dict[str, str]]:
+        """The bytes, and the header that says what they are."""
+        if "json_body" in self.model_fields_set:
+            return values.encode(self.json_body).encode(), {"content-type": "application/json"}
+        if self.form is not None:
+            return _fields(self.form).encode(), {"content-type": FORM}
+        if self.text is not None:
+            return self.text.encode(), {"content-type": "text/plain; charset=utf-8"}
+        return None, {}
+
+
+class RequestSettings(BodySettings):
     url: Url = Field(min_length=1)
     method: Method = "GET"
     query: dict[str, Any] = {}
     headers: dict[str, Text] = {}
-    json_body: Any = Field(default=None, alias="json")
-    form: dict[str, Any] | None = None
-    text: Text | None = None
+    auth: Annotated[Auth | None, Verbatim()] = None
     timeout_seconds: Number | None = Field(default=None, gt=0)
 
 
@@ -39,43 +55,42 @@ class Answer(BaseModel):
     body: Any
 
 
-def _one_body(settings: RawSettings) -> None:
+def one_body(settings: RawSettings) -> None:
     if len(settings.keys() & {"json", "form", "text"}) > 1:
         raise ValueError("Give only one of json, form and text.")
 
 
-@automations.node("http.request", check=_one_body, takes_secrets=True)
+def checked_headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name) or _CONTROL.search(value):
+            raise PermanentError(f'The header "{name}" holds a character that no header may.')
+    # Python sends a header's characters as bytes, one for one.
+    return {name.lower(): value.strip(" \t").encode().decode("latin-1") for name, value in headers.items()}
+
+
+@automations.node("http.request", check=one_body, takes_secrets=True)
 def request(ctx: Context, settings: RequestSettings) -> Answer:
     """Call a URL. A status of 400 or more fails the step."""
-    body, content_type = _body(settings)
-    headers = {"content-type": content_type} if content_type else {}
-    if settings.method in ("POST", "PATCH"):
-        headers["idempotency-key"] = ctx.idempotency_key
-    for name, value in settings.headers.items():
-        if not _HEADER_NAME.fullmatch(name) or _CONTROL.search(value):
-            raise PermanentError(f"The header {values.describe(name)} holds a character that no header may.")
-        # Python sends a header's characters as bytes, one for one.
-        headers[name.lower()] = value.strip().encode().decode("latin-1")
-
-    url = settings.url.strip().partition("#")[0]
-    if query := _fields(settings.query):
-        url += ("&" if "?" in url else "?") + query
-    seconds = settings.timeout_seconds or config().http_seconds
-    if seconds > config().node_seconds:
-        raise config().exceeded("node_seconds", "timeout_seconds")
-    response = http.request(settings.method, url, headers, body, seconds)
+    headers, query = credentials(ctx, settings.auth)
+    response = _send(ctx, settings, headers, query)
+    if response.status == 401 and isinstance(settings.auth, OAuth2):  # the token ended before its time
+        response = _send(ctx, settings, *credentials(ctx, settings.auth, refused=headers["authorization"]))
     response.raise_for_status()
     return Answer(status=response.status, headers=response.headers, body=_read(ctx, response))
 
 
-def _body(settings: RequestSettings) -> tuple[bytes | None, str | None]:
-    if "json_body" in settings.model_fields_set:
-        return values.encode(settings.json_body).encode(), "application/json"
-    if settings.form is not None:
-        return _fields(settings.form).encode(), FORM
-    if settings.text is not None:
-        return settings.text.encode(), "text/plain; charset=utf-8"
-    return None, None
+def _send(ctx: Context, settings: RequestSettings, auth: dict[str, str], auth_query: dict[str, str]) -> http.Response:
+    body, headers = settings.body()
+    if settings.method in ("POST", "PATCH"):
+        headers["idempotency-key"] = ctx.idempotency_key
+    headers |= checked_headers(settings.headers | auth)
+    url = settings.url.strip().partition("#")[0]
+    if query := _fields(settings.query | auth_query):
+        url += ("&" if "?" in url else "?") + query
+    seconds = settings.timeout_seconds or config().http_seconds
+    if seconds > config().node_seconds:
+        raise config().exceeded("node_seconds", "timeout_seconds")
+    return http.request(settings.method, url, headers, body, seconds, ctx.scope.secrets)
 
 
 def _fields(fields: dict[str, Json]) -> str:
@@ -90,8 +105,8 @@ def _read(ctx: Context, response: http.Response) -> Json:
     label["content-type"] = response.headers.get("content-type", "")
     charset = label.get_content_charset("utf-8")
     try:
-        text = response.body.decode(charset)
-    except (ValueError, LookupError):
+        text = response.body.decode(values.charset(charset))
+    except (ValueError, Invalid):
         ctx.log(f"The body is not {charset} text. What could not be read is replaced.")
         text = response.body.decode(errors="replace")
     text = text.removeprefix("\ufeff")

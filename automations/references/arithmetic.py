@@ -3,8 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
-from decimal import Decimal, localcontext
-from fractions import Fraction
+from decimal import Decimal, Inexact, localcontext
 from typing import Any
 
 from automations.errors import Invalid
@@ -22,13 +21,21 @@ def number(value: Json) -> int | Decimal:
     return found
 
 
-def to_float(value: int | Decimal | Fraction) -> float:
+def to_float(value: int | Decimal) -> float:
     try:
         if math.isfinite(result := float(value)):
             return result
     except OverflowError:
         pass
     raise Invalid("The number is too large.")
+
+
+def _keeping_digits(exact: Decimal, *operands: Json) -> Json:
+    """A JSON number if one can hold the result, else numeric text."""
+    result = to_float(exact)
+    # A float that fills all its digits, as a third does, was not exact to begin with.
+    rounded = any(type(each) is float and len(Decimal(repr(each)).as_tuple().digits) > 15 for each in operands)
+    return result if rounded or Decimal(repr(result)) == exact else f"{exact:f}"
 
 
 def _exact(operation: Callable[[Any, Any], Any]) -> Callable[[Json, Json], Json]:
@@ -40,11 +47,7 @@ def _exact(operation: Callable[[Any, Any], Any]) -> Callable[[Json, Json], Json]
             return whole
         with localcontext(prec=MAX_DIGITS):
             exact = operation(first, second)
-        result = to_float(exact)
-        # An amount that came as text goes on as text, if a JSON number would lose its digits.
-        if (isinstance(left, str) or isinstance(right, str)) and Decimal(repr(result)) != exact:
-            return f"{exact:f}"
-        return result
+        return _keeping_digits(exact, left, right)
 
     return calculate
 
@@ -56,6 +59,9 @@ def divide(left: Json, right: Json) -> Json:
     first, second = number(left), number(right)
     if not second:
         raise Invalid("Cannot divide by zero.")
-    quotient = Fraction(first) / Fraction(second)
-    whole = type(first) is int and type(second) is int and quotient.denominator == 1
-    return quotient.numerator if whole else to_float(quotient)
+    if type(first) is int and type(second) is int and first % second == 0:
+        return first // second
+    with localcontext(prec=MAX_DIGITS) as context:
+        context.clear_flags()
+        quotient = Decimal(first) / second
+        return to_float(quotient) if context.flags[Inexact] else _keeping_digits(quotient, left, right)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
 
-from automations.errors import Invalid, NotFound, suggestion
+from automations.errors import Invalid, suggestion
 from automations.references.functions import FUNCTIONS
 from automations.references.grammar import Call, Constant, Expression, Path
 from automations.references.scope import MISSING, Key, Scope, is_index, look
@@ -79,7 +79,7 @@ def _start(path: Path) -> tuple[Evaluate, tuple[Key, ...]]:
         case "$env", (name,):
             return lambda scope: scope.env(str(name)), ()
         case "secrets", (name,):
-            return lambda scope: _secret(str(name)), ()
+            return lambda scope: scope.secrets.get(str(name)), ()
         case "$env" | "secrets", _:
             raise Invalid(f"Write {path.root}.NAME, not {path.text}.")
     raise Invalid(f'Unknown root "{path.root}".{suggestion(path.root, [*ROOTS, *FUNCTIONS])}')
@@ -87,10 +87,6 @@ def _start(path: Path) -> tuple[Evaluate, tuple[Key, ...]]:
 
 def _first(item: Json) -> Json:
     return next(iter(item), None) if isinstance(item, list) else item
-
-
-def _secret(name: str) -> Json:
-    raise NotFound(f'There is no secret called "{name}".')
 
 
 def _call(call: Call, reads: list[Path]) -> Evaluate:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from automations.limits import Limits
+from automations.references.secrets import Secrets
 from automations.values import Json, storable
 
 Key = str | int
@@ -25,10 +26,11 @@ class Scope:
     passed: dict[str, Json] = field(default_factory=dict)
     vars: dict[str, Json] = field(default_factory=dict)
     logs: list[str] = field(default_factory=list)
+    secrets: Secrets = field(default_factory=Secrets)
 
     def log(self, line: str) -> None:
         if len(self.logs) < self.limits.max_log_lines:
-            self.logs.append(storable(line[: self.limits.max_log_line_length]))
+            self.logs.append(storable(self.secrets.mask_text(line)[: self.limits.max_log_line_length]))
 
     def env(self, name: str) -> str:
         return os.environ.get(name, "") if name in self.allowed_env else ""

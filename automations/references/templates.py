@@ -90,7 +90,7 @@ class JsonTemplate:
             for index, (key, child) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
                 self._fixed.append("," if index else "{" if is_object else "[")
                 self._fixed.append(f"{encode(key)}:" * is_object)
-                self._write(child, f"{where}.{key}", url)
+                self._write(child, f"{where}.{key}"[:100], url)
             self._fixed.append("}" if is_object else "]")
         elif has_reference(value):
             try:

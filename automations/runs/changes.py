@@ -12,7 +12,7 @@ from automations.runs import clock
 from automations.runs.claims import Claim
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Change:
     claim: Claim
     steps: Collection[Step]

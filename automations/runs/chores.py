@@ -2,14 +2,17 @@
 
 import logging
 import math
+from collections.abc import Callable
 from time import monotonic
 
 from django.db.models import F, Q
 
+from automations.events.cause import Cause, caused_by
 from automations.models import Run
 from automations.models.runs import RUNNING
 from automations.runs import clock
 from automations.runs.database import bounded_transaction
+from automations.runs.heartbeat import live_leases
 
 logger = logging.getLogger(__name__)
 
@@ -26,11 +29,15 @@ def wake_due(only: Q | None = None) -> int:
 
 def reap(only: Q | None = None) -> int:
     """Queue the runs whose worker has stopped renewing their lease."""
-    dead = RUNNING & Q(lease_expires_at__lt=clock.now()) & (only or Q())
+    # Not our own: on SQLite, one long write keeps the heartbeat waiting as long as it keeps us.
+    dead = RUNNING & Q(lease_expires_at__lt=clock.now()) & ~Q(lease__in=live_leases()) & (only or Q())
     count = _change(dead, "started_at", status="pending", lease=None, lease_expires_at=None, losses=F("losses") + 1)
     if count:
         logger.warning("%d runs lost their worker and are queued again.", count)
     return count
+
+
+CHORES: list[Callable[[], int]] = [wake_due, reap]
 
 
 def do_chores(*, unless_done_within: float) -> int | None:
@@ -39,7 +46,8 @@ def do_chores(*, unless_done_within: float) -> int | None:
     if monotonic() - _last_done < unless_done_within:
         return None
     _last_done = monotonic()
-    return wake_due() + reap()
+    with caused_by(Cause()):  # we may be between two nodes of a run, which is not what causes a schedule to fire
+        return sum(chore() for chore in CHORES)
 
 
 def _change(which: Q, index_order: str, **changes: object) -> int:

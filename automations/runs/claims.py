@@ -1,12 +1,13 @@
 """Taking runs off the queue. In SQL, as building these queries with the ORM cost more than running them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 from django.contrib.auth import get_user_model
 
 from automations.conf import config
+from automations.events.types import RUN_EVENTS
 from automations.runs import clock
 from automations.runs.database import SKIP_LOCKED, as_uuid, fetch, write_turn
 
@@ -27,8 +28,13 @@ _CLAIM = f"""
     UPDATE automations_run
     SET status = 'running', lease = %s, lease_expires_at = %s, started_at = COALESCE(started_at, %s)
     WHERE id IN (SELECT id FROM picked)
-    RETURNING id, flow_id, version_id, owner_id, actor_id, attempt, losses, lane, admitted, position,
-        CASE WHEN substr(payload, {INLINE_PAYLOAD}, 1) = '' THEN payload END
+    RETURNING id, flow_id, version_id, root, owner_id, actor_id, depth, attempt, losses, lane, admitted, position,
+        CASE WHEN substr(payload, {INLINE_PAYLOAD}, 1) = '' THEN payload END,
+        EXISTS (
+            SELECT 1 FROM automations_listener listener WHERE topic IN {RUN_EVENTS} AND listener.organization_id = (
+                SELECT organization_id FROM automations_flow flow WHERE flow.id = automations_run.flow_id
+            )
+        )
 """
 _CLAIM_BATCH = _CLAIM.format(which="flow_id = %s AND version_id = %s AND losses <= %s")
 _CLAIM_ONE = _CLAIM.format(which="id = %s")
@@ -47,14 +53,17 @@ class Claim:
     id: UUID
     flow_id: UUID
     version_id: UUID
+    root_id: UUID
     owner_id: object
     actor_id: object
+    depth: int
     attempt: int
     losses: int
     lane: str
     admitted: bool
     position: str
     payload: str | None
+    watched: bool  # whether anyone subscribes to the beginning or end of runs
     lease: UUID
 
 
@@ -78,7 +87,14 @@ def _claim(sql: str, *parameters: object) -> list[Claim]:
     lease, user_id = uuid4(), get_user_model()._meta.pk.to_python
     with write_turn():
         rows = fetch(sql, *parameters, lease, clock.after(config().lease_seconds), clock.now())
-    return [
-        Claim(as_uuid(run), as_uuid(flow), as_uuid(version), user_id(owner), user_id(actor), *rest, lease=lease)  # type: ignore[misc]
-        for run, flow, version, owner, actor, *rest in sorted(rows)
-    ]
+    claims = []
+    for run, flow, version, root, owner, actor, *rest in sorted(rows):
+        fields: list[Any] = [
+            *map(as_uuid, (run, flow, version, root or run)),
+            user_id(owner),
+            user_id(actor),
+            *rest,
+            lease,
+        ]
+        claims.append(Claim(*fields))
+    return claims

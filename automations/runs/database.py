@@ -12,6 +12,7 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 
 from automations.conf import config
+from automations.models import Flow
 
 REPLAN_SECONDS = 5
 
@@ -38,6 +39,11 @@ def bounded_transaction() -> Iterator[None]:
                 milliseconds,
             )
         yield
+
+
+def lock_flow(flow_id: UUID) -> None:
+    """Until the transaction ends. A plain lock would block the inserts of triggering requests."""
+    Flow.objects.select_for_update(no_key=True).values_list("pk").get(pk=flow_id)
 
 
 SKIP_LOCKED = "FOR NO KEY UPDATE SKIP LOCKED"

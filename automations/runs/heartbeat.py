@@ -36,15 +36,18 @@ def note_progress(lease: UUID) -> None:
     _last_progress[lease] = time.monotonic()
 
 
-def renew() -> None:
+def live_leases() -> list[UUID]:
     # A node past its deadline is taken to hang: its lease runs out, and another worker goes on.
     cutoff = time.monotonic() - config().node_seconds
-    if leases := [lease for lease, progress in _last_progress.copy().items() if progress > cutoff]:
-        expires_at = clock.after(config().lease_seconds)
+    return [lease for lease, progress in _last_progress.copy().items() if progress > cutoff]
+
+
+def renew() -> None:
+    if leases := live_leases():
         with bounded_transaction():
             # A locked run is being saved, which renews or ends its lease anyway.
             held = Run.objects.filter(RUNNING, lease__in=leases).select_for_update(skip_locked=True, no_key=True)
-            Run.objects.filter(pk__in=held.values("pk")).update(lease_expires_at=expires_at)
+            Run.objects.filter(pk__in=held.values("pk")).update(lease_expires_at=clock.after(config().lease_seconds))
 
 
 @cache

@@ -9,17 +9,18 @@ from uuid import UUID
 
 from django.db.models import F, QuerySet
 
-from automations.models import Flow, Run
+from automations.models import Run
 from automations.models.runs import IN_A_LANE, READY
 from automations.runs.claims import Claim
-from automations.runs.database import bounded_transaction
+from automations.runs.database import bounded_transaction, lock_flow
+from automations.runs.plans import compiled_if_valid
 
 
-def enter(claim: Claim, limit: int) -> bool:
+def enter(claim: Claim) -> bool:
     """Take a place, or leave the queue until one is free."""
     with _locked(claim) as lane:
         mine = Run.objects.filter(pk=claim.id, lease=claim.lease)
-        next_up = _next_up(lane, limit)
+        next_up = _next_up(lane, _limit(claim))
         if claim.id in next_up:
             return bool(mine.update(admitted=True))
         mine.update(status="pending", lease=None, lease_expires_at=None, started_at=None, queued_at=None)
@@ -32,19 +33,24 @@ def enter(claim: Claim, limit: int) -> bool:
 
 
 @contextmanager
-def leaving(claim: Claim, limit: int) -> Iterator[None]:
+def leaving(claim: Claim) -> Iterator[None]:
     """Around the write that ends a run, so that its place is passed on in the same transaction."""
     with _locked(claim) as lane:
         yield
-        _call_up(_next_up(lane, limit))
+        _call_up(_next_up(lane, _limit(claim)))
 
 
 @contextmanager
 def _locked(claim: Claim) -> Iterator[QuerySet[Run]]:
     with bounded_transaction():
-        # A plain lock would block the inserts of triggering requests.
-        Flow.objects.select_for_update(no_key=True).values_list("pk").get(pk=claim.flow_id)
+        lock_flow(claim.flow_id)
         yield Run.objects.filter(IN_A_LANE, lane=claim.lane)
+
+
+def _limit(claim: Claim) -> int:
+    version = compiled_if_valid(claim.version_id)
+    concurrency = version.plan.file.settings.concurrency if version else None
+    return concurrency.limit if concurrency else 1
 
 
 def _next_up(lane: QuerySet[Run], limit: int) -> list[UUID]:

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from automations import values
 from automations.conf import config
+from automations.errors import Error
 from automations.graph.compiler import compile_flow
 from automations.graph.plan import Plan
 from automations.models import Version
@@ -19,6 +20,8 @@ class Compiled:
     plan: Plan
     flow_id: UUID
     organization_id: object
+    is_test: bool
+    is_delivery: bool  # of an outgoing webhook
     # How many runs to claim at once, learnt from how long the last ones took.
     batch_size: int = 1
 
@@ -36,5 +39,14 @@ class Compiled:
 @lru_cache(maxsize=2_048)
 def compiled(version_id: UUID) -> Compiled:
     """Raises InvalidFlow if this process cannot run the version, as when a node type has been removed."""
-    row = Version.objects.values_list("document", "flow", "flow__organization").get(pk=version_id)
-    return Compiled(compile_flow(values.decode(row[0]), config()), row[1], row[2])
+    columns = ("document", "number", "flow", "flow__organization", "flow__subscription")
+    document, number, flow_id, organization_id, subscription = Version.objects.values_list(*columns).get(pk=version_id)
+    plan = compile_flow(values.decode(document), config())
+    return Compiled(plan, flow_id, organization_id, is_test=number is None, is_delivery=subscription is not None)
+
+
+def compiled_if_valid(version_id: UUID) -> Compiled | None:
+    try:
+        return compiled(version_id)
+    except Error:
+        return None

@@ -12,7 +12,7 @@ from automations.errors import Invalid, NotFound
 from automations.models import Run, Step
 from automations.values import Json, decode
 
-_SUMMARY = ("id", "flow", "status", "attempt", "created_at", "started_at", "finished_at")
+_SUMMARY = ("id", "flow", "status", "attempt", "origin", "parent", "created_at", "started_at", "finished_at")
 _RUN_DATA = ("payload", "output", "error")
 _STEP = ("node", "iteration", "attempt", "status", "started_at", "finished_at")
 _STEP_DATA = ("input", "output", "logs", "error")
@@ -55,7 +55,8 @@ def record(
     run: dict[str, Json] = _decode(summary(row), _RUN_DATA)
     run["steps"] = [_decode(step, ("iteration", *_STEP_DATA)) for step in steps[:most_steps].iterator()]
     for step in run["steps"]:
-        step["status"] = step_status(step["status"], run["status"])
+        if (status := step_status(step["status"], run["status"])) != step["status"]:
+            step.update(status=status, output=None, error=run["error"], finished_at=run["finished_at"])
     payload = run.pop("payload")
     run["trigger"] = run["steps"][0]["output"] if run["steps"] else payload
     return run

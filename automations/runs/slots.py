@@ -7,6 +7,7 @@ from uuid import UUID
 
 # Python runs one thread at a time, so more than this on a flow that never waits would only slow each other.
 BUSY_THREADS = 2
+_SUSPECT = -1
 
 
 class Slots:
@@ -27,15 +28,16 @@ class Slots:
         return sum(map(bool, self._flows[:])) >= self._capacity
 
     @contextmanager
-    def take(self, flow_id: UUID, *, never_waits: bool) -> Iterator[bool]:
+    def take(self, flow_id: UUID, *, never_waits: bool, suspect: bool = False) -> Iterator[bool]:
         """Whether the flow may have a slot. The last free one is for a flow that has none."""
-        index, mark = self._free.pop(), hash(flow_id) or 1
+        # Runs that keep losing their worker go one at a time, so that the one at fault fails alone.
+        index, mark = self._free.pop(), _SUSPECT if suspect else hash(flow_id) or 1
         # Marking first and counting second needs no lock: of two that race, at least one sees the other.
         self._flows[index] = mark
         try:
             busy = [each for each in self._flows[:] if each]
             own = busy.count(mark)
-            crowded = never_waits and self._threaded and own > BUSY_THREADS
+            crowded = own > 1 if suspect else never_waits and self._threaded and own > BUSY_THREADS
             yield len(busy) <= self._capacity - (own > 1) and not crowded
         finally:
             self._flows[index] = 0

@@ -5,13 +5,12 @@ from datetime import datetime
 from time import monotonic
 from uuid import UUID
 
-from automations.errors import Error
 from automations.runs import claims, clock
 from automations.runs.changes import Change
 from automations.runs.chores import do_chores
 from automations.runs.claims import NO_FLOW, Head
 from automations.runs.execution import execute
-from automations.runs.plans import Compiled, compiled
+from automations.runs.plans import Compiled, compiled_if_valid
 from automations.runs.slots import Slots
 from automations.runs.wakeups import wake
 
@@ -62,7 +61,7 @@ class Slice:
         global _last_served
         version = _if_batchable(head.version_id)
         most = version.batch_size if version else 1
-        with self._slots.take(head.flow_id, never_waits=most > 1) as granted:
+        with self._slots.take(head.flow_id, never_waits=most > 1, suspect=head.losses > 1) as granted:
             if not (granted and (claimed := claims.claim(head, most))):
                 return False
             _last_served = head.flow_id
@@ -98,11 +97,8 @@ class Slice:
 
 
 def _if_batchable(version_id: UUID) -> Compiled | None:
-    try:
-        version = compiled(version_id)
-    except Error:
-        return None
-    return version if version.plan.is_pure and not version.plan.concurrency_key else None
+    version = compiled_if_valid(version_id)
+    return version if version and version.plan.is_pure and not version.plan.concurrency_key else None
 
 
 def _do_overdue_chores() -> None:

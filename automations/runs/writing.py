@@ -97,7 +97,8 @@ def _step_row(run_id: str, step: Record, **more: object) -> dict[str, Any]:
 def _statement(most_runs: int) -> str:
     """The limit cuts nothing. Without it the planner expects a hundred runs, and scans the table for them."""
     steps = f"""
-        SELECT {", ".join(_STEP_FIELDS)} FROM json_to_recordset(%s::json) AS (change int, {_columns(Step, _STEP_FIELDS)})
+        SELECT {", ".join(_STEP_FIELDS)}
+        FROM json_to_recordset(%s::json) AS (change int, {_columns(Step, _STEP_FIELDS)})
         WHERE change IN (SELECT change FROM written)
     """
     return f"""

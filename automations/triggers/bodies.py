@@ -1,15 +1,14 @@
 """A request's body as a JSON value, in the forms in which senders really post it."""
 
+import base64
 import codecs
 import gzip
 import zlib
 from io import BytesIO
 from urllib.parse import parse_qsl
 
-from django.core.exceptions import SuspiciousOperation
-from django.core.files.uploadhandler import FileUploadHandler
 from django.http import HttpRequest
-from django.http.multipartparser import MultiPartParser, MultiPartParserError
+from multipart import MultipartError, MultipartParser, MultipartPart, parse_options_header
 
 from automations import values
 from automations.conf import config
@@ -17,6 +16,7 @@ from automations.errors import Invalid, TooLarge
 from automations.values import Json
 
 FORM = "application/x-www-form-urlencoded"
+MAX_PARTS = 1_000
 
 
 class BodyTooLarge(TooLarge):
@@ -49,9 +49,10 @@ def _check_size(size: int) -> None:
 
 
 def parse(request: HttpRequest, raw: bytes) -> Json:
-    kind, charset = request.content_type or "", (request.content_params or {}).get("charset", "utf-8")
+    parameters = request.content_params or {}
+    kind, charset = request.content_type or "", values.charset(parameters.get("charset", "utf-8"))
     if kind == "multipart/form-data" and raw:
-        return _multipart(request, raw, charset)
+        return _multipart(raw, parameters.get("boundary", ""), charset)
     if kind.endswith(("/json", "+json")):
         return parse_json(raw if charset.lower().startswith("utf") else _text(raw, charset))
     text = _text(raw, charset)
@@ -82,21 +83,25 @@ def parse_form(text: str, charset: str = "utf-8") -> dict[str, Json]:
 def _text(raw: bytes, charset: str) -> str:
     try:
         return raw.decode(charset).removeprefix("\ufeff")
-    except (ValueError, LookupError):
+    except ValueError:
         raise Invalid(f"The request body is not {charset} text. Name its charset in Content-Type.") from None
 
 
-class _NoFiles(FileUploadHandler):
-    def new_file(self, field_name: str, *_: object, **__: object) -> None:
-        raise Invalid(f'The field "{field_name}" is a file, and a webhook takes only text fields.')
-
-    receive_data_chunk = file_complete = new_file  # type: ignore[assignment]
-
-
-def _multipart(request: HttpRequest, raw: bytes, charset: str) -> dict[str, Json]:
-    meta = {"CONTENT_TYPE": request.headers["content-type"], "CONTENT_LENGTH": len(raw)}
+def _multipart(raw: bytes, boundary: str, charset: str) -> dict[str, Json]:
+    if not boundary:
+        raise Invalid("The form's Content-Type names no boundary.")
     try:
-        fields, _ = MultiPartParser(meta, BytesIO(raw), [_NoFiles()], charset).parse()
-    except (MultiPartParserError, SuspiciousOperation, LookupError) as error:
-        raise Invalid(f"Cannot read the form: {error}") from None
-    return values.gather((name, value) for name, group in fields.lists() for value in group)
+        parts = MultipartParser(
+            BytesIO(raw), boundary, part_limit=MAX_PARTS, spool_limit=len(raw), memory_limit=len(raw)
+        )
+        return values.gather((part.name, _part(part, charset)) for part in parts)
+    except (MultipartError, UnicodeError) as error:
+        raise Invalid(f"Cannot read the form: {error}.") from None
+
+
+def _part(part: MultipartPart, charset: str) -> Json:
+    if part.filename is None:
+        named = parse_options_header(part.headers.get("content-type", ""))[1].get("charset")
+        return _text(part.raw, values.charset(named) if named else charset)
+    content = base64.b64encode(part.raw).decode()
+    return {"filename": part.filename, "content_type": part.content_type, "size": part.size, "base64": content}

@@ -87,7 +87,7 @@ def web(
     host: str = "127.0.0.1",
     port: Port = folder.DEFAULT_PORT,
     count: Processes = PROCESSES,
-    threads: Annotated[int, typer.Option(min=1)] = 4,
+    threads: Annotated[int, typer.Option(min=1)] = processes.WEB_THREADS,
     socket: Annotated[int | None, typer.Option(hidden=True)] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -16,6 +16,9 @@ from automations.conf import config
 from automations.errors import Error
 from automations_site.celery import app
 
+# More than AUTOMATIONS_MAX_WAITING_REQUESTS, so that callers who wait for an answer never hold them all.
+WEB_THREADS = 16
+
 _PROGRAM = [sys.executable, "-m", "automations_site"]
 
 
@@ -40,7 +43,9 @@ def run_embedded(listener: socket.socket, slots: int) -> None:
     from automations_site.wsgi import application
 
     # Waitress reads a whole body before Django sees it. Up to this size, our own clearer refusal gets its turn.
-    server = create_server(application, sockets=[listener], max_request_body_size=20 * config().max_body_bytes)
+    server = create_server(
+        application, sockets=[listener], threads=WEB_THREADS, max_request_body_size=20 * config().max_body_bytes
+    )
     threading.Thread(target=server.run, name="web", daemon=True).start()
     app.loader.import_default_modules()
     beat = Service(app, scheduler_cls=app.conf.beat_scheduler)

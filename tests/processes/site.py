@@ -28,7 +28,7 @@ class Site(ExitStack):
             "AUTOMATIONS_ALLOW_HOSTS": "127.0.0.1",
             "AUTOMATIONS_BASE_URL": self.url,
             "AUTOMATIONS_LEASE_SECONDS": str(LEASE_SECONDS),
-            "EXTRA_APPS": "tests.probes",
+            "EXTRA_APPS": "tests.probes,tests.shop",
             "PYTHONPATH": str(ROOT),
             "COLUMNS": "120",
             **urls,
@@ -39,8 +39,8 @@ class Site(ExitStack):
         for log in sorted(self.folder.glob("*.log")):
             print(f"--- {log.name}\n{log.read_text()[-3000:]}")  # shown if the test fails
 
-    def command(self, *words):
-        return subprocess.run([PROGRAM, *words], env=self.env, capture_output=True, text=True, timeout=60)
+    def command(self, *words, input=None):
+        return subprocess.run([PROGRAM, *words], env=self.env, input=input, capture_output=True, text=True, timeout=60)
 
     def ask(self, *words, exit_code=0):
         done = self.command(*words, "--json")

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from devtools.processes import wait_for
@@ -66,3 +67,31 @@ def test_ctrl_c_hands_the_run_back_after_the_node(site, endpoint):
     process.popen.wait(20)
     run = json.loads(process.log.read_text())
     assert (run["status"], order(run)) == ("pending", ["start", "slow"])
+
+
+def test_ctrl_c_does_not_fail_a_script(site, endpoint):
+    script = node("script", "core.code", code="import time\nend = time.time() + 2\nwhile time.time() < end: pass\n1")
+    warm_up, call = node("warm", "core.code", code="1"), node("call", "http.request", url=endpoint.url)
+    process = site.spawn(PROGRAM, "run", site.file(flow(warm_up, call, script)), "--json")
+    wait_for(lambda: endpoint.calls, "the call")
+    time.sleep(0.5)  # into the script, which gives no sign of having started
+    process.signal(signal.SIGINT)
+    process.popen.wait(20)
+    assert json.loads(process.log.read_text())["output"] == {"value": 1}
+
+
+def test_a_team_works_from_the_command_line(site, endpoint):
+    acme = ["--org", site.ask("org", "create", "Acme")["id"]]
+    site.ask("member", "add", "robot", "--service", "--role", "builder", *acme)
+    assert site.command("secret", "set", "KEY", "--host", "127.0.0.1", *acme, input="s3cret-value\r\n").returncode == 0
+    call = node("call", "http.request", url=endpoint.url, auth={"type": "bearer", "secret": "KEY"})
+    robot, nightly = ["--as", "robot", *acme], node("at", "trigger.schedule", daily={"at": "02:30"})
+    site.ask("import", site.file(flow(nightly, call)), *robot)
+    assert site.ask("flow", "publish", "Test", "7", *robot, exit_code=3)["code"] == "conflict"
+    site.ask("flow", "publish", "Test", str(site.ask("flow", "diff", "Test", *robot)["revision"]), *robot)
+
+    assert site.ask("run", "Test", *robot)["trigger"].keys() == {"scheduled_for", "fired_at"}
+    assert endpoint.calls[0].headers["authorization"] == "Bearer s3cret-value"
+    assert site.ask("flow", "next-times", "Test", *acme)[0].endswith("T02:30:00+00:00")
+    assert site.ask("secret", "delete", "KEY", *robot, exit_code=4)["code"] == "denied"
+    assert "flow.published" in site.command("audit", *acme).stdout

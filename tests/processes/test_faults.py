@@ -160,3 +160,17 @@ exec(open({str(PROGRAM)!r}).read())
     run = site.wait(run_id)
     assert endpoint.paths == ["/held"]
     assert run["created_at"][:18] <= run["steps"][0]["started_at"][:18] <= site.record(post())["created_at"][:18]
+
+
+@pytest.mark.parametrize("moment", ["before the commit", "after the commit"])
+def test_a_worker_killed_around_a_create_record_step_leaves_one_record(site, moment):
+    create = node("create", "record.create", model="shop.note", values={"text": moment})
+    post = site.webhook(hook(create, node("after")))
+    site.env["DIE"] = moment
+    doomed = site.worker()
+    run_id = post()
+    assert doomed.popen.wait(30) == -signal.SIGKILL
+    del site.env["DIE"]
+    site.worker()
+    assert order(site.wait(run_id)) == ["in", "create", "after"]
+    assert site.ask("run", site.file(flow(node("all", "record.find", model="shop.note"))))["output"]["count"] == 1

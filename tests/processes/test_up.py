@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 import subprocess
+from functools import partial
 
 import urllib3
 
@@ -54,3 +55,17 @@ def test_a_run_outlives_the_killing_of_everything(site, endpoint):
     site.serve("up")
     site.wait(run_id)
     assert endpoint.paths == ["/first", "/held", "/held"]
+
+
+def test_an_event_and_a_schedule_start_flows_and_a_flow_answers(site):
+    site.webhook(
+        flow(node("in", "trigger.http", path="a", auth="none"), node("out", "http.respond", text="Hi {{ $json }}"))
+    )
+    for name, trigger in [("event", {"event": "ping"}), ("schedule", {"cron": "* * * * * *"})]:
+        site.ask("import", site.file(flow(node("in", f"trigger.{name}", **trigger), name=name)), "--publish")
+    site.serve("up")
+    site.ask("emit", "ping")
+    for name in ("event", "schedule"):
+        wait_for(partial(site.ask, "runs", "list", "--flow", name, "--status", "succeeded"), name)
+    answer = urllib3.request("POST", f"{site.url}/webhook/a", json="Ana")
+    assert (answer.status, answer.data, answer.headers["content-security-policy"]) == (200, b"Hi Ana", "sandbox")

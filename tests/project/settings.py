@@ -13,8 +13,13 @@ atexit.register(shutil.rmtree, os.environ["AUTOMATIONS_DATA"])
 from automations_site.settings import *  # noqa: E402, F403
 from automations_site.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 
-INSTALLED_APPS += ["tests.probes"]
+INSTALLED_APPS += ["tests.probes", "tests.shop"]
 AUTOMATIONS_ALLOW_HOSTS = ["127.0.0.1"]
+
+if os.environ.get("TEST_PROFILE") == "tenants":
+    INSTALLED_APPS += ["tests.tenants"]
+    AUTOMATIONS_ORGANIZATION_MODEL = "tenants.Tenant"
+    AUTOMATIONS_ACCESS_BACKEND = "tests.tenants.access.SeatAccess"
 
 if os.environ.get("TEST_PROFILE") == "server":
     # conftest.py fills in the port, once it has started the server.

@@ -2,10 +2,19 @@ from django.conf import settings
 from django.db import models
 
 
-class Shop(models.Model):
+class Tenant(models.Model):
     id = models.AutoField(primary_key=True)
     name = models.TextField()
-    keeper = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
 
     def __str__(self):
         return self.name
+
+
+class Seat(models.Model):
+    id = models.AutoField(primary_key=True)
+    tenant = models.ForeignKey(Tenant, models.CASCADE)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
+    codenames = models.JSONField()
+
+    def __str__(self):
+        return f"{self.user} at {self.tenant}"

@@ -19,31 +19,31 @@ if TYPE_CHECKING:
 MAX_PROCESSES = 256
 
 _PRELUDE = """
-import json as _json
+import json as _flow_json_
 
-def _dot(value, name):
+def _flow_dot_(value, name):
     return value[name] if isinstance(value, dict) else getattr(value, name)
 
-def _any_case(headers, name):
+def _flow_any_case_(headers, name):
     if isinstance(headers, dict) and name not in headers:
         for key in headers:
             if key.lower() == name.lower():
                 return {name: headers[key]}
     return headers
 
-def _result(value):
+def _flow_result_(value):
     try:
-        return _json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+        return _flow_json_.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
     except (TypeError, ValueError) as error:
         raise TypeError(f"The result must be JSON: {error}")
 
-trigger, steps, vars, item = _json.loads(_data)
-_data = None
+trigger, steps, vars, item = _flow_json_.loads(_flow_data_)
+_flow_data_ = None
 """
 _PRELUDE_LINES = _PRELUDE.count("\n")
 
 
-def run(script: Script, scope: Scope) -> Json:
+def run(script: Script, scope: Scope, *, again_if_killed: bool = True) -> Json:
     import pydantic_monty as monty  # here, as most processes never run code
 
     limits = config()
@@ -59,12 +59,16 @@ def run(script: Script, scope: Scope) -> Json:
             }
         ) as session:
             # As text, which takes a fraction of the memory that passing the values would.
-            inputs = {"_data": values.encode(data)}
+            inputs = {"_flow_data_": values.encode(data)}
             result = session.feed_run(_PRELUDE + script.source, inputs=inputs, print_callback=printed.write)
     except monty.MontyRuntimeError as error:
         lines = [script.lines.get(frame.line - _PRELUDE_LINES) for frame in error.traceback()]
         raise _failure(error.exception(), error.display("type-msg"), [line for line in lines if line]) from None
     except monty.MontyError as error:
+        # Ctrl-C, or a service manager's SIGTERM, reaches the sandbox too, and is no fault of the script.
+        if again_if_killed and isinstance(error, monty.MontyCrashedError) and not error.timed_out:
+            _pool.cache_clear()
+            return run(script, scope, again_if_killed=False)
         raise PermanentError(f"The code could not run: {error}") from None
     finally:
         printed.flush()

@@ -1,6 +1,7 @@
 """A user's Python, parsed here but never executed here: what it reads, and its form for the sandbox."""
 
 import ast
+import re
 import textwrap
 import warnings
 from dataclasses import dataclass
@@ -38,11 +39,14 @@ def prepare(source: str) -> Script:
             compile(tree, "code", "exec")  # finds what the parser lets by, such as a stray `return`
         reads = _Reads()
         reads.visit(tree)
+        if any(isinstance(n, ast.Name) and n.id == "steps" and isinstance(n.ctx, ast.Store) for n in ast.walk(tree)):
+            # The script has a variable of that name, whose keys are no nodes.
+            reads.paths = [Path("steps") if path.root == "steps" else path for path in reads.paths]
         has_classes = any(isinstance(node, ast.ClassDef) for node in ast.walk(tree))
         tree = _Dots(has_classes).visit(tree)
         is_expression = len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr)
         if tree.body and isinstance(last := tree.body[-1], ast.Expr):
-            last.value = _call("_result", last.value)
+            last.value = _call("_flow_result_", last.value)
         rewritten = ast.unparse(tree)
         pairs = zip(_statements(ast.parse(rewritten)), _statements(tree), strict=True)
     except SyntaxError as error:
@@ -117,16 +121,19 @@ class _Dots(ast.NodeTransformer):
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        is_data = not isinstance(node.ctx, ast.Load) and re.split(r"[.\[]", ast.unparse(node))[0] in ROOTS
         node.value = self._base(node, node.value)
         if isinstance(node.ctx, ast.Load):
-            return _call("_dot", node.value, ast.Constant(node.attr))
+            return _call("_flow_dot_", node.value, ast.Constant(node.attr))
         # Without a class of the script's own, only a dict can be on the left of an assignment's dot.
-        return node if self._has_classes else ast.Subscript(node.value, ast.Constant(node.attr), node.ctx)
+        return (
+            node if self._has_classes and not is_data else ast.Subscript(node.value, ast.Constant(node.attr), node.ctx)
+        )
 
     def _base(self, node: ast.AST, base: ast.expr) -> ast.expr:
         outer, inner = _lookup(node), _lookup(base)
         is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         visited: ast.expr = self.visit(base)
         if is_read and outer and inner and inner[1] == "headers":
-            return _call("_any_case", visited, ast.Constant(outer[1]))
+            return _call("_flow_any_case_", visited, ast.Constant(outer[1]))
         return visited

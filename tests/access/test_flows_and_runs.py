@@ -1,51 +1,17 @@
 """An owner, a teammate and an outsider, through the functions, the REST API and admin."""
 
-import subprocess
-import sys
-from types import SimpleNamespace
-
 import pytest
-from django.contrib.auth.models import Group, Permission
+from django.contrib.auth.models import Group
 from django.urls import reverse
 
 import automations
 from automations.access.credentials import create_token
 from automations.errors import Denied, NotFound
 from automations.flows import editing, running
-from automations.models import Flow, Membership, Organization, Role, Run, Step, Token, Version
+from automations.models import AuditEntry, Flow, Membership, Organization, Role, Run, Step, Token, Version
+from tests.access.conftest import grant, leave
 from tests.building import flow, node, order, statuses
 from tests.harness import Flows, drain, work
-
-
-def grant(user, organization, *codenames):
-    role = Role.objects.update_or_create(organization=organization, name=user.username)[0]
-    role.permissions.set(Permission.objects.filter(codename__in=codenames))
-    Membership.objects.get_or_create(user=user, organization=organization)[0].roles.add(role)
-
-
-@pytest.fixture
-def acme(db, django_user_model):
-    acme, other = (Organization.objects.create(name=name) for name in ("Acme", "Other"))
-    owner, teammate, outsider = (
-        django_user_model.objects.create_user(name, is_staff=True) for name in ("owner", "teammate", "outsider")
-    )
-    grant(owner, acme, "add_flow", "add_group")
-    grant(teammate, acme)
-    grant(outsider, other, *Permission.objects.values_list("codename", flat=True))
-    outsider.user_permissions.set(Permission.objects.all())
-    return SimpleNamespace(org=acme, owner=owner, teammate=teammate, outsider=outsider, flows=Flows(owner, acme))
-
-
-@pytest.fixture
-def api(client):
-    def call(user, path, body=None):
-        headers = {"Authorization": f"Bearer {create_token(user)}"}
-        if body is None:
-            return client.get(f"/api/v1/{path}", headers=headers)
-        return client.post(f"/api/v1/{path}", body, "application/json", headers=headers)
-
-    return call
-
 
 WAITS = flow(node("nap", "core.delay", seconds=9), node("add", "probe.add_group", name="g"))
 
@@ -55,8 +21,8 @@ WAITS = flow(node("nap", "core.delay", seconds=9), node("add", "probe.add_group"
     [
         (lambda owner: owner.delete(), "no longer exists"),
         (lambda owner: type(owner).objects.filter(pk=owner.pk).update(is_active=False), "not active"),
-        (lambda owner: Membership.objects.filter(user=owner).delete(), "no longer a member"),
-        (lambda owner: Role.objects.filter(name="owner").delete(), "lacks the permission auth.add_group"),
+        (lambda owner: leave(owner), "no longer a member"),
+        (lambda owner: grant(owner, Flow.objects.get().organization), "lacks the permission auth.add_group"),
     ],
 )
 def test_what_the_owner_loses_during_a_delay_stops_the_next_step(acme, change, message):
@@ -105,6 +71,7 @@ def test_an_editor_saves_a_draft_but_borrows_no_rights(acme):
     assert "teammate lacks" in Run.objects.get().error
 
 
+@pytest.mark.built_in
 def test_djangos_own_permissions_count_in_the_default_organization(acme):
     assert Flows(acme.outsider).output(WAITS) == {"by": "outsider"}
     with pytest.raises(Denied):
@@ -142,6 +109,7 @@ def test_rest_pages_and_filters_runs(acme, api):
         ("flows/Test/run/", None, 405),
         ("runs/nothing/", None, 404),
         ("runs/?status=done", None, 400),
+        ("runs/?format=x&status=done", None, 400),
         ("runs/?cursor=x", None, 404),
         ("runs/?cursor=cD1ub3BlJm89MA==", None, 404),
     ],
@@ -185,11 +153,12 @@ def test_who_sees_a_run_and_its_data(acme, api, client, who, permissions, sees_r
     assert ("private" in client.get(f"/admin/automations/step/{Step.objects.first().pk}/change/").text) == sees_data
 
 
+@pytest.mark.built_in
 def test_admin_pages_open_and_only_superusers_edit_rights(acme, client, admin_client):
     run_id = acme.flows.run(flow(node("in", "trigger.http", path="a"), node("a")))["id"]
     create_token(acme.owner)
     client.force_login(acme.outsider)
-    for model in (Organization, Role, Membership, Token, Flow, Version, Run, Step):
+    for model in (Organization, Role, Membership, Token, Flow, Version, Run, Step, AuditEntry):
         name = f"admin:automations_{model._meta.model_name}"
         for url in (reverse(f"{name}_changelist"), reverse(f"{name}_change", args=[model.objects.first().pk])):
             assert admin_client.get(url).status_code == 200
@@ -216,11 +185,3 @@ def test_only_the_owner_enables_a_flow_in_admin(acme, client):
         client.force_login(user)
         client.post("/admin/automations/flow/", {"action": action, "_selected_action": published.pk})
         assert Flow.objects.get().enabled is enabled
-
-
-def test_a_project_brings_its_own_organizations():
-    """In a process of its own, since a model can only be swapped before Django starts."""
-    done = subprocess.run([sys.executable, "-m", "tests.tenants.story"], capture_output=True, text=True)
-    assert done.stdout.splitlines() == ["succeeded Corner shop", "failed", "automations_organization: False"], (
-        done.stderr
-    )

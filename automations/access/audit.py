@@ -1,0 +1,24 @@
+"""Who did what. An entry is written in the same transaction as the deed."""
+
+from django.db.models import QuerySet
+
+from automations import values
+from automations.access import rules
+from automations.access.backends import User
+from automations.models import AuditEntry
+from automations.values import Json
+
+
+def note(user: User, organization_id: object, action: str, target: object, **details: object) -> None:
+    entry = AuditEntry(user=user.get_username(), action=action, target=str(target), details=values.encode(details))
+    entry.organization_id = organization_id  # type: ignore[assignment]
+    entry.save()
+
+
+def entries(user: User) -> QuerySet[AuditEntry]:
+    return AuditEntry.objects.filter(organization__in=rules.where(user, rules.VIEW_AUDIT)).order_by("-id")
+
+
+def summary(entry: AuditEntry) -> dict[str, Json]:
+    named = {name: getattr(entry, name) for name in ("at", "user", "action", "target")}
+    return {**named, "details": values.decode(entry.details)}

@@ -1,0 +1,152 @@
+"""Organizations, their members and their roles. Nobody grants a right that they do not hold."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.contrib.auth.models import Permission
+from django.core.exceptions import ObjectDoesNotExist, ValidationError
+from django.db import transaction
+
+from automations import values
+from automations.access import audit, rules, secrets
+from automations.access.backends import AnyOrganization, RoleBackend, User, backend, roles_of
+from automations.errors import Denied, Invalid, NotFound
+from automations.models import Membership, Organization, Role, Secret
+from automations.models.cleaning import clean
+
+_VIEWER = [rules.VIEW_FLOW, rules.VIEW_RUN]
+_BUILDER = [*_VIEWER, rules.ADD_FLOW, rules.CHANGE_FLOW, rules.VIEW_MEMBERS, rules.NOTIFY]
+_ADMIN = [*_BUILDER, rules.RUN_FLOW, rules.VIEW_RUN_DATA, rules.EMIT, rules.SUBSCRIBE, rules.VIEW_AUDIT]
+READY_MADE_ROLES = {
+    "admin": [*_ADMIN, rules.CHANGE_MEMBERS, rules.CHANGE_SECRET],
+    "builder": _BUILDER,
+    "approver": [rules.VIEW_RUN],
+    "viewer": _VIEWER,
+}
+
+
+def add_ready_made_roles(instance: Organization, created: bool, raw: bool, **_: Any) -> None:
+    if not created or raw:
+        return
+    ours = Permission.objects.filter(content_type__app_label="automations")
+    for name, permissions in READY_MADE_ROLES.items():
+        role = Role.objects.create(organization=instance, name=name)
+        role.permissions.set(ours.filter(codename__in=[each.partition(".")[2] for each in permissions]))
+
+
+@transaction.atomic
+def create_organization(user: User, name: str) -> Organization:
+    _require_our_roles()
+    if not rules.may_grant_rights(user):
+        raise Denied("Only a superuser creates organizations.")
+    organization = Organization(name=name)
+    clean(organization)
+    organization.save()
+    audit.note(user, organization.pk, "organization.created", name)
+    return organization
+
+
+@transaction.atomic
+def add_member(user: User, organization: AnyOrganization, member: User, roles: Sequence[str] = ()) -> None:
+    _require_manager(user, organization)
+    if Membership.objects.get_or_create(organization=organization, user=member)[1]:
+        audit.note(user, organization.pk, "member.added", member.get_username())
+    for role in roles:
+        set_role(user, organization, member, role, held=True)
+
+
+@transaction.atomic
+def add_service_user(user: User, organization: AnyOrganization, name: str, roles: Sequence[str] = ()) -> User:
+    """A user who cannot sign in, so that flows need not depend on any one person staying."""
+    model = get_user_model()
+    service = model(**{model.USERNAME_FIELD: name})
+    service.set_unusable_password()
+    _require_manager(user, organization)
+    clean(service, only=[model.USERNAME_FIELD])
+    service.save()
+    add_member(user, organization, service, roles)
+    Membership.objects.filter(user=service).update(is_service=True)
+    return service
+
+
+@transaction.atomic
+def remove_member(user: User, organization: AnyOrganization, member: User) -> None:
+    _require_manager(user, organization)
+    for role in roles_of(member, organization):
+        _require_rights_of(role, user, organization)
+    if not Membership.objects.filter(organization=organization, user=member).delete()[0]:
+        raise NotFound(f"{member} is not a member of {organization}.")
+    audit.note(user, organization.pk, "member.removed", member.get_username())
+
+
+@transaction.atomic
+def set_role(user: User, organization: AnyOrganization, member: User, name: str, *, held: bool, **details: str) -> None:
+    _require_manager(user, organization)
+    role = None if "\0" in name else Role.objects.filter(organization=organization, name=name).first()
+    if role is None:
+        raise NotFound(f'{organization} has no role "{name}".')
+    if not backend().is_member(member, organization.pk):
+        raise NotFound(f"{member} is not a member of {organization}.")
+    _require_rights_of(role, user, organization)
+    membership = Membership.objects.get_or_create(organization=organization, user=member)[0]
+    (membership.roles.add if held else membership.roles.remove)(role)
+    action = "role.assigned" if held else "role.removed"
+    audit.note(user, organization.pk, action, member.get_username(), role=name, **details)
+
+
+def list_members(user: User, organization: AnyOrganization) -> list[dict[str, object]]:
+    rules.require(user, rules.VIEW_MEMBERS, organization)
+    rows = Membership.objects.filter(organization=organization).select_related("user").prefetch_related("roles")
+    return [
+        {"user": row.user.get_username(), "service": row.is_service, "roles": [role.name for role in row.roles.all()]}
+        for row in rows.order_by("id")
+    ]
+
+
+def find_member(organization: AnyOrganization, who: int | str) -> User:
+    """By user name, else by id. A JSON number is always an id."""
+    users = get_user_model()._default_manager
+    lookups = [users.model.USERNAME_FIELD] * isinstance(who, str) + ["pk"]
+    for lookup in lookups:
+        with suppress(ObjectDoesNotExist, ValidationError, ValueError):
+            if "\0" not in str(who) and backend().is_member(user := users.get(**{lookup: who}), organization.pk):
+                return user
+    raise NotFound(f"{organization} has no member {values.describe(who)}.")
+
+
+def find_ordinary_member(organization: AnyOrganization, who: int | str) -> User:
+    member = find_member(organization, who)
+    if getattr(member, "is_staff", False) or getattr(member, "is_superuser", False):
+        raise Denied("A flow cannot reach staff or superusers.")
+    return member
+
+
+def require_above(user: User, organization: AnyOrganization, member: User) -> None:
+    """For changing an account: whoever sets its email address can take it, with all its rights everywhere."""
+    if backend().own_organizations(member).exclude(pk=organization.pk).exists():
+        raise Denied(f"{member} also belongs to another organization.")
+    if hasattr(member, "get_all_permissions") and not user.has_perms(member.get_all_permissions()):
+        raise Denied(f"{member} has permissions that {user} lacks.")
+    for role in roles_of(member, organization):
+        _require_rights_of(role, user, organization)
+
+
+def _require_rights_of(role: Role, user: User, organization: AnyOrganization) -> None:
+    for app_label, codename in role.permissions.values_list("content_type__app_label", "codename"):
+        if not rules.allowed(user, f"{app_label}.{codename}", organization):
+            raise Denied(f'The role "{role}" has the permission {app_label}.{codename}, which {user} lacks.')
+    for secret in Secret.objects.filter(organization=organization).exclude(roles="[]"):
+        if role.name in values.decode(secret.roles) and not secrets.may_use(user, organization, secret):
+            raise Denied(f'The role "{role}" opens the secret "{secret}", which {user} may not use.')
+
+
+def _require_manager(user: User, organization: AnyOrganization) -> None:
+    _require_our_roles()
+    rules.require(user, rules.CHANGE_MEMBERS, organization)
+
+
+def _require_our_roles() -> None:
+    if not isinstance(backend(), RoleBackend):
+        raise Invalid("This project keeps members and roles itself, through its access backend.")

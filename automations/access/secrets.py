@@ -1,0 +1,109 @@
+"""Secrets: people write them, and only runs read them."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+
+from automations import values
+from automations.access import audit, rules
+from automations.access.backends import AnyOrganization, User, backend
+from automations.access.encryption import decrypt, encrypt
+from automations.errors import Denied, Invalid, NotFound
+from automations.models import Secret
+from automations.references.secrets import Revealed
+from automations.values import Json
+
+MAX_LENGTH = 16_384
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,99}")
+_HOST = re.compile(r"(http://)?((\*\.)?[a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?")
+
+
+@transaction.atomic
+def set_secret(
+    user: User,
+    organization: AnyOrganization,
+    name: str,
+    value: str,
+    *,
+    hosts: Sequence[str] | None = None,
+    roles: Sequence[str] | None = None,
+    keep_old_until: datetime | None = None,
+) -> Secret:
+    """Hosts and roles stay unless given. They change only along with the value, or it could be sent anywhere."""
+    rules.require(user, rules.CHANGE_SECRET, organization)
+    if not _NAME.fullmatch(name):
+        raise Invalid('A secret\'s name is up to 100 letters, digits, "_" and "-", and starts with no digit.')
+    if not 0 < len(value) <= MAX_LENGTH or values.storable(value) != value:
+        raise Invalid(f"A secret is text of 1 to {MAX_LENGTH:,} characters.")
+    secret, created = Secret.objects.select_for_update(no_key=True).get_or_create(
+        organization=organization, name=name, defaults={"hosts": "[]", "roles": "[]"}
+    )
+    if hosts is not None:
+        secret.hosts = values.encode([_host(each) for each in hosts])
+    if roles is not None:
+        secret.roles = values.encode(roles)
+    secret.previous, secret.previous_until = (secret.ciphertext, keep_old_until) if keep_old_until else ("", None)
+    secret.ciphertext = encrypt(value)
+    secret.save()
+    secret.grants.all().delete()
+    details = {key: summary(secret)[key] for key in ("hosts", "roles")}
+    audit.note(user, organization.pk, "secret.created" if created else "secret.changed", name, **details)
+    return secret
+
+
+def _host(text: str) -> str:
+    if not _HOST.fullmatch(host := text.lower().strip().removeprefix("https://").rstrip("/")):
+        raise Invalid(f'"{text}" is not a host. Write it like api.example.com, *.example.com or example.com:8443.')
+    return host
+
+
+@transaction.atomic
+def delete_secret(user: User, organization: AnyOrganization, name: str) -> None:
+    rules.require(user, rules.CHANGE_SECRET, organization)
+    find(organization.pk, name).delete()
+    audit.note(user, organization.pk, "secret.deleted", name)
+
+
+def list_secrets(user: User, organization: AnyOrganization) -> list[Secret]:
+    """Names and limits, for those who build flows or look after secrets."""
+    if not rules.allowed(user, rules.ADD_FLOW, organization):
+        rules.require(user, rules.CHANGE_SECRET, organization)
+    return list(Secret.objects.filter(organization=organization).order_by("name"))
+
+
+def summary(secret: Secret) -> dict[str, Json]:
+    return {"name": secret.name, "hosts": values.decode(secret.hosts), "roles": values.decode(secret.roles)}
+
+
+def find(organization_id: Any, name: str) -> Secret:
+    secret = _NAME.fullmatch(name) and Secret.objects.filter(name=name, organization=organization_id).first()
+    if not secret:
+        raise NotFound(f'There is no secret called "{name}".')
+    return secret
+
+
+def may_use(user: User, organization: AnyOrganization, secret: Secret) -> bool:
+    roles = values.decode(secret.roles)
+    return not roles or backend().has_any_role(user, roles, organization)
+
+
+def usable(user: User, organization: AnyOrganization, name: str) -> Secret:
+    secret = find(organization.pk, name)
+    if not may_use(user, organization, secret):
+        raise Denied(f'The secret "{name}" is limited to roles that {user} does not have.')
+    return secret
+
+
+def reveal(user: User, organization: AnyOrganization, name: str) -> Revealed:
+    secret = usable(user, organization, name)
+    return Revealed(name, decrypt(secret.ciphertext), tuple(values.decode(secret.hosts)))
+
+
+def accepted_values(secret: Secret, now: datetime) -> list[str]:
+    """For checking what a sender presents, which may still be the value before."""
+    in_grace = secret.previous and secret.previous_until and now < secret.previous_until
+    return [decrypt(each) for each in [secret.ciphertext, *[secret.previous] * bool(in_grace)]]

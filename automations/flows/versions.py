@@ -1,0 +1,45 @@
+"""A flow's history."""
+
+import difflib
+from itertools import islice
+
+from automations import values
+from automations.conf import config
+from automations.errors import Invalid, NotFound
+from automations.graph.compiler import compile_flow
+from automations.models import Flow, Version
+from automations.runs import clock
+from automations.triggers.schedules import ScheduleSettings
+from automations.values import Json
+
+
+def history(flow: Flow) -> list[dict[str, Json]]:
+    rows = flow.versions.exclude(number=None).select_related("author").defer("document").order_by("-number")
+    return [
+        {"version": row.number, "author": row.author and row.author.get_username(), "created_at": row.created_at}
+        for row in rows
+    ]
+
+
+def find_version(flow: Flow, number: int) -> Version:
+    if not (version := flow.versions.filter(number=number).first()):
+        raise NotFound(f'"{flow}" has no version {number}.')
+    return version
+
+
+def diff(flow: Flow, old: int | None = None, new: int | None = None) -> str:
+    """A unified diff: by default, from the published version to the draft."""
+    before = flow.published if old is None else find_version(flow, old)
+    after = None if new is None else find_version(flow, new)
+    texts = (before.document if before else "{}", after.document if after else flow.draft)
+    lines = [values.pretty(values.decode(text)).splitlines() for text in texts]
+    labels = (str(before or "Nothing"), str(after or f"Draft, revision {flow.revision}"))
+    return "\n".join(difflib.unified_diff(lines[0], lines[1], labels[0], labels[1], lineterm=""))
+
+
+def next_times(document: Json, count: int) -> list[str]:
+    """When a flow file's schedule would fire, in its own time zone."""
+    settings = compile_flow(document, config()).trigger_settings
+    if not isinstance(settings, ScheduleSettings):
+        raise Invalid("The flow's trigger is no schedule.")
+    return [time.astimezone(settings.timezone).isoformat() for time in islice(settings.times(clock.now()), count)]

@@ -1,0 +1,38 @@
+from django.conf import settings
+from django.db import models
+
+from automations.models.access import ORGANIZATION
+
+
+class AuditEntry(models.Model):
+    """Names are copied, so that an entry outlives whoever and whatever it speaks of."""
+
+    organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
+    user = models.TextField()
+    action = models.CharField(max_length=50)
+    target = models.TextField()
+    details = models.TextField()
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        default_permissions = ("view",)
+        verbose_name_plural = "audit log"
+
+    def __str__(self) -> str:
+        return f"{self.user}: {self.action} {self.target}"
+
+
+class Notification(models.Model):
+    organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    title = models.CharField(max_length=200)
+    text = models.TextField(blank=True)
+    sender = models.CharField(max_length=200, help_text="The flow that sent it.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    read_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ("add",)
+
+    def __str__(self) -> str:
+        return self.title

@@ -1,0 +1,1 @@
+"""The project's own data, as far as flows may see and change it."""

@@ -1,0 +1,87 @@
+"""What record triggers and nodes need from a kind of record. `expose` makes a Django model into one."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, Protocol
+
+from automations.access.backends import AnyOrganization, User
+from automations.errors import NotFound, suggestion
+from automations.values import Json
+
+Record = dict[str, Json]
+Operation = Literal["created", "updated", "deleted"]
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Whose rights apply, and in which organization."""
+
+    user: User
+    organization: AnyOrganization
+
+
+@dataclass(frozen=True)
+class Query:
+    where: dict[str, Json] = field(default_factory=dict)
+    order: Sequence[str] = ()
+    limit: int = 100
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class RecordChange:
+    operation: Operation
+    id: Json
+    record: Record
+    previous: Record | None
+    organization_id: object
+
+
+class RecordSource(Protocol):
+    """Each method that takes a `Reach` enforces it, and raises Denied or NotFound."""
+
+    name: str
+
+    def check_fields(self, names: Collection[str], use: Literal["read", "write", "date"] = "read") -> None:
+        """Raise Invalid for a name that cannot be used so."""
+
+    def visible_ids(self, reach: Reach, ids: Collection[Json]) -> Collection[Json]: ...
+
+    def find(self, reach: Reach, query: Query) -> list[tuple[Json, Record]]:
+        """Ids and records."""
+
+    def get(self, reach: Reach, id: Json) -> tuple[Json, Record]: ...
+
+    def dated(self, reach: Reach, field: str, start: datetime, end: datetime) -> Iterator[tuple[Json, Record]]:
+        """Those whose `field` lies between the two, inclusive."""
+
+    def create(self, reach: Reach, values: Record) -> tuple[Json, Record]: ...
+
+    def update(self, reach: Reach, id: Json, values: Record) -> tuple[Json, Record]: ...
+
+    def delete(self, reach: Reach, id: Json) -> tuple[Json, Record]: ...
+
+
+SOURCES: dict[str, RecordSource] = {}
+_finders: list[Callable[[str], RecordSource | None]] = [SOURCES.get]
+# Told of every change, with the ids' visibility still to be decided for each listener.
+observers: list[Callable[[RecordSource, Sequence[RecordChange]], None]] = []
+
+
+def add_record_sources(finder: Callable[[str], RecordSource | None]) -> None:
+    """Register a function that gives the source with a name, for kinds of record that are made at run time."""
+    _finders.append(finder)
+
+
+def find_source(name: str) -> RecordSource:
+    for finder in _finders:
+        if source := finder(name.lower()):
+            return source
+    raise NotFound(f'No model "{name}" is exposed.{suggestion(name, SOURCES)}')
+
+
+def report_changes(source: RecordSource, changes: Sequence[RecordChange]) -> None:
+    """Call in the changing transaction: after a create or an update, but before a delete."""
+    for observer in observers if changes else ():
+        observer(source, changes)

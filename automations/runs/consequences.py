@@ -1,0 +1,47 @@
+"""What must be committed together with a run's beginning or end: its lane, its memory and its events."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from uuid import UUID
+
+from automations.events.bus import Event, publish
+from automations.events.types import RUN_FAILED, RUN_STARTED, RUN_SUCCEEDED
+from automations.models import Flow
+from automations.runs import lanes, memory
+from automations.runs.changes import Change
+from automations.runs.database import bounded_transaction
+from automations.runs.plans import compiled_if_valid
+from automations.runs.saving import save
+
+
+def commit(changes: Sequence[Change]) -> list[Change]:
+    """Save changes to runs of one version. Returns those that were refused, as their lease is gone."""
+    claim, version = changes[0].claim, compiled_if_valid(changes[0].claim.version_id)
+    ends = any(change.finished_at for change in changes)
+    leaves_lane = ends and claim.lane  # such runs come one at a time
+    remembers = ends and version and version.plan.remembers and not version.is_test
+    announces = claim.watched and not (version and version.is_delivery) and (ends or any(map(_begins, changes)))
+    if not (leaves_lane or remembers or announces):
+        return save(changes)
+
+    with bounded_transaction(), lanes.leaving(claim) if leaves_lane else nullcontext():
+        refused = save(changes)
+        for change in (each for each in changes if each not in refused):
+            succeeded = change.status.startswith("succeeded")
+            if remembers and succeeded:
+                memory.keep(claim.flow_id, change.claim.id)
+            if announces and _begins(change):
+                announce(RUN_STARTED, change.claim.id, claim.flow_id, "running")
+            if announces and change.finished_at:
+                announce(RUN_SUCCEEDED if succeeded else RUN_FAILED, change.claim.id, claim.flow_id, change.status)
+    return refused
+
+
+def _begins(change: Change) -> bool:
+    return any(step.number == 0 for step in change.steps)
+
+
+def announce(name: str, run_id: UUID, flow_id: UUID, status: str) -> None:
+    payload = {"run_id": str(run_id), "flow_id": str(flow_id), "status": status}
+    organization_id = Flow.objects.values_list("organization", flat=True).get(pk=flow_id)
+    publish(Event(name, payload, organization_id, actor=None))

@@ -1,0 +1,77 @@
+"""What the engine is given to walk a claimed run with: its owner, and the database."""
+
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from django.db import IntegrityError, transaction
+
+from automations.access import rules, secrets
+from automations.access.backends import AnyOrganization, User
+from automations.engine.host import Interrupted
+from automations.engine.records import Position, Step
+from automations.references.secrets import Revealed
+from automations.runs import changes, heartbeat, history
+from automations.runs.claims import Claim
+from automations.runs.consequences import commit
+from automations.runs.database import bounded_transaction
+from automations.runs.plans import Compiled
+
+logger = logging.getLogger(__name__)
+
+
+class RunHost:
+    def __init__(self, claim: Claim, version: Compiled, owner: User, wants_pause: Callable[[], bool]) -> None:
+        self.owner = owner
+        self._claim = claim
+        self._version = version
+        self._wants_pause = wants_pause
+        self._has_begun = False
+
+    @cached_property
+    def organization(self) -> AnyOrganization:
+        return rules.organization_by_id(self._version.organization_id)
+
+    def wants_pause(self) -> bool:
+        heartbeat.note_progress(self._claim.lease)
+        # Every claim makes a step, or a run that takes a whole slice to load would never move.
+        has_begun, self._has_begun = self._has_begun, True
+        return has_begun and self._wants_pause()
+
+    def authorize(self, permission: str | None) -> None:
+        self.owner = rules.run_owner(self._claim.owner_id, self._version.organization_id)
+        if permission:
+            rules.require(self.owner, permission, self.organization)
+
+    def reveal(self, name: str) -> Revealed:
+        self.authorize(None)
+        return secrets.reveal(self.owner, self.organization, name)
+
+    def commit(self, steps: Collection[Step], position: Position) -> None:
+        try:
+            refused = commit([changes.progressed(self._claim, steps, position)])
+        except Exception as error:
+            raise Interrupted(str(error)) from error
+        if refused:
+            raise Interrupted("its lease ran out.")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        stage = ["node"]
+        try:
+            with bounded_transaction():
+                transaction.on_commit(lambda: stage.append("committed"))
+                yield
+                stage.append("committing")
+        except Exception as error:
+            if stage[-1] == "committed":
+                logger.exception("An on_commit callback of run %s failed.", self._claim.id)
+            elif stage[-1] == "node" or isinstance(error, IntegrityError):
+                raise
+            else:
+                # The commit may have gone through. The next worker reads which, and we must not guess.
+                raise Interrupted(str(error)) from error
+
+    def finished_outputs(self, after: int, nodes: Collection[str]) -> Iterable[tuple[int, str]]:
+        return history.finished_outputs(self._claim.id, after, nodes)

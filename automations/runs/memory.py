@@ -1,0 +1,51 @@
+"""What a flow remembers between runs. A run's writes are its own until it succeeds."""
+
+from collections.abc import Collection, Mapping
+from uuid import UUID
+
+from django.db.models import F, Q
+
+from automations import values
+from automations.access.credentials import digest
+from automations.chunks import chunks
+from automations.models import Memory, Run
+from automations.runs.database import lock_flow
+from automations.values import Json
+
+
+def key_of(*parts: Json) -> str:
+    return digest(values.encode(parts))
+
+
+def read(flow_id: UUID, run_id: UUID, key: str) -> str | None:
+    rows = Memory.objects.filter(Q(run=run_id) | _shared_with(run_id), flow=flow_id, key=key)
+    return rows.order_by(F("run").asc(nulls_last=True)).values_list("value", flat=True).first()
+
+
+def known(flow_id: UUID, keys: Collection[str], run_id: UUID | None = None) -> set[str]:
+    """Those that are kept, or held by a run that is under way: if that fails, they are new again."""
+    rows = Memory.objects.filter(flow=flow_id)
+    rows = rows.filter(Q(run=run_id) | _shared_with(run_id, under_way=True) if run_id else Q(run=None))
+    return {key for some in chunks(keys) for key in rows.filter(key__in=some).values_list("key", flat=True)}
+
+
+def _shared_with(run_id: UUID, *, under_way: bool = False) -> Q:
+    # Another editor's test must not read what was gathered with the owner's rights.
+    if Run.objects.filter(pk=run_id, version__number=None).exclude(owner=F("flow__owner")).exists():
+        return Q(pk=None)
+    real_run = Q(run__status__in=["pending", "running", "waiting"], run__version__number__isnull=False)
+    return Q(run=None) | real_run if under_way else Q(run=None)
+
+
+def write(flow_id: UUID, run_id: UUID | None, entries: Mapping[str, str]) -> None:
+    for some in chunks(entries):
+        Memory.objects.filter(flow=flow_id, run=run_id, key__in=some).delete()
+        Memory.objects.bulk_create(Memory(flow_id=flow_id, run_id=run_id, key=key, value=entries[key]) for key in some)
+
+
+def keep(flow_id: UUID, run_id: UUID) -> None:
+    """Make a run's writes the flow's."""
+    lock_flow(flow_id)
+    written = Memory.objects.filter(run=run_id)
+    Memory.objects.filter(flow=flow_id, run=None, key__in=written.values("key")).delete()
+    written.update(run=None)

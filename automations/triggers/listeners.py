@@ -1,0 +1,57 @@
+"""Finding who listens, and starting their runs without ever failing the code that caused the event."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+
+from automations.access import rules
+from automations.errors import Denied
+from automations.models import Listener
+from automations.records.sources import Reach
+from automations.runs import clock
+from automations.runs.database import write_turn
+from automations.runs.plans import compiled
+from automations.runs.starting import Target, enqueue
+from automations.triggers.firing import fire
+from automations.values import Json
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Listening:
+    target: Target
+    organization_id: object
+
+    @property
+    def settings(self) -> Any:
+        return compiled(self.target.version_id).plan.trigger_settings
+
+    def reach(self) -> Reach:
+        owner = rules.run_owner(self.target.owner_id, self.organization_id)
+        return Reach(owner, rules.organization_by_id(self.organization_id))
+
+    def fire(self, name: str, payload: Json, actor_id: object = None) -> bool:
+        if compiled(self.target.version_id).is_delivery:
+            payload = {"type": name, "timestamp": clock.now(), "data": payload}
+        return fire(self.target, payload, name, actor_id=actor_id) is not None
+
+    def safely(self, origin: str, start: Callable[["Listening"], object]) -> None:
+        try:
+            with write_turn(), transaction.atomic():  # a savepoint, since a project's `visible` may break a query
+                start(self)
+        except Denied:
+            pass  # what the owner may not see has, for this flow, not happened
+        except Exception as error:
+            logger.exception("The trigger of flow %s failed.", self.target.flow_id)
+            # Without the payload, as it is not known that the owner may see it.
+            enqueue(self.target, None, origin, error=f"The trigger failed: {type(error).__name__}: {error}")
+
+
+def listening(which: Q) -> list[Listening]:
+    rows = Listener.objects.filter(which).values_list("flow", "flow__published", "flow__owner", "organization")
+    return [Listening(Target(*row[:3]), row[3]) for row in rows]

@@ -1,0 +1,69 @@
+"""The record trigger."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self, get_args
+
+from django.db.models import Q
+from pydantic import BaseModel, Field, model_validator
+
+from automations.events import cause
+from automations.events.types import RECORD_PREFIX
+from automations.graph.fields import Filter, Verbatim, as_validator, as_value_error
+from automations.records import sources
+from automations.records.sources import Operation, RecordChange, RecordSource, find_source
+from automations.triggers.listeners import Listening, listening
+
+ModelName = Annotated[str, as_validator(lambda name: find_source(name).name), Verbatim()]
+
+
+class RecordSettings(BaseModel):
+    model: ModelName
+    operations: list[Operation] = Field(default=list(get_args(Operation)), min_length=1)
+    fields: list[str] = []
+    when: Filter = ""
+
+    @model_validator(mode="after")
+    def _fields_are_exposed(self) -> Self:
+        with as_value_error():
+            find_source(self.model).check_fields(self.fields)
+        return self
+
+    def wants(self, change: RecordChange) -> bool:
+        concerns_fields = not self.fields or change.previous is None or set(self.fields) & set(_changed(change))
+        return change.operation in self.operations and bool(concerns_fields)
+
+
+def _changed(change: RecordChange) -> list[str]:
+    previous = change.previous or change.record
+    return [name for name, value in change.record.items() if value != previous.get(name)]
+
+
+def dispatch(source: RecordSource, changes: Sequence[RecordChange]) -> None:
+    topic = RECORD_PREFIX + source.name
+
+    def start(listener: Listening) -> None:
+        settings = listener.settings  # a subscription has none, and takes every change
+        wanted = [
+            change
+            for change in changes
+            if str(change.organization_id) == str(listener.organization_id)
+            and (not isinstance(settings, RecordSettings) or settings.wants(change))
+        ]
+        visible = source.visible_ids(listener.reach(), [change.id for change in wanted]) if wanted else ()
+        for change in (each for each in wanted if each.id in visible):
+            actor = cause.signed_in(cause.current.get().actor())
+            payload = {
+                "model": source.name,
+                "operation": change.operation,
+                "id": change.id,
+                "record": change.record,
+                "previous": change.previous,
+                "changed": _changed(change),
+            }
+            listener.fire(topic, payload, actor and actor.pk)
+
+    for listener in listening(Q(topic=topic, organization__in={change.organization_id for change in changes})):
+        listener.safely(topic, start)
+
+
+sources.observers.append(dispatch)

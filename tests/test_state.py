@@ -1,0 +1,58 @@
+from django.contrib.auth.models import User
+
+from automations.flows import running
+from automations.models import Flow, Run
+from automations.runs import reading
+from tests.building import flow, node
+from tests.harness import drain, work
+
+GATE = node("gate", "core.transform", expression="1 / trigger.ok")
+COUNTER = flow(
+    node("get", "state.get", key="n", default=0),
+    node("set", "state.set", key="n", value="{{ add $json 1 }}"),
+    GATE,
+    node("again", "state.get", key="n"),
+)
+FEED = flow(
+    node("new", "list.only_new", items="{{ trigger.entries }}", key="meta.id"),
+    node("nap", "core.delay", seconds=60),
+    GATE,
+    node("out", ids="{{ steps.new.items }}"),
+)
+
+
+def entries(*ids, ok=1):
+    return {"entries": [{"meta": {"id": each}} for each in ids], "ok": ok}
+
+
+def ids(run):
+    return run["output"] and [each["meta"]["id"] for each in run["output"]["ids"]]
+
+
+def test_state_takes_hold_only_if_the_run_succeeds_and_outlives_its_runs(flows):
+    assert [flows.run(COUNTER, {"ok": ok})["output"] for ok in (1, 0, 1)] == [{"value": 1}, None, {"value": 2}]
+    Run.objects.all().delete()
+    assert flows.output(COUNTER, {"ok": 1}) == {"value": 3}
+    assert flows.output({**COUNTER, "name": "Another"}, {"ok": 1}) == {"value": 1}
+
+
+def test_a_test_writes_nothing_and_reads_only_if_it_is_the_owners(flows):
+    flows.run(COUNTER, {"ok": 1})
+    for user, expected in [(flows.user, 2), (flows.user, 2), (User.objects.create_superuser("editor"), 1)]:
+        run_id = running.start_draft(Flow.objects.get(), {"ok": 1}, user=user)
+        drain()
+        assert reading.record(user, run_id)["output"] == {"value": expected}
+
+
+def test_only_new(flows):
+    runs = [entries(1, 2, 1), entries("2", 3, ok=0), entries(2, 3, 4), entries(4)]
+    assert [ids(flows.run(FEED, each)) for each in runs] == [[1, 2], None, [3, 4], []]
+    assert 'no "meta.id"' in flows.run(FEED, {"entries": [{}]})["error"]
+
+
+def test_runs_that_overlap_do_not_both_get_an_element(flows):
+    first = flows.start(FEED, entries(1, 2))
+    work()
+    second = flows.start(FEED, entries(2, 3))
+    drain()
+    assert [ids(flows.record(each)) for each in (first, second)] == [[1, 2], [3]]
