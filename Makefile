@@ -17,8 +17,9 @@ check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-bench: .venv/installed-bench ## Our speed beside DBOS
+bench: .venv/installed-bench ## Our speed beside DBOS, and what triggers cost a request
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.triggering
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

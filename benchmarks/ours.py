@@ -30,23 +30,28 @@ def _flow(name: str, *types: str) -> dict[str, Any]:
     }
 
 
+def set_up_site(database_url: str, redis_url: str, folder: Path) -> None:
+    """Start Django in this process. Nothing that uses a model can be imported before."""
+    os.environ.update(
+        DATABASE_URL=database_url,
+        REDIS_URL=redis_url,
+        AUTOMATIONS_DATA=str(folder),
+        DJANGO_SETTINGS_MODULE="automations_site.settings",
+        EXTRA_APPS="benchmarks.bench_nodes",
+    )
+    django.setup()
+    from automations_site.prepare import prepare
+
+    prepare(upgrade=True)
+
+
 class Ours:
     def __init__(self, database_url: str, redis_url: str, folder: Path) -> None:
-        os.environ.update(
-            DATABASE_URL=database_url,
-            REDIS_URL=redis_url,
-            AUTOMATIONS_DATA=str(folder),
-            EXTRA_APPS="benchmarks.bench_nodes",
-        )
-        import automations_site  # noqa: F401  (it names the settings)
-
-        django.setup()
+        set_up_site(database_url, redis_url, folder)
         from automations.access.rules import choose_organization
         from automations.cli.options import acting_user
         from automations.flows.editing import import_flow
-        from automations_site.prepare import prepare
 
-        prepare(upgrade=True)
         self._folder, self._user = folder, acting_user()
         self._database = psycopg.connect(database_url, autocommit=True)
         flows = [

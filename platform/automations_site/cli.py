@@ -11,8 +11,6 @@ def main() -> None:
     # Start-up makes many objects that all stay, so collecting among them is wasted time, then and later.
     gc.disable()
     try:
-        import automations_site.celery
-
         django.setup()
     except (ImproperlyConfigured, OSError) as error:
         print(f"error {error}", file=sys.stderr)
