@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.contrib.auth.models import Permission
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 
 from automations import values
 from automations.access import audit, rules, secrets
@@ -51,6 +53,9 @@ def create_organization(user: User, name: str) -> Organization:
 @transaction.atomic
 def add_member(user: User, organization: AnyOrganization, member: User, roles: Sequence[str] = ()) -> None:
     _require_manager(user, organization)
+    # An account brings its events along, so an organization's own admin cannot just claim a stranger's.
+    if not (rules.may_grant_rights(user) or _belongs(member, organization)):
+        raise Denied(f"Only a superuser adds an existing account to {organization}.")
     if Membership.objects.get_or_create(organization=organization, user=member)[1]:
         audit.note(user, organization.pk, "member.added", member.get_username())
     for role in roles:
@@ -66,8 +71,9 @@ def add_service_user(user: User, organization: AnyOrganization, name: str, roles
     _require_manager(user, organization)
     clean(service, only=[model.USERNAME_FIELD])
     service.save()
+    Membership.objects.create(organization=organization, user=service, is_service=True)
+    audit.note(user, organization.pk, "member.added", name, service=True)
     add_member(user, organization, service, roles)
-    Membership.objects.filter(user=service).update(is_service=True)
     return service
 
 
@@ -87,7 +93,7 @@ def set_role(user: User, organization: AnyOrganization, member: User, name: str,
     role = None if "\0" in name else Role.objects.filter(organization=organization, name=name).first()
     if role is None:
         raise NotFound(f'{organization} has no role "{name}".')
-    if not backend().is_member(member, organization.pk):
+    if not _belongs(member, organization):
         raise NotFound(f"{member} is not a member of {organization}.")
     _require_rights_of(role, user, organization)
     membership = Membership.objects.get_or_create(organization=organization, user=member)[0]
@@ -105,13 +111,20 @@ def list_members(user: User, organization: AnyOrganization) -> list[dict[str, ob
     ]
 
 
+def _belongs(member: User, organization: AnyOrganization) -> bool:
+    """A superuser may act in any organization, but that lets no organization reach them."""
+    if organization.pk == backend().default_organization_id:
+        return backend().is_member(member, organization.pk)
+    return backend().own_organizations(member).filter(pk=organization.pk).exists()
+
+
 def find_member(organization: AnyOrganization, who: int | str) -> User:
     """By user name, else by id. A JSON number is always an id."""
     users = get_user_model()._default_manager
     lookups = [users.model.USERNAME_FIELD] * isinstance(who, str) + ["pk"]
     for lookup in lookups:
         with suppress(ObjectDoesNotExist, ValidationError, ValueError):
-            if "\0" not in str(who) and backend().is_member(user := users.get(**{lookup: who}), organization.pk):
+            if "\0" not in str(who) and _belongs(user := users.get(**{lookup: who}), organization):
                 return user
     raise NotFound(f"{organization} has no member {values.describe(who)}.")
 
@@ -127,17 +140,36 @@ def require_above(user: User, organization: AnyOrganization, member: User) -> No
     """For changing an account: whoever sets its email address can take it, with all its rights everywhere."""
     if backend().own_organizations(member).exclude(pk=organization.pk).exists():
         raise Denied(f"{member} also belongs to another organization.")
-    if hasattr(member, "get_all_permissions") and not user.has_perms(member.get_all_permissions()):
+    active = copy(member)
+    active.is_active = True  # an inactive user holds nothing, until someone brings them back
+    if hasattr(active, "get_all_permissions") and not user.has_perms(active.get_all_permissions()):
         raise Denied(f"{member} has permissions that {user} lacks.")
-    for role in roles_of(member, organization):
-        _require_rights_of(role, user, organization)
+    roles = roles_of(member, organization)
+    # A project's backend can only be asked about one permission at a time.
+    candidates = (
+        Permission.objects.filter(pk__in=roles.values("permissions")) if _has_our_roles() else Permission.objects.all()
+    )
+    for name in _names(candidates):
+        if rules.allowed(active, name, organization) and not rules.allowed(user, name, organization):
+            raise Denied(f"{member} has permissions that {user} lacks.")
+    for secret in _limited_secrets(organization):
+        if secrets.may_use(active, organization, secret) and not secrets.may_use(user, organization, secret):
+            raise Denied(f'{member} may use the secret "{secret}", and {user} may not.')
+
+
+def _names(permissions: QuerySet[Permission]) -> list[str]:
+    return [".".join(parts) for parts in permissions.values_list("content_type__app_label", "codename")]
+
+
+def _limited_secrets(organization: AnyOrganization) -> QuerySet[Secret]:
+    return Secret.objects.filter(organization=organization).exclude(roles="[]")
 
 
 def _require_rights_of(role: Role, user: User, organization: AnyOrganization) -> None:
-    for app_label, codename in role.permissions.values_list("content_type__app_label", "codename"):
-        if not rules.allowed(user, f"{app_label}.{codename}", organization):
-            raise Denied(f'The role "{role}" has the permission {app_label}.{codename}, which {user} lacks.')
-    for secret in Secret.objects.filter(organization=organization).exclude(roles="[]"):
+    for name in _names(role.permissions.all()):
+        if not rules.allowed(user, name, organization):
+            raise Denied(f'The role "{role}" has the permission {name}, which {user} lacks.')
+    for secret in _limited_secrets(organization):
         if role.name in values.decode(secret.roles) and not secrets.may_use(user, organization, secret):
             raise Denied(f'The role "{role}" opens the secret "{secret}", which {user} may not use.')
 
@@ -147,6 +179,10 @@ def _require_manager(user: User, organization: AnyOrganization) -> None:
     rules.require(user, rules.CHANGE_MEMBERS, organization)
 
 
+def _has_our_roles() -> bool:
+    return isinstance(backend(), RoleBackend)
+
+
 def _require_our_roles() -> None:
-    if not isinstance(backend(), RoleBackend):
+    if not _has_our_roles():
         raise Invalid("This project keeps members and roles itself, through its access backend.")

@@ -1,6 +1,8 @@
 """HTTP calls, with failures turned into plain sentences."""
 
+import logging
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from time import monotonic
 from urllib.parse import urljoin
@@ -19,6 +21,20 @@ MAX_REDIRECTS = 10
 _DEFAULT_HEADERS = {"User-Agent": "django-celery-automations", "Accept-Encoding": "gzip"}
 # Any other header may be a credential, so it does not follow a redirect to another origin.
 _HARMLESS_HEADERS = ("user-agent", "accept", "accept-encoding", "accept-language", "content-type")
+
+
+_carried: ContextVar[Secrets | None] = ContextVar("carried", default=None)
+
+
+def _mask_log(record: logging.LogRecord) -> bool:
+    """urllib3 logs URLs, and a secret may be in the query."""
+    if secrets := _carried.get():
+        record.msg, record.args, record.exc_info = secrets.mask_text(record.getMessage()), None, None
+    return True
+
+
+for _name in ("connection", "connectionpool", "response"):
+    logging.getLogger(f"urllib3.{_name}").addFilter(_mask_log)
 
 
 @dataclass(frozen=True)
@@ -59,7 +75,8 @@ def request(
 ) -> Response:
     """The final response, after any redirects. `seconds` covers all of it, and `secrets` are those it may carry."""
     deadline.set(monotonic() + seconds)
-    target, sent, secrets = parse_target(url), HTTPHeaderDict(_DEFAULT_HEADERS), secrets or Secrets()
+    _carried.set(secrets := secrets or Secrets())
+    target, sent = parse_target(url, quoting=not secrets), HTTPHeaderDict(_DEFAULT_HEADERS)
     sent.update(headers)
     for secret in secrets.used.values():
         check_destination(secret, target, sent)
@@ -79,13 +96,15 @@ def request(
     raise PermanentError(f"More than {MAX_REDIRECTS} redirects, the last to {target.host}.")
 
 
-def parse_target(url: str, base: str = "") -> Url:
+def parse_target(url: str, base: str = "", *, quoting: bool = True) -> Url:
+    """`quoting` is whether an error may show the URL, of which a secret could be a part that masking would miss."""
+    shown = f'"{url}"' if quoting else "The URL"
     try:
         parsed = parse_url(urljoin(base, url) if base else url)
     except ValueError:
-        raise Invalid(f'"{url}" is not a valid URL.') from None
+        raise Invalid(f"{shown} is not a valid URL.") from None
     if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise Invalid(f'"{url}" does not start with http:// or https:// and a host.')
+        raise Invalid(f"{shown} does not start with http:// or https:// and a host.")
     if parsed.auth:
         raise Invalid("A URL cannot hold a user name or password. Send an Authorization header.")
     return parsed

@@ -1,7 +1,6 @@
 """OAuth2 access tokens, shared by all workers and bought once however many runs need one."""
 
 import base64
-from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Literal
 from urllib.parse import quote_plus, urlencode
@@ -15,10 +14,12 @@ from automations.errors import PermanentError
 from automations.models import Grant, Secret
 from automations.net import http
 from automations.references.secrets import Secrets
+from automations.values import Json
 
 # Shorter than a transaction may stay idle, as the secret's row is locked meanwhile.
 TOKEN_SECONDS = 10
 EARLY_SECONDS = 30
+_LATEST_REFRESH = "refresh"
 
 
 class OAuth2(BaseModel):
@@ -37,34 +38,37 @@ class _Answer(BaseModel):
     refresh_token: str | None = None
 
 
-@dataclass
-class _Tokens:
-    access: str = ""
-    expires: float = 0
-    refresh: str = ""
-
-
 def access_token(auth: OAuth2, row: Secret, used: Secrets, now: datetime, refused: str = "") -> str:
-    """A token other than `refused`. Call it in a transaction, in which others wait for the one who buys it."""
+    """A token other than `refused`. Call it in a transaction, in which others wait for the one who buys it.
+
+    `row` is the refresh token's secret if there is one, else the client's.
+    """
     used.get(auth.secret)
     first_refresh = used.get(auth.refresh_token) if auth.refresh_token else ""
-    key = digest(values.encode([auth, first_refresh]))
     Secret.objects.select_for_update(no_key=True).filter(pk=row.pk).exists()
-    stored = row.grants.filter(key=key).first()
-    tokens = _Tokens(**values.decode(decrypt(stored.ciphertext))) if stored else _Tokens(refresh=first_refresh)
-    used.conceal(tokens.refresh)
-    used.conceal(tokens.access)
-    if tokens.access in ("", refused) or tokens.expires <= now.timestamp():
-        answer = _buy(auth, used, tokens.refresh)
-        lifetime = answer.expires_in or 3600
-        # Some services spend a refresh token on use, and send the next one along.
-        refresh = (answer.refresh_token or tokens.refresh) if auth.refresh_token else ""
-        tokens = _Tokens(answer.access_token, now.timestamp() + lifetime - min(EARLY_SECONDS, lifetime / 2), refresh)
-        used.conceal(tokens.access)
-        Grant.objects.update_or_create(
-            secret=row, key=key, defaults={"ciphertext": encrypt(values.encode(asdict(tokens)))}
-        )
-    return tokens.access
+    key = digest(values.encode(auth))
+    token, expires = _load(row, key) or ("", 0)
+    used.conceal(token)
+    if token in ("", refused) or expires <= now.timestamp():
+        # Some services spend a refresh token on use and send the next, which then serves every scope.
+        refresh = first_refresh and (_load(row, _LATEST_REFRESH) or first_refresh)
+        used.conceal(refresh)
+        answer = _buy(auth, used, refresh)
+        token, lifetime = answer.access_token, answer.expires_in or 3600
+        used.conceal(token)
+        _store(row, key, [token, now.timestamp() + lifetime - min(EARLY_SECONDS, lifetime / 2)])
+        if refresh and answer.refresh_token:
+            _store(row, _LATEST_REFRESH, answer.refresh_token)
+    return str(token)
+
+
+def _load(row: Secret, key: str) -> Json:
+    grant = row.grants.filter(key=key).first()
+    return grant and values.decode(decrypt(grant.ciphertext))
+
+
+def _store(row: Secret, key: str, value: Json) -> None:
+    Grant.objects.update_or_create(secret=row, key=key, defaults={"ciphertext": encrypt(values.encode(value))})
 
 
 def basic(user: str, password: str, used: Secrets) -> str:

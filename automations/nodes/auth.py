@@ -42,7 +42,7 @@ def credentials(ctx: Context, auth: Auth | None, refused: str = "") -> tuple[dic
             named = {auth.name: ctx.secret(auth.secret)}
             return (named, {}) if auth.type == "header" else ({}, named)
         case OAuth2():
-            row, now = secrets.find(ctx.organization.pk, auth.secret), ctx.now()
+            row, now = secrets.find(ctx.organization.pk, auth.refresh_token or auth.secret), ctx.now()
             with bounded_transaction():
                 token = oauth.access_token(auth, row, ctx.scope.secrets, now, refused.removeprefix("Bearer "))
             return {"authorization": f"Bearer {token}"}, {}

@@ -28,17 +28,22 @@ class Entry(BaseModel):
     value: Any
 
 
+def _state_key(ctx: Context, key: str) -> str:
+    # By owner too: whoever tests the flow or takes it over must not read what was gathered with another's rights.
+    return memory.key_of("state", str(ctx.owner.pk), key)
+
+
 @automations.node("state.get", effect="database", passes="value")
 def get(ctx: Context, settings: Get) -> Value:
     """Read what an earlier run, or this one, has set."""
-    stored = memory.read(ctx.flow_id, UUID(ctx.run_id), memory.key_of("state", settings.key))
+    stored = memory.read(ctx.flow_id, UUID(ctx.run_id), _state_key(ctx, settings.key))
     return Value(value=settings.default if stored is None else values.decode(stored))
 
 
 @automations.node("state.set", effect="database", passes="$json", remembers=True)
 def set_state(ctx: Context, settings: Entry) -> Entry:
     """Keep a value for later runs, such as a sync cursor."""
-    memory.write(ctx.flow_id, UUID(ctx.run_id), {memory.key_of("state", settings.key): values.encode(settings.value)})
+    memory.write(ctx.flow_id, UUID(ctx.run_id), {_state_key(ctx, settings.key): values.encode(settings.value)})
     return settings
 
 

@@ -108,7 +108,7 @@ class Notified(BaseModel):
     id: int
 
 
-@automations.node("user.notify", effect="database", permission=rules.NOTIFY, passes="$json")
+@automations.node("notification.send", effect="database", permission=rules.NOTIFY, passes="$json")
 def notify(ctx: Context, settings: Message) -> Notified:
     """Put a notification in a member's inbox."""
     if settings.user is None and "user" in settings.model_fields_set:

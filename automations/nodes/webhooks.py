@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 import automations
 from automations import Context, PermanentError, TemporaryError, values
+from automations.access import rules
 from automations.access.encryption import decrypt
 from automations.conf import config
 from automations.flows.listening import require_hearing
@@ -49,7 +50,7 @@ def respond(ctx: Context, settings: RespondSettings) -> Answer:
     return Answer(status=settings.status, headers=headers, body=(body or b"").decode())
 
 
-@automations.node(DELIVER)
+@automations.node(DELIVER, permission=rules.SUBSCRIBE)
 def deliver(ctx: Context, settings: NoSettings) -> dict[str, Any]:
     """Send an event to its subscriber. Only a subscription's own flow can use it."""
     subscription = Subscription.objects.filter(pk=ctx.flow_id).first()

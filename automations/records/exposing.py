@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.core.exceptions import ImproperlyConfigured
+from django.db.models import BinaryField
 
 from automations.records.model_source import ModelSource, Narrow
 from automations.records.sources import SOURCES
@@ -35,6 +36,8 @@ def expose(
         problem = f"it has no column for {', '.join(sorted(unknown))}"
     elif hidden := set(writable) - set(fields):
         problem = f"{', '.join(sorted(hidden))} must be in `fields` to be writable"
+    elif any(isinstance(model._meta.get_field(each), BinaryField) for each in fields):
+        problem = "a binary field has no form in JSON"
     elif model._meta.pk.name in writable:
         problem = "the primary key cannot be writable"
     elif is_user and ("password" in fields or writable):

@@ -8,15 +8,17 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from django.contrib.auth import get_permission_codename, get_user_model
-from django.core.exceptions import ValidationError
+from django.core.exceptions import FieldError, ValidationError
 from django.db import DataError, models, router
 from django.db.models import F, QuerySet, Value
 from django.db.models.deletion import Collector, ProtectedError, RestrictedError
 from django.utils import timezone
+from pydantic_core import from_json, to_json
 
 from automations import values
 from automations.access import rules
 from automations.access.backends import User, backend
+from automations.chunks import chunks
 from automations.errors import Denied, Invalid, NotFound, suggestion
 from automations.models.cleaning import clean
 from automations.records.filters import to_query
@@ -24,6 +26,7 @@ from automations.records.sources import SOURCES, Query, Reach, Record
 from automations.values import Json
 
 Narrow = Callable[[User, QuerySet[Any]], QuerySet[Any]]
+Snapshot = dict[Json, tuple[Record, object]]
 Action = Literal["view", "add", "change", "delete"]
 
 
@@ -51,6 +54,9 @@ class ModelSource:
 
     def find(self, reach: Reach, query: Query) -> list[tuple[Json, Record]]:
         self.check_fields([*query.where, *(name.removeprefix("-") for name in query.order)])
+        for name, test in query.where.items():
+            if isinstance(test, float):
+                _for_field(self._field(name), test)
         # By the column, as ordering by a relation would use fields of the other model that are not exposed.
         order = ["-" * name.startswith("-") + self._field(name.removeprefix("-")).attname for name in query.order]
         with _explained():
@@ -70,10 +76,10 @@ class ModelSource:
         instance = self.model()
         if self.organization and "__" not in self.organization:
             setattr(instance, self._field(self.organization).attname, reach.organization.pk)
-        return self._save(reach, "add", instance, values)
+        return self._save(reach, instance, values)
 
     def update(self, reach: Reach, id: Json, values: Record) -> tuple[Json, Record]:
-        return self._save(reach, "change", self._one(reach, "change", id).select_for_update(no_key=True).get(), values)
+        return self._save(reach, self._one(reach, "change", id).select_for_update(no_key=True).get(), values)
 
     def delete(self, reach: Reach, id: Json) -> tuple[Json, Record]:
         row = self._one(reach, "delete", id)
@@ -85,12 +91,12 @@ class ModelSource:
             raise Invalid(error.args[0]) from None
         return found
 
-    def snapshot(self, rows: QuerySet[Any]) -> dict[Json, tuple[Record, object]]:
+    def snapshot(self, rows: QuerySet[Any]) -> Snapshot:
         """By id, each row's exposed fields and its organization, whoever may see it."""
         home = F(self.organization) if self.organization else Value(0)
         found = {}
         for pk, organization_id, *cells in rows.values_list("pk", home, *self.fields):
-            pk, record = values.copy([pk, dict(zip(self.fields, cells, strict=True))])
+            pk, record = self._as_json(pk, cells)
             found[pk] = record, organization_id if self.organization else backend().default_organization_id
         return found
 
@@ -123,9 +129,15 @@ class ModelSource:
 
     def _read(self, rows: QuerySet[Any]) -> Iterator[tuple[Json, Record]]:
         for pk, *cells in rows.values_list("pk", *self.fields).iterator():
-            yield tuple(values.copy([pk, dict(zip(self.fields, cells, strict=True))]))
+            yield self._as_json(pk, cells)
 
-    def _save(self, reach: Reach, action: Action, instance: Any, given: Record) -> tuple[Json, Record]:
+    def _as_json(self, pk: object, cells: list[object]) -> tuple[Json, Record]:
+        # Whatever a column holds gets some form, since a save must not fail for a flow's sake.
+        text = to_json([pk, dict(zip(self.fields, cells, strict=True))], inf_nan_mode="strings", fallback=str)
+        id, record = from_json(text)
+        return id, record
+
+    def _save(self, reach: Reach, instance: Any, given: Record) -> tuple[Json, Record]:
         self.check_fields(given, "write")
         with _explained():
             for name, value in given.items():
@@ -135,7 +147,7 @@ class ModelSource:
                 setattr(instance, field.attname, _for_field(field, value))
             clean(instance)
             instance.save()
-        row = self._rows(reach, action).filter(pk=instance.pk)
+        row = self._within(reach).filter(pk=instance.pk)
         if not row.exists():  # the step fails, and its transaction takes the write back
             raise Denied(f"That would put the {self.name} out of the reach of {reach.user}.")
         return next(self._read(row))
@@ -162,6 +174,11 @@ class ModelSource:
         for model in models:
             if not model._meta.auto_created and not isinstance(instance, model):
                 rules.require(reach.user, _permission(model, "delete"), reach.organization)
+        for model, rows in collector.data.items():
+            if isinstance(source := SOURCES.get(model._meta.label_lower), ModelSource):
+                for ids in chunks(row.pk for row in rows):
+                    if source._within(reach, changing=True).filter(pk__in=ids).count() < len(ids):
+                        raise Denied(f"A {source.name} that {reach.user} may not delete would go with it.")
 
     def _field(self, name: str) -> Any:
         return self.model._meta.get_field(name)
@@ -190,5 +207,5 @@ def _explained() -> Iterator[None]:
         yield
     except ValidationError as error:
         raise Invalid(" ".join(error.messages)) from None
-    except (ValueError, TypeError, DataError) as error:
+    except (ValueError, TypeError, OverflowError, DataError, FieldError) as error:
         raise Invalid(str(error)) from None

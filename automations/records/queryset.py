@@ -12,6 +12,8 @@ from automations.records.watching import comparing, is_heard, source_of
 
 Row = TypeVar("Row", bound=models.Model)
 
+_BULK_CREATE_OPTIONS = ("batch_size", "ignore_conflicts", "update_conflicts", "update_fields", "unique_fields")
+
 
 class RecordQuerySet(models.QuerySet[Row]):
     """Also reports `update`, `bulk_update` and `bulk_create`, of which Django tells nobody."""
@@ -20,8 +22,8 @@ class RecordQuerySet(models.QuerySet[Row]):
         source = source_of(self.model)
         if not (source and is_heard(source)):
             return super().update(**changes)
-        using = self._writing_to()
-        with transaction.atomic(using):
+        using, self._result_cache = self._writing_to(), None
+        with transaction.atomic(using, savepoint=False):
             ids = list(dict.fromkeys(self.using(using).values_list("pk", flat=True)))
             with comparing(source, using, ids):
                 # Only the rows that were read: one that came to match meanwhile would change unreported.
@@ -29,14 +31,15 @@ class RecordQuerySet(models.QuerySet[Row]):
 
     def bulk_create(self, objs: Any, *args: Any, **options: Any) -> list[Row]:
         source, rows = source_of(self.model), list(objs)
+        options |= dict(zip(_BULK_CREATE_OPTIONS, args, strict=False))
         if not (source and rows and is_heard(source)):
-            return super().bulk_create(rows, *args, **options)
+            return super().bulk_create(rows, **options)
         unique = options.get("unique_fields")
         if options.get("ignore_conflicts") and any(row.pk is None for row in rows):
             return self._create_skipping_conflicts(source, rows)
         ids = [row.pk for row in rows] + (self._ids_matching(rows, unique) if unique else [])
         with comparing(source, self._writing_to(), ids):
-            created = super().bulk_create(rows, *args, **options)
+            created = super().bulk_create(rows, **options)
             ids[:] = dict.fromkeys([*ids, *(row.pk for row in created)])
         return created
 

@@ -1,57 +1,82 @@
 """Noticing changes to exposed models, in the transaction that makes them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import wraps
+from functools import partial
+from types import MethodType
 from typing import Any
+from uuid import UUID
 from weakref import WeakKeyDictionary
 
 from django.apps import apps
-from django.db import connections, router, transaction
-from django.db.models.signals import pre_delete
+from django.db import connections, transaction
+from django.db.models import ForeignKey, Q
+from django.db.models.signals import post_delete, pre_delete
 
 from automations.chunks import chunks
 from automations.events.types import RECORD_PREFIX
-from automations.models import Listener
-from automations.records.model_source import ModelSource
-from automations.records.sources import SOURCES, Record, RecordChange, report_changes
-from automations.values import Json
+from automations.models import Flow, Listener, Run
+from automations.records.model_source import ModelSource, Snapshot
+from automations.records.sources import SOURCES, RecordChange, report_changes
 
 # Whether anyone listens, for the length of one `delete()`, which may cover thousands of rows.
 _heard_during: WeakKeyDictionary[object, dict[str, bool]] = WeakKeyDictionary()
 
 
 def watch(source: ModelSource) -> None:
-    source.model.save_base = _reporting(source, source.model.save_base)
-    for model in apps.get_models():
-        if model._meta.concrete_model is source.model:
-            pre_delete.connect(_before_delete, model)
+    """Wraps the writing itself, as signals would not do.
+
+    Outside a transaction `post_save` comes after the commit, and a crash between would lose the run. A
+    transaction around the whole save would hold the row's lock through the project's own handlers.
+    """
+    model, stash = source.model, f"before {source.name}"
+    own = {name: vars(model).get(name) for name in ("_save_parents", "_save_table")}
+
+    def original(instance: Any, name: str) -> Any:
+        # Looked up late, as a parent model may be exposed after this one.
+        return MethodType(method, instance) if (method := own[name]) else getattr(super(model, instance), name)
+
+    def watched_parents(self: Any, cls: Any, using: str, *args: Any, **options: Any) -> Any:
+        # Inherited fields are written first, in a transaction that Django has opened for both tables.
+        if cls is model and model._meta.parents and is_heard(source, self):
+            vars(self._state)[stash] = _snapshot(source, using, [self.pk])
+        return original(self, "_save_parents")(cls, using, *args, **options)
+
+    def watched_table(self: Any, raw: bool = False, cls: Any = None, *args: Any, **options: Any) -> Any:
+        save_table = partial(original(self, "_save_table"), raw, cls, *args, **options)
+        if raw or cls is not model:
+            return save_table()
+        before = vars(self._state).pop(stash, None)
+        if before is None and (model._meta.parents or not is_heard(source, self)):
+            return save_table()
+        with comparing(source, options.get("using") or args[2], [self.pk], before) as ids:
+            updated = save_table()
+            ids[:] = [self.pk]
+        return updated
+
+    model._save_parents, model._save_table = watched_parents, watched_table
+    for each in apps.get_models():
+        if each._meta.concrete_model is model:
+            pre_delete.connect(_before_delete, each)
+    post_delete.connect(_drop_late_runs, Flow)
 
 
-def is_heard(source: ModelSource) -> bool:
-    """The one query that a change costs when no flow listens."""
-    return Listener.objects.filter(topic=RECORD_PREFIX + source.name).exists()
+def is_heard(source: ModelSource, instance: Any = None) -> bool:
+    """The one query that a change costs when no flow listens, or none of this row's organization."""
+    listeners = Listener.objects.filter(topic=RECORD_PREFIX + source.name)
+    first, _, rest = (source.organization or "").partition("__")
+    link = source.model._meta.get_field(first) if first and instance is not None else None
+    if isinstance(link, ForeignKey) and isinstance(target := vars(instance).get(link.attname), int | str | UUID):
+        # The stored row's too, since the save may leave this field out.
+        stored = source.model._base_manager.filter(pk=instance.pk).values(source.organization)
+        linked = link.related_model._base_manager.filter(**{link.target_field.name: target}).values(rest or "pk")
+        listeners = listeners.filter(Q(organization__in=stored) | Q(organization__in=linked))
+    return listeners.exists()
 
 
-def _reporting(source: ModelSource, save_base: Callable[..., None]) -> Callable[..., None]:
-    """Not `post_save`, which outside a transaction comes after the commit: a crash between would lose the run."""
-
-    @wraps(save_base)
-    def save(self: Any, *args: Any, **options: Any) -> None:
-        # A signal handler that saves the row again is part of the change that is being watched.
-        if options.get("raw") or getattr(self._state, "watched", None) is source or not is_heard(source):
-            return save_base(self, *args, **options)
-        using = options.get("using") or router.db_for_write(type(self), instance=self)
-        self._state.watched = source
-        try:
-            with comparing(source, using, [self.pk]) as ids:
-                save_base(self, *args, **options)
-                ids[:] = [self.pk]
-        finally:
-            del self._state.watched
-        return None
-
-    return save
+def _drop_late_runs(instance: Flow, **_: Any) -> None:
+    """Deleting an organization deletes its rows, which starts runs of the very flows that go with it."""
+    Run.objects.filter(flow=instance.pk).delete()
 
 
 def _before_delete(sender: Any, instance: Any, using: str, **_: Any) -> None:
@@ -66,10 +91,10 @@ def _before_delete(sender: Any, instance: Any, using: str, **_: Any) -> None:
 
 
 @contextmanager
-def comparing(source: ModelSource, using: str, ids: list[Any]) -> Iterator[list[Any]]:
+def comparing(source: ModelSource, using: str, ids: list[Any], before: Snapshot | None = None) -> Iterator[list[Any]]:
     """Report how the rows with these ids differ afterwards. The block adds the ids of rows that it creates."""
-    with transaction.atomic(using):
-        before = _snapshot(source, using, ids)
+    with transaction.atomic(using, savepoint=False):
+        before = _snapshot(source, using, ids) if before is None else before
         yield ids
         for some in chunks(ids):
             changes = []
@@ -83,10 +108,10 @@ def comparing(source: ModelSource, using: str, ids: list[Any]) -> Iterator[list[
             report_changes(source, changes)
 
 
-def _snapshot(source: ModelSource, using: str, ids: Sequence[Any]) -> dict[Json, tuple[Record, object]]:
+def _snapshot(source: ModelSource, using: str, ids: Sequence[Any]) -> Snapshot:
     # Locked, so that of two racing saves only one sees the status go from draft to paid.
     rows = source.model._base_manager.using(using).select_for_update(of=["self"], no_key=True).order_by("pk")
-    found: dict[Json, tuple[Record, object]] = {}
+    found: Snapshot = {}
     for some in chunks(pk for pk in ids if pk is not None):
         found |= source.snapshot(rows.filter(pk__in=some))
     return found

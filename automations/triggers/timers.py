@@ -48,7 +48,9 @@ def _fire(timer: Listener, now: datetime) -> None:
             return
         since = timer.since or now
         if fire_due_rows(listener, since, now):
-            timer.next_at, timer.since = now + DATE_POLL, max(since, now - DATE_SLACK)
+            # None for a reminder, which is wrong once its date has passed.
+            slack = DATE_SLACK if listener.settings.offset >= timedelta() else timedelta()
+            timer.next_at, timer.since = now + DATE_POLL, max(since, now - slack)
         else:
             timer.next_at = clock.now()
 

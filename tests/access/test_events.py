@@ -164,6 +164,13 @@ class TestOutgoingWebhooks:
             drain()
         assert len(endpoint.calls) == 1
 
+    def test_it_needs_its_permission_for_each_delivery(self, acme, endpoint, subscribe):
+        subscribe("a")
+        grant(acme.owner, acme.org)
+        automations.emit("a", organization=acme.org)
+        drain()
+        assert (endpoint.calls, "add_subscription" in Run.objects.get().error) == ([], True)
+
     def test_it_passes_the_guard(self, acme, endpoint, subscribe, settings):
         settings.AUTOMATIONS_ALLOW_HOSTS = []
         subscribe("a")

@@ -25,7 +25,7 @@ def act(acme):
     grant(User.objects.create_user("customer"), acme.org)
 
     def run(action, user="customer", **settings):
-        record = acme.flows.run(flow(node("a", f"user.{action}", user=user, **settings)))
+        record = acme.flows.run(flow(node("a", action if "." in action else f"user.{action}", user=user, **settings)))
         return record["error"] or record["output"]
 
     return run
@@ -55,14 +55,18 @@ def test_an_account_that_reaches_further_than_the_owner_is_not_theirs_to_change(
     customer = User.objects.get(username="customer")
     customer.user_permissions.add(Permission.objects.get(codename="delete_user"))
     assert "permissions that owner lacks" in act("update", values={"email": "mine@example.com"})
+    User.objects.filter(pk=customer.pk).update(is_active=False)
+    assert "permissions that owner lacks" in act("update", values={"email": "mine@example.com"})
     customer.user_permissions.clear()
+    grant(customer, acme.org, "change_secret")
+    assert "permissions that owner lacks" in act("update", values={"email": "mine@example.com"})
     grant(customer, acme.other)
     assert "another organization" in act("deactivate")
 
 
 def test_a_notification_reaches_one_member_alone(acme, act, api):
-    act("notify", "teammate", title="Hello")
-    assert "no member" in act("notify", "outsider", title="Hello")
+    act("notification.send", "teammate", title="Hello")
+    assert "no member" in act("notification.send", "outsider", title="Hello")
     path = f"notifications/{Notification.objects.get().pk}/read/"
     assert (api(acme.owner, "notifications/").json()["results"], api(acme.owner, path, {}).status_code) == ([], 404)
     assert api(acme.teammate, "notifications/").json()["results"][0]["title"] == "Hello"
@@ -97,6 +101,8 @@ def test_ready_made_roles_and_a_service_user_that_owns_a_flow(acme, admin_user):
         members.add_member(robot, org, robot, ["admin"])
     with pytest.raises(Denied):
         members.create_organization(acme.owner, "Mine")
+    with pytest.raises(Denied, match="existing account"):
+        members.add_member(acme.owner, org, acme.outsider)
 
 
 @pytest.mark.built_in

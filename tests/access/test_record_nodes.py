@@ -8,7 +8,7 @@ from automations.records import sources
 from tests.access.conftest import BASICS, grant
 from tests.building import flow, node, statuses
 from tests.harness import drain, payloads, work
-from tests.shop.models import Note, Order
+from tests.shop.models import Note, Order, Shop
 
 
 @pytest.fixture
@@ -59,6 +59,8 @@ def test_find_filters_orders_and_pages(acme, act):
         ("find", {"where": {"code": "{{ trigger.misspelt }}"}}, "cannot take null"),
         ("find", {"where": {"code": {"regex": "."}}}, "no operator"),
         ("find", {"where": {"total": "many"}}, "decimal number"),
+        ("find", {"where": {"shop": {"contains": "1"}}}, "Unsupported lookup"),
+        ("find", {"where": {"id": 1.5}}, "cannot hold 1.5"),
         ("get", {"id": "x"}, "expected a number"),
     ],
 )
@@ -88,6 +90,16 @@ def test_rows_that_the_owner_may_not_see_or_change(acme, act):
         assert "There is no shop.order" in act("update", id=order.pk, values={"total": 1})
         assert "There is no shop.order" in act("delete", id=order.pk)
     assert list(Order.objects.order_by("pk").values()) == before
+
+
+def test_a_row_may_be_locked_but_no_cascade_reaches_it_then(acme, act):
+    grant(acme.owner, acme.org, *BASICS, "add_shop", "delete_shop", "delete_parcel")
+    assert (
+        act("update", id=Order.objects.create(shop=acme.shop).pk, values={"status": "locked"})["record"]["status"]
+        == "locked"
+    )
+    assert "would go with it" in act("delete", model="shop.shop", id=acme.shop.pk)
+    assert Shop.objects.get(pk=act("create", model="shop.shop", values={"name": "New"})["id"]).org == acme.org
 
 
 def test_a_model_without_an_organization_is_only_the_default_ones(acme, act):

@@ -1,11 +1,13 @@
+import pickle
 from datetime import timedelta
 from decimal import Decimal
 
 import pytest
 from django.contrib.auth.models import User
 from django.core.exceptions import ImproperlyConfigured
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
+from django.db.models.signals import post_save
 
 import automations
 from automations.errors import Denied
@@ -18,7 +20,7 @@ from automations.triggers.timers import fire_timers
 from tests.access.conftest import BASICS, grant
 from tests.building import flow, node
 from tests.harness import Killed, drain, payloads
-from tests.shop.models import Order
+from tests.shop.models import Order, Parcel
 
 
 def on_order(*nodes, name="Test", **settings):
@@ -96,12 +98,14 @@ def test_bulk_writes_are_reported(acme):
 
 
 def test_a_change_costs_one_query_when_nobody_listens(acme, django_assert_num_queries):
+    elsewhere = acme.far_flows.publish(on_order()).flow
     with django_assert_num_queries(2):
         order = Order.objects.create(shop=acme.shop)
     with django_assert_num_queries(2):
         order.save()
+    elsewhere.listeners.all().delete()
     Order.objects.bulk_create(Order(shop=acme.shop) for _ in range(20))
-    with django_assert_num_queries(4):  # Django's own three: the orders, their notes, the deleting
+    with django_assert_num_queries(5):  # Django's own four: the orders, their notes and parcels, the deleting
         Order.objects.all().delete()
 
 
@@ -133,6 +137,45 @@ def test_a_flow_that_updates_its_own_record_stops_at_the_chain_limit(acme):
     drain()
     assert (Order.objects.get().total, Run.objects.filter(status="failed").count()) == (11, 1)
     assert Run.objects.latest("id").actor == acme.owner
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_projects_own_handlers_notice_no_difference(acme):
+    def handler(instance, created, **_):
+        in_transaction.append(connection.in_atomic_block)
+        pickle.dumps(instance)
+        Order.objects.filter(pk=instance.pk).update(status="paid")
+
+    in_transaction = []
+    acme.flows.publish(on_order())
+    post_save.connect(handler, Order)
+    try:
+        Order.objects.create(shop=acme.shop)
+    finally:
+        post_save.disconnect(handler, Order)
+    assert (in_transaction, seen()) == ([False], [("created", None, []), ("updated", None, ["status"])])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_organization_with_a_listening_flow_can_be_deleted(acme):
+    acme.flows.publish(on_order())
+    Order.objects.create(shop=acme.shop)
+    acme.org.delete()
+    assert (Order.objects.count(), Run.objects.count()) == (0, 0)
+
+
+def test_inherited_fields_and_values_that_json_lacks(acme):
+    grant(acme.owner, acme.org, *BASICS, "view_parcel")
+    acme.flows.publish(flow(node("in", "trigger.record", model="shop.parcel"), name="Parcels"))
+    acme.flows.publish(on_order())
+    parcel = Parcel.objects.create(shop=acme.shop, weight=float("inf"))
+    parcel.status = "paid"
+    parcel.save()
+    assert [(each["record"]["weight"], each["changed"]) for each in payloads("Parcels")] == [
+        ("Infinity", []),
+        ("Infinity", ["status"]),
+    ]
+    assert seen() == [("created", None, []), ("updated", None, ["status"])]
 
 
 def test_the_middleware_names_the_actor(acme, rf):
@@ -171,6 +214,8 @@ class TestRecordDates:
         assert [self.fired_after(days) for days in (0, 1, 1, 0)] == [["near"], [], ["later"], []]
         Order.objects.filter(code="later").update(ends_at=F("ends_at") + timedelta(days=7))
         assert [self.fired_after(days) for days in (6, 1, 30)] == [[], ["later"], []]
+        Order.objects.create(shop=acme.shop, code="just over", ends_at=clock.after(-3600))
+        assert self.fired_after(0) == []
 
     def test_after_a_day_with_a_filter_and_through_an_outage(self, acme):
         today = clock.now().date()

@@ -108,6 +108,15 @@ def test_not_along_a_redirect_to_another_origin(call, endpoint):
     assert [each.headers["authorization"] for each in other.calls] == [None]
 
 
+def test_neither_a_library_nor_a_bad_url_spills_it(call, store, caplog):
+    caplog.set_level("DEBUG", "urllib3")
+    call(auth={"type": "query", "name": "key", "secret": "KEY"})
+    assert "key=[secret]" in caplog.text
+    store(value="hunter2#9")
+    assert "does not start with" in call("{{ secrets.KEY }}")["error"]
+    assert "hunter2" not in everything_stored() + caplog.text
+
+
 def test_its_name_is_literal_and_code_never_sees_it(acme, call):
     assert "no secret called" in call(auth={"type": "bearer", "secret": '{{ "KEY" }}'})["error"]
     assert "NameError" in acme.flows.run(flow(node("a", "core.code", code="secrets.KEY")))["error"]
@@ -170,8 +179,9 @@ class TestOAuth2:
 
     def test_a_refresh_token_that_is_spent_gives_way_to_the_next(self, call, endpoint, auth, store):
         store("REFRESH", "refresh-0")
-        for _ in range(2):
-            call(auth={**auth, "refresh_token": "REFRESH", "client_auth": "body"})
+        for scope in ("read", "write"):
+            store()
+            call(auth={**auth, "refresh_token": "REFRESH", "client_auth": "body", "scope": scope})
             clock.skip(600)
         assert [(form["refresh_token"], form["client_secret"]) for form in self.forms(endpoint)] == [
             ([f"refresh-{number}"], [VALUE]) for number in range(2)

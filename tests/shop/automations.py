@@ -3,7 +3,7 @@ from decimal import Decimal
 from pydantic import BaseModel
 
 import automations
-from tests.shop.models import Note, Order
+from tests.shop.models import Note, Order, Parcel, Shop
 
 automations.expose(
     Order,
@@ -13,6 +13,8 @@ automations.expose(
     visible=lambda user, rows: rows.filter(shop__staff=user),
     changeable=lambda user, rows: rows.exclude(status="locked"),
 )
+automations.expose(Parcel, fields=["status", "weight"], organization="shop__org")
+automations.expose(Shop, fields=["id", "name"], writable=["name"], organization="org")
 automations.expose(Note, fields=["id", "text"], writable=["text"])
 
 

@@ -10,6 +10,7 @@ import automations
 class Shop(models.Model):
     id = models.AutoField(primary_key=True)
     org = models.ForeignKey(settings.AUTOMATIONS_ORGANIZATION_MODEL, models.CASCADE, related_name="+")
+    name = models.TextField(blank=True)
     staff = models.ManyToManyField(settings.AUTH_USER_MODEL)
 
     def __str__(self):
@@ -30,6 +31,10 @@ class Order(models.Model):
 
     def __str__(self):
         return f"Order {self.id}"
+
+
+class Parcel(Order):
+    weight = models.FloatField()
 
 
 class Note(models.Model):

@@ -32,6 +32,24 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Parcel",
+            fields=[
+                (
+                    "order_ptr",
+                    models.OneToOneField(
+                        auto_created=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        parent_link=True,
+                        primary_key=True,
+                        serialize=False,
+                        to="shop.order",
+                    ),
+                ),
+                ("weight", models.FloatField()),
+            ],
+            bases=("shop.order",),
+        ),
+        migrations.CreateModel(
             name="Note",
             fields=[
                 ("id", models.AutoField(primary_key=True, serialize=False)),
@@ -48,6 +66,7 @@ class Migration(migrations.Migration):
             name="Shop",
             fields=[
                 ("id", models.AutoField(primary_key=True, serialize=False)),
+                ("name", models.TextField(blank=True)),
                 (
                     "org",
                     models.ForeignKey(
