@@ -39,7 +39,7 @@ def watch(source: ModelSource) -> None:
     def watched_parents(self: Any, cls: Any, using: str, *args: Any, **options: Any) -> Any:
         # Inherited fields are written first, in a transaction that Django has opened for both tables.
         if cls is model and model._meta.parents and is_heard(source, self):
-            vars(self._state)[stash] = _snapshot(source, using, [self.pk])
+            vars(self._state)[stash] = _snapshot(source, using, [_id(source, self)])
         return original(self, "_save_parents")(cls, using, *args, **options)
 
     def watched_table(self: Any, raw: bool = False, cls: Any = None, *args: Any, **options: Any) -> Any:
@@ -49,9 +49,9 @@ def watch(source: ModelSource) -> None:
         before = vars(self._state).pop(stash, None)
         if before is None and (model._meta.parents or not is_heard(source, self)):
             return save_table()
-        with comparing(source, options.get("using") or args[2], [self.pk], before) as ids:
+        with comparing(source, options.get("using") or args[2], [_id(source, self)], before) as ids:
             updated = save_table()
-            ids[:] = [self.pk]
+            ids[:] = [_id(source, self)]
         return updated
 
     model._save_parents, model._save_table = watched_parents, watched_table
@@ -68,10 +68,15 @@ def is_heard(source: ModelSource, instance: Any = None) -> bool:
     link = source.model._meta.get_field(first) if first and instance is not None else None
     if isinstance(link, ForeignKey) and isinstance(target := vars(instance).get(link.attname), int | str | UUID):
         # The stored row's too, since the save may leave this field out.
-        stored = source.model._base_manager.filter(pk=instance.pk).values(source.organization)
+        stored = source.model._base_manager.filter(pk=_id(source, instance)).values(source.organization)
         linked = link.related_model._base_manager.filter(**{link.target_field.name: target}).values(rest or "pk")
         listeners = listeners.filter(Q(organization__in=stored) | Q(organization__in=linked))
     return listeners.exists()
+
+
+def _id(source: ModelSource, instance: Any) -> object:
+    # Not `pk`: on an instance of a subclass, that is set only after the parent's row is written.
+    return getattr(instance, source.model._meta.pk.attname)
 
 
 def _drop_late_runs(instance: Flow, **_: Any) -> None:
