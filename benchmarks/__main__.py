@@ -21,7 +21,7 @@ Times = dict[Workload, list[float]]
 
 
 def main(
-    runs: Annotated[int, typer.Option(help="The size of a backlog.")] = 5_000,
+    runs: Annotated[int, typer.Option(help="The size of a backlog.")] = 3_000,
     rounds: Annotated[int, typer.Option(help="How often each side runs each workload.")] = 3,
 ) -> None:
     our_times: Times = defaultdict(list)

@@ -28,6 +28,7 @@ def codes(document, **limits):
         ({"name": "x"}, "invalid-file"),
         ({**flow(), "format": 2}, "invalid-file"),
         (flow(node("a", on_error="ignore")), "invalid-file"),
+        (flow(node("a", "core.sett", on_error="ignore")), "invalid-file unknown-type"),
         (flow(node("a\0")), "invalid-file"),
         ({"name": "x", "nodes": [node("a")]}, "no-trigger"),
         (flow(node("a", "trigger.manual"), node("b", "trigger.manual"), edges=""), "multiple-triggers"),

@@ -22,7 +22,7 @@ def _run_link(page: ScopedAdmin, run_id: object) -> str:
 
 @admin.register(Run)
 class RunAdmin(ScopedAdmin):
-    list_display = ["id", "flow", "status", "origin", "created_at", "finished_at"]
+    list_display = ["created_at", "flow", "status", "origin", "finished_at"]
     list_filter = ["status"]
     lookups = ("status__exact", "flow__id__exact")
     list_select_related = ["flow"]

@@ -53,7 +53,8 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> No
         table.add_column(heading, overflow="fold", no_wrap=heading in ("Id", "Status"))
     for row in rows:
         table.add_row(*map(plain, row))
-    Console().print(table)
+    # A file or a pipe has no width to fold lines to.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
 
 
 def print_rows(rows: list[dict[str, Json]], as_json: bool) -> None:

@@ -1,10 +1,11 @@
 """Validation and planning are one pass, so that whatever validates can run."""
 
+from contextlib import suppress
 from functools import reduce
 from graphlib import CycleError
 from operator import or_
 
-from automations.graph.file import FlowFile, Retry, parse_file
+from automations.graph.file import FlowFile, Retry, parse_file, without_node_options
 from automations.graph.issues import InvalidFlow, Issues
 from automations.graph.nesting import Nesting, nest
 from automations.graph.order import in_order
@@ -23,7 +24,10 @@ def validate(document: Json, limits: Limits) -> Issues:
     try:
         compile_flow(document, limits, issues)
     except InvalidFlow as error:
-        return error.issues
+        if error.issues is not issues:  # not a flow file, but a slip in a node's options need not hide the rest
+            with suppress(InvalidFlow):
+                compile_flow(without_node_options(document), limits, issues)
+            issues[:0] = error.issues
     return issues
 
 

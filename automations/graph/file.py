@@ -103,6 +103,17 @@ def parse_file(document: Json, limits: Limits) -> FlowFile:
         raise _invalid_file(*(explain(each, _KEYS) for each in error.errors())) from None
 
 
+def without_node_options(document: Json) -> Json:
+    if not (isinstance(document, dict) and isinstance(document.get("nodes"), list)):
+        return document
+    options = {name for name, field in NodeSpec.model_fields.items() if not field.is_required()} - {"settings"}
+    nodes = [
+        {key: node[key] for key in node.keys() - options} if isinstance(node, dict) else node
+        for node in document["nodes"]
+    ]
+    return {**document, "nodes": nodes}
+
+
 def _invalid_file(*messages: str) -> InvalidFlow:
     issues = Issues()
     for message in messages:

@@ -44,7 +44,7 @@ else:
     database["OPTIONS"] = {"connect_timeout": 10, "prepare_threshold": 2, **database.get("OPTIONS", {})}
 DATABASES = {"default": {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
-CELERY_BROKER_URL = "memory://" if EMBEDDED else env("REDIS_URL")
+CELERY_BROKER_URL = "memory://localhost/" if EMBEDDED else env("REDIS_URL")
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
     {"polling_interval": 0.01} if EMBEDDED else {"socket_timeout": 10, "socket_connect_timeout": 5}
 )
