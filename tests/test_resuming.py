@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from django.db import connection
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from automations import TemporaryError
@@ -17,6 +17,15 @@ from tests.building import flow, node
 from tests.harness import Killed, let_leases_run_out, skip_to_next_due
 
 EFFECTS = ["probe.pure", "probe.database", "probe.external"]
+
+# Rare among the generated graphs: a node that is pulled in from inside a loop, and read again after it.
+PULLED_IN_TWICE = flow(
+    node("rate", "probe.external", value={"fails": 1, "v": 2}),
+    node("loop", "core.for_each", items=[1, 2]),
+    node("body", v="{{ mul $json steps.rate.v }}"),
+    node("after", v="{{ steps.rate.v }}", results="{{ $json }}"),
+    edges="start>loop>body loop:done>after",
+)
 
 
 @st.composite
@@ -98,6 +107,7 @@ def finish(flows, document, on_call, wants_pause=lambda: False):
 
 @settings(max_examples=60)
 @given(graphs())
+@example(PULLED_IN_TWICE)
 def test_pausing_or_dying_at_every_step_changes_nothing(flows, on_call, document):
     assert not validate(document, Limits()).errors
     expected, calls = finish(flows, document, on_call)

@@ -14,6 +14,7 @@ from django.db import connections
 
 from automations.conf import config
 from automations.errors import Error
+from automations.runs.worker import stopping
 from automations_site.celery import app
 
 # More than AUTOMATIONS_MAX_WAITING_REQUESTS, so that callers who wait for an answer never hold them all.
@@ -79,7 +80,8 @@ def run_worker(slots: int) -> None:
         quiet=True,
     )
     worker.start()
-    raise SystemExit(worker.exitcode)
+    # To Celery, being stopped by Ctrl-C is a failure.
+    raise SystemExit(0 if stopping.is_set() else worker.exitcode)
 
 
 def run_beat() -> None:

@@ -29,7 +29,7 @@ def test_the_readme_first_steps(site):
     assert urllib3.request("GET", link, redirect=False).status == 403
     assert urllib3.request("GET", f"{site.url}/static/admin/css/base.css").status == 200
 
-    assert up.stop(signal.SIGTERM) == 0
+    assert up.stop(signal.SIGINT) == 0
     assert not is_listening(site.port)
 
 
