@@ -61,7 +61,7 @@ def graphs(draw):
             elif kind in ("merge", "fail"):
                 name = add(f"core.{kind}")
             else:
-                name = add("core.set", v=reading(visible), latest=f"{{{{ steps.{visible[-1]} }}}}")
+                name = add("core.set", v=reading(visible), vars="{{ vars }}", latest=f"{{{{ steps.{visible[-1]} }}}}")
             parents = draw(st.lists(st.sampled_from(outlets[::-1]), min_size=1, max_size=2, unique=True))
             edges.extend(f"{parent}>{name}" for parent in parents)
             if outputs == ["done"]:
@@ -70,7 +70,10 @@ def graphs(draw):
             outlets += [f"{name}:{output}" for output in [*errors, *outputs[::-1]]]
             visible.append(name)
 
-    block(["start:out"], ["start"], 0)
+    # At both ends, so that every graph carries a variable across all of its interruptions.
+    nodes.extend([node("first", "core.set_variable", name="c", value=1), node("last", vars="{{ vars }}")])
+    block(outlets := ["first:out"], ["start"], 0)
+    edges.extend(["start>first", *(f"{outlet}>last" for outlet in outlets)])
     return flow(*draw(st.permutations(nodes)), edges=" ".join(edges))
 
 
@@ -94,7 +97,9 @@ def finish(flows, document, on_call, wants_pause=lambda: False):
     clock._skipped = 0.0
     on_call(probe := Probe())
     run_id = flows.start(document, {"n": 1})
+    turns = itertools.count()
     while not Run.objects.get(pk=run_id).finished_at:
+        assert next(turns) < 1_000, "the run makes no progress"
         try:
             execution.execute(claims.claim_one(run_id), wants_pause)
         except Killed:
