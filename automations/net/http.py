@@ -75,13 +75,17 @@ def request(
 ) -> Response:
     """The final response, after any redirects. `seconds` covers all of it, and `secrets` are those it may carry."""
     deadline.set(monotonic() + seconds)
-    _carried.set(secrets := secrets or Secrets())
+    secrets = secrets or Secrets()
     target, sent = parse_target(url, quoting=not secrets), HTTPHeaderDict(_DEFAULT_HEADERS)
     sent.update(headers)
     for secret in secrets.used.values():
         check_destination(secret, target, sent)
     for _ in range(MAX_REDIRECTS + 1):
-        response = Response(target, *_send(method, target, sent, body, seconds), secrets)
+        carrying = _carried.set(secrets)
+        try:
+            response = Response(target, *_send(method, target, sent, body, seconds), secrets)
+        finally:
+            _carried.reset(carrying)
         if not follow or response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
             return response
         if (response.status == 303 and method != "HEAD") or (response.status < 303 and method == "POST"):
