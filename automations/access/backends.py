@@ -40,7 +40,7 @@ class AccessBackend(ABC):
     def default_organization(self) -> AnyOrganization | None:
         if self.default_organization_id is None:
             return None
-        return apps.get_model(config().organization_model)._default_manager.get(pk=self.default_organization_id)
+        return organization_by_id(self.default_organization_id)
 
     def is_member(self, user: User, organization_id: object) -> bool:
         return self.organizations(user).filter(pk=organization_id).exists()
@@ -74,6 +74,10 @@ class RoleBackend(AccessBackend):
 
     def is_member(self, user: User, organization_id: object) -> bool:
         return organization_id == Organization.DEFAULT_ID or super().is_member(user, organization_id)
+
+
+def organization_by_id(organization_id: object) -> AnyOrganization:
+    return apps.get_model(config().organization_model)._default_manager.get(pk=organization_id)
 
 
 def roles_of(user: User, organization: AnyOrganization) -> QuerySet[Role]:

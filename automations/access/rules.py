@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
 from automations.access.backends import AnyOrganization, User, backend
-from automations.conf import config
 from automations.errors import Denied, Invalid, NotFound
 from automations.models import Flow, Run, Subscription
 
@@ -100,10 +98,6 @@ def run_owner(user_id: Any, organization_id: object) -> User:
     if not backend().is_member(user, organization_id):
         raise Denied(f"Denied: the flow's owner, {user}, is no longer a member of its organization.")
     return user
-
-
-def organization_by_id(organization_id: object) -> AnyOrganization:
-    return apps.get_model(config().organization_model)._default_manager.get(pk=organization_id)
 
 
 def choose_organization(user: User, organization_id: str | None = None) -> AnyOrganization:

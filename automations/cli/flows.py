@@ -48,7 +48,7 @@ def import_file(
 
 def export(flow: FlowName, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
     """Print a flow's draft as a flow file."""
-    document = editing.export_flow(options.named_flow(options.acting_user(as_user), flow, org))
+    document = editing.export_flow(options.user_and_flow(as_user, flow, org)[1])
     print_utf8(values.pretty(document))
 
 

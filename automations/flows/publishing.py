@@ -12,6 +12,7 @@ from automations.flows.finding import locked
 from automations.graph.compiler import compile_flow
 from automations.models import Flow, Version, Webhook
 from automations.records.sources import Reach
+from automations.runs.plans import compiled
 
 
 def publish(user: User, flow: Flow, revision: int) -> str | None:
@@ -63,9 +64,8 @@ def take_over(user: User, flow: Flow) -> None:
     """New runs are the user's from now on. Earlier ones stay with the owner that they started with."""
     with locked(flow):
         rules.require(user, rules.CHANGE_FLOW, flow.organization)
-        if flow.published:
-            plan = compile_flow(values.decode(flow.published.document), config())
-            listening.require_trigger(Reach(user, flow.organization), plan)
+        if flow.published_id:
+            listening.require_trigger(Reach(user, flow.organization), compiled(flow.published_id).plan)
         previous, flow.owner = flow.owner, user
         _changed(user, flow, "flow.taken_over", previous_owner=previous and previous.get_username())
 

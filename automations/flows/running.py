@@ -6,7 +6,7 @@ from django.db import transaction
 
 from automations import values
 from automations.access import rules
-from automations.access.backends import AnyOrganization, User
+from automations.access.backends import AnyOrganization, User, organization_by_id
 from automations.conf import config
 from automations.errors import Invalid
 from automations.events import cause
@@ -32,7 +32,7 @@ def start(
 ) -> UUID:
     """Queue a run of the published version, in the current transaction, and return its id."""
     if organization is None and (of_this_run := cause.current.get().organization_id) is not None:
-        organization = rules.organization_by_id(of_this_run)
+        organization = organization_by_id(of_this_run)
     flow = find_flow(user, flow, organization)
     rules.require_run(user, flow)
     if flow.published_id is None:

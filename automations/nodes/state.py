@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 import automations
 from automations import Context, PermanentError, values
 from automations.graph.fields import Text, Verbatim, current_item
+from automations.graph.registry import ITEM
 from automations.nodes.data import Value
 from automations.references.scope import MISSING, look
 from automations.runs import memory
@@ -40,7 +41,7 @@ def get(ctx: Context, settings: Get) -> Value:
     return Value(value=settings.default if stored is None else values.decode(stored))
 
 
-@automations.node("state.set", effect="database", passes="$json", remembers=True)
+@automations.node("state.set", effect="database", passes=ITEM, remembers=True)
 def set_state(ctx: Context, settings: Entry) -> Entry:
     """Keep a value for later runs, such as a sync cursor."""
     memory.write(ctx.flow_id, UUID(ctx.run_id), {_state_key(ctx, settings.key): values.encode(settings.value)})

@@ -10,6 +10,7 @@ from automations import Context, PermanentError
 from automations.access import members, rules
 from automations.access.backends import User, roles_of
 from automations.graph.fields import Text
+from automations.graph.registry import ITEM
 from automations.models import Notification
 from automations.models.cleaning import clean
 from automations.nodes.records import Id
@@ -108,7 +109,7 @@ class Notified(BaseModel):
     id: int
 
 
-@automations.node("notification.send", effect="database", permission=rules.NOTIFY, passes="$json")
+@automations.node("notification.send", effect="database", permission=rules.NOTIFY, passes=ITEM)
 def notify(ctx: Context, settings: Message) -> Notified:
     """Put a notification in a member's inbox."""
     if settings.user is None and "user" in settings.model_fields_set:

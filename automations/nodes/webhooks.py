@@ -13,7 +13,7 @@ from automations.conf import config
 from automations.flows.listening import require_hearing
 from automations.flows.subscriptions import DELIVER
 from automations.graph.fields import Integer, Text
-from automations.graph.registry import NoSettings
+from automations.graph.registry import ITEM, NoSettings
 from automations.models import Subscription
 from automations.net import http
 from automations.nodes.http import BodySettings, checked_headers, one_body
@@ -40,7 +40,7 @@ class Answer(BaseModel):
 
 
 # External, so that it is committed, and so seen by the waiting request, before the next node starts.
-@automations.node(RESPOND, passes="$json", check=one_body)
+@automations.node(RESPOND, passes=ITEM, check=one_body)
 def respond(ctx: Context, settings: RespondSettings) -> Answer:
     """Answer the request that started the run, if it is still waiting. The run goes on."""
     body, headers = settings.body()

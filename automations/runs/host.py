@@ -8,7 +8,7 @@ from functools import cached_property
 from django.db import IntegrityError, transaction
 
 from automations.access import rules, secrets
-from automations.access.backends import AnyOrganization, User
+from automations.access.backends import AnyOrganization, User, organization_by_id
 from automations.engine.host import Interrupted
 from automations.engine.records import Position, Step
 from automations.references.secrets import Revealed
@@ -31,7 +31,7 @@ class RunHost:
 
     @cached_property
     def organization(self) -> AnyOrganization:
-        return rules.organization_by_id(self._version.organization_id)
+        return organization_by_id(self._version.organization_id)
 
     def wants_pause(self) -> bool:
         heartbeat.note_progress(self._claim.lease)

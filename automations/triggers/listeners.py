@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from automations.access import rules
+from automations.access.backends import organization_by_id
 from automations.errors import Denied
 from automations.models import Listener
 from automations.records.sources import Reach
@@ -33,7 +34,7 @@ class Listening:
 
     def reach(self) -> Reach:
         owner = rules.run_owner(self.target.owner_id, self.organization_id)
-        return Reach(owner, rules.organization_by_id(self.organization_id))
+        return Reach(owner, organization_by_id(self.organization_id))
 
     def fire(self, name: str, payload: Json, actor_id: object = None) -> bool:
         if compiled(self.target.version_id).is_delivery:
