@@ -17,9 +17,10 @@ check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-bench: .venv/installed-bench ## Our speed beside DBOS, and what triggers cost a request
+bench: .venv/installed-bench ## Our speed beside DBOS, and what triggers, waiting runs and a backlog cost others
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.triggering
+	$(BIN)/python -m benchmarks.waiting
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from automations.records.sources import RecordSource as RecordSource
     from automations.records.sources import add_record_sources as add_record_sources
     from automations.records.sources import report_changes as report_changes
+    from automations.runs.signals import signal as signal
 
 _NAMES = {
     "access.backends": ["AccessBackend"],
@@ -35,6 +36,7 @@ _NAMES = {
     "records.exposing": ["expose"],
     "records.queryset": ["RecordQuerySet"],
     "records.sources": ["RecordChange", "RecordSource", "add_record_sources", "report_changes"],
+    "runs.signals": ["signal"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
 

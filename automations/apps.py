@@ -20,6 +20,7 @@ class AutomationsConfig(AppConfig):
         import_module("automations.checks")
         import_module("automations.nodes")
         import_module("automations.triggers.timers")
+        import_module("automations.flows.failures")
         members = import_module("automations.access.members")
         post_save.connect(members.add_ready_made_roles, members.Organization)
         autodiscover_modules("automations")

@@ -8,7 +8,15 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.signals import setting_changed
 from django.dispatch import receiver
-from pydantic import BeforeValidator, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
+from pydantic import (
+    BeforeValidator,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
 
 from automations.limits import MB, Limits
 
@@ -41,6 +49,15 @@ class Config(Limits):
     max_items: PositiveInt = 100_000
     max_chain_depth: PositiveInt = 10
     max_chain_runs: PositiveInt = 100_000
+    max_backlog: PositiveInt = 100_000
+    max_decision_bytes: PositiveInt = 100_000
+    keep_runs: NonNegativeInt = 500
+    keep_hours: NonNegativeFloat = 1
+    keep_failed_days: NonNegativeFloat = 30
+    keep_key_hours: NonNegativeFloat = 24
+    signal_hours: PositiveFloat = 24
+    replay_seconds: PositiveFloat = 20
+    send_email: bool = False
 
 
 SETTINGS = {f"AUTOMATIONS_{each.name.upper()}": each.name for each in fields(Config)}

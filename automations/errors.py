@@ -48,6 +48,10 @@ class Conflict(Error):
     code = "conflict"
 
 
+class BacklogFull(Error):
+    code = "backlog-full"
+
+
 class TooLarge(Invalid):
     code = "too-large"
 

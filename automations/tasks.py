@@ -1,21 +1,30 @@
-"""Where Celery meets the queue: two tasks, and the signals that tell us about the worker."""
+"""Where Celery meets the queue: the tasks, and the signals that tell us about the worker."""
 
+import math
+import threading
+from time import monotonic
 from typing import Any
+from uuid import UUID
 
 from billiard.process import current_process
 from celery import Task, shared_task, signals
+from celery.schedules import crontab
 from django.apps import apps
 from django.db import close_old_connections
 
+from automations.access import mail
 from automations.conf import config
-from automations.runs import chores, worker
+from automations.runs import chores, clock, pruning, worker
 from automations.runs.slots import Slots
 from automations.runs.wakeups import WORK_TASK, wake
 
 TICK_TASK = "automations.tick"
 # Beat's clock sets the expiry and the worker's judges it, so it must outlast any difference between them.
 TICK_EXPIRES_SECONDS = 900
+PRUNE_TASK = "automations.prune"
+PRUNE_REST_SECONDS = 0.5
 
+_mailing, _mail_checked = threading.Lock(), -math.inf
 _slots = Slots(concurrency=64, capacity=64)  # until a worker says how many it has
 
 
@@ -26,6 +35,7 @@ def work(self: "Task[[], None]") -> None:
     if self.request.retries:
         chores.wake_due()
     countdown = worker.Slice(_slots).work()
+    _post_mail_if_due()
     if countdown is not None:
         raise self.retry(countdown=countdown)
 
@@ -39,12 +49,53 @@ def tick() -> None:
     wake(regardless=True)
 
 
+@shared_task(name=PRUNE_TASK, ignore_result=True, expires=1800)
+def prune(flow_ids: list[UUID] | None = None, after: UUID | None = None) -> None:
+    """Delete old runs for a slice of time, and leave the rest to another task."""
+    close_old_connections()
+    if flow_ids is None:
+        pruning.prune_the_rest()
+        flow_ids = pruning.crowded_flows()
+    ends = monotonic() + worker.SLICE_SECONDS
+    for index, flow_id in enumerate(flow_ids):
+        for _, reached in pruning.prune_flow(flow_id, None if index else after):
+            if monotonic() > ends:
+                prune.apply_async((flow_ids[index:], reached), countdown=PRUNE_REST_SECONDS)
+                return
+
+
+@shared_task(name="automations.mail", ignore_result=True, expires=TICK_EXPIRES_SECONDS)
+def send_mail() -> None:
+    """A task of its own, so that a slow mail server holds up no run and no tick."""
+    close_old_connections()
+    ends = monotonic() + worker.SLICE_SECONDS
+    if _mailing.acquire(blocking=False):
+        try:
+            while mail.send_next(clock.now()) and monotonic() < ends:
+                pass
+        finally:
+            _mailing.release()
+
+
+def _post_mail_if_due() -> None:
+    global _mail_checked
+    if config().send_email and monotonic() > _mail_checked + 1:
+        _mail_checked = monotonic()
+        if mail.due(clock.now()).exists():
+            send_mail.delay()
+
+
 @signals.beat_init.connect
 def _schedule_tick(sender: Any, **_: Any) -> None:
     if apps.is_installed("django_celery_beat"):
         # The last beat's clock may have been ahead of this one's, which would then wait for it to catch up.
         apps.get_model("django_celery_beat.PeriodicTask").objects.filter(name=TICK_TASK).update(last_run_at=None)
-    sender.scheduler.update_from_dict({TICK_TASK: {"task": TICK_TASK, "schedule": 1.0}})
+    sender.scheduler.update_from_dict(
+        {
+            TICK_TASK: {"task": TICK_TASK, "schedule": 1.0},
+            PRUNE_TASK: {"task": PRUNE_TASK, "schedule": crontab(minute="17")},
+        }
+    )
 
 
 @signals.worker_init.connect

@@ -14,7 +14,11 @@ import psycopg
 from benchmarks.workloads import CHAIN_NODES, LOOP_ITEMS, LOOP_NODES, after_sets, expect, time_until_done
 from devtools.processes import Process
 
-_UNFINISHED = "SELECT 1 FROM automations_run WHERE finished_at IS NULL"
+# As two indexes have it, so that runs that wait cost the watching nothing.
+_UNFINISHED = """
+    SELECT 1 FROM automations_run
+    WHERE (status = 'running' OR status = 'pending' AND due_at IS NULL AND queued_at IS NOT NULL)
+"""
 _SET = {"values": {"n": "{{ add $json.n 1 }}", "text": "order {{ $json.n }}"}}
 
 
@@ -46,27 +50,32 @@ def set_up_site(database_url: str, redis_url: str, folder: Path) -> None:
 
 
 class Ours:
+    keeps_runs = False
+
     def __init__(self, database_url: str, redis_url: str, folder: Path) -> None:
         set_up_site(database_url, redis_url, folder)
         from automations.access.rules import choose_organization
         from automations.cli.options import acting_user
         from automations.flows.editing import import_flow
 
-        self._folder, self._user = folder, acting_user()
-        self._database = psycopg.connect(database_url, autocommit=True)
+        self._folder, self.user = folder, acting_user()
+        self.database = psycopg.connect(database_url, autocommit=True)
         flows = [
             _flow("B", *["core.set"] * CHAIN_NODES),
             _flow("C", *["bench.committed_set"] * CHAIN_NODES),
             _flow("F", "core.for_each", *["core.set"] * LOOP_NODES),
         ]
-        organization = choose_organization(self._user)
-        self._flows = {flow["name"]: import_flow(self._user, flow, organization, publish=True).flow for flow in flows}
+        organization = choose_organization(self.user)
+        self.flows = {flow["name"]: import_flow(self.user, flow, organization, publish=True).flow for flow in flows}
 
     @contextmanager
     def serving(self) -> Iterator[None]:
         program, log = [sys.executable, "-m", "automations_site"], self._folder / "ours.log"
         with Process([*program, "worker"], log), Process([*program, "beat"], log):
             yield
+
+    def clear(self) -> None:
+        self.database.execute("TRUNCATE automations_run, automations_step, automations_review CASCADE")
 
     def backlog(self, name: str, runs: int) -> float:
         outputs = [after_sets(n, CHAIN_NODES) for n in range(runs)]
@@ -83,14 +92,15 @@ class Ours:
         from automations.runs.starting import Target, enqueue
         from automations.values import decode
 
-        self._database.execute("TRUNCATE automations_run, automations_step")
-        flow = self._flows[name]
+        if not self.keeps_runs:
+            self.clear()
+        flow = self.flows[name]
         assert flow.published_id
         with transaction.atomic():  # the workers see the whole backlog at once
-            ids = [enqueue(Target(flow.id, flow.published_id, self._user.pk), payload, "bench") for payload in payloads]
-        seconds = time_until_done(self._database, _UNFINISHED, "id", ids[-1])
+            ids = [enqueue(Target(flow.id, flow.published_id, self.user.pk), payload, "bench") for payload in payloads]
+        seconds = time_until_done(self.database, _UNFINISHED, "id", ids[-1])
 
-        found = dict(Run.objects.filter(status="succeeded").values_list("id", "output"))
+        found = dict(Run.objects.filter(id__gte=ids[0], flow=flow, status="succeeded").values_list("id", "output"))
         expect([decode(found.get(run_id, "null")) for run_id in ids], outputs, "outputs")
-        expect(Step.objects.filter(status="succeeded").count(), len(ids) * steps, "number of steps")
+        expect(Step.objects.filter(run__in=ids, status="succeeded").count(), len(ids) * steps, "number of steps")
         return seconds

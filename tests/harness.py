@@ -7,14 +7,14 @@ from django.db.models import Min
 from automations.access.rules import choose_organization
 from automations.flows import editing, running
 from automations.models import Run
-from automations.runs import chores, claims, clock, reading
+from automations.runs import aftermath, chores, claims, clock, ending, reading
 from automations.runs.slots import Slots
 from automations.runs.worker import Slice
 
 
 def work():
     """Until no run is ready."""
-    while claims.peek(claims.NO_FLOW):
+    while aftermath.settle() or claims.peek(claims.NO_FLOW):
         Slice(Slots(4, 4)).work()
 
 
@@ -22,6 +22,7 @@ def skip_to_next_due():
     due = Run.objects.aggregate(first=Min("due_at"))["first"]
     if due:
         clock.skip(max((due - clock.now()).total_seconds(), 0) + 0.001)
+        ending.time_out()
         chores.wake_due()
     return due
 

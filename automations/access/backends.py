@@ -1,7 +1,7 @@
 """Who belongs where, with which permissions. A project with tenants of its own swaps this part."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -33,9 +33,16 @@ class AccessBackend(ABC):
         """Those to which the user's events go."""
         return self.organizations(user)
 
+    def role_names(self, user: User, organization: AnyOrganization) -> Collection[str]:
+        return ()
+
+    def role_holders(self, name: str, organization: AnyOrganization) -> Iterable[User]:
+        """For approvals that are asked of a role."""
+        return ()
+
     def has_any_role(self, user: User, names: Collection[str], organization: AnyOrganization) -> bool:
         """For secrets that are limited to roles."""
-        return False
+        return any(name in names for name in self.role_names(user, organization))
 
     def default_organization(self) -> AnyOrganization | None:
         if self.default_organization_id is None:
@@ -66,8 +73,15 @@ class RoleBackend(AccessBackend):
         roles = roles_of(user, organization)
         return roles.filter(permissions__content_type__app_label=app_label, permissions__codename=codename).exists()
 
+    def role_names(self, user: User, organization: AnyOrganization) -> Collection[str]:
+        return list(roles_of(user, organization).values_list("name", flat=True))
+
+    def role_holders(self, name: str, organization: AnyOrganization) -> Iterable[User]:
+        holding = Membership.objects.filter(roles__name=name, roles__organization=organization)
+        return [each.user for each in holding.filter(organization=organization).select_related("user")]
+
     def has_any_role(self, user: User, names: Collection[str], organization: AnyOrganization) -> bool:
-        return _is_superuser(user) or roles_of(user, organization).filter(name__in=names).exists()
+        return _is_superuser(user) or super().has_any_role(user, names, organization)
 
     def default_organization(self) -> Organization:
         return Organization.objects.get_or_create(pk=Organization.DEFAULT_ID, defaults={"name": "Default"})[0]

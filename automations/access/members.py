@@ -20,7 +20,7 @@ from automations.models.cleaning import clean
 
 _VIEWER = [rules.VIEW_FLOW, rules.VIEW_RUN]
 _BUILDER = [*_VIEWER, rules.ADD_FLOW, rules.CHANGE_FLOW, rules.VIEW_MEMBERS, rules.NOTIFY]
-_ADMIN = [*_BUILDER, rules.RUN_FLOW, rules.VIEW_RUN_DATA, rules.EMIT, rules.SUBSCRIBE, rules.VIEW_AUDIT]
+_ADMIN = [*_BUILDER, rules.RUN_FLOW, rules.VIEW_RUN_DATA, rules.EMIT, rules.SIGNAL, rules.SUBSCRIBE, rules.VIEW_AUDIT]
 READY_MADE_ROLES = {
     "admin": [*_ADMIN, rules.CHANGE_MEMBERS, rules.CHANGE_SECRET],
     "builder": _BUILDER,

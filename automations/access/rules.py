@@ -4,11 +4,11 @@ from typing import Any
 
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from automations.access.backends import AnyOrganization, User, backend
 from automations.errors import Denied, Invalid, NotFound
-from automations.models import Flow, Run, Subscription
+from automations.models import Approval, Approver, Flow, Run, Subscription
 
 ADD_FLOW = "automations.add_flow"
 CHANGE_FLOW = "automations.change_flow"
@@ -17,12 +17,15 @@ CHANGE_SECRET = "automations.change_secret"
 EMIT = "automations.emit_event"
 NOTIFY = "automations.add_notification"
 RUN_FLOW = "automations.run_flow"
+SIGNAL = "automations.send_signal"
 SUBSCRIBE = "automations.add_subscription"
 VIEW_AUDIT = "automations.view_auditentry"
 VIEW_FLOW = "automations.view_flow"
 VIEW_MEMBERS = "automations.view_membership"
 VIEW_RUN = "automations.view_run"
 VIEW_RUN_DATA = "automations.view_run_data"
+
+OWNER_GONE = "Denied: the flow's owner"
 
 
 def allowed(user: User, permission: str, organization: AnyOrganization) -> bool:
@@ -50,6 +53,38 @@ def runs(user: User) -> QuerySet[Run]:
 
 def runs_with_data(user: User) -> QuerySet[Run]:
     return Run.objects.filter(_own_or(user, "flow__organization", VIEW_RUN_DATA))
+
+
+def runs_to_cancel(user: User) -> QuerySet[Run]:
+    return Run.objects.filter(_own_or(user, "flow__organization", CHANGE_FLOW, RUN_FLOW))
+
+
+def runs_to_drive(user: User) -> QuerySet[Run]:
+    """Those that the user may make go on. Another's only where they could start that owner's flow anyway."""
+    still_theirs = Q(owner=F("flow__owner"), version__number__isnull=False, flow__archived=False)
+    return Run.objects.filter(_own_or(user, "flow__organization", RUN_FLOW), Q(owner=user.pk) | still_theirs)
+
+
+def runs_to_inherit(user: User) -> QuerySet[Run]:
+    """Runs of the user's flows that were denied because an earlier owner had left."""
+    denied = Run.objects.filter(status="failed", error__contains=OWNER_GONE, version__number__isnull=False)
+    return denied.filter(flow__in=flows(user).filter(owner=user.pk)).exclude(owner=user.pk)
+
+
+def approvals_to_decide(user: User) -> QuerySet[Approval]:
+    """Whether or not they are still open."""
+    joined = list(backend().organizations(user)) if user.is_active else []
+    named = Q(user=user.pk, review__organization__in=joined)
+    for organization in joined:
+        if roles := backend().role_names(user, organization):
+            named |= Q(role__in=roles, review__organization=organization)
+    asked = Approver.objects.filter(named, review=OuterRef("review"))
+    return Approval.objects.filter(Exists(asked)).exclude(review__barred=str(user.pk))
+
+
+def approvals(user: User) -> QuerySet[Approval]:
+    """Those that the user may see."""
+    return approvals_to_decide(user) | Approval.objects.filter(review__run__in=runs_with_data(user))
 
 
 def subscriptions(user: User) -> QuerySet[Subscription]:
@@ -92,11 +127,11 @@ def run_owner(user_id: Any, organization_id: object) -> User:
     try:
         user = model._default_manager.get(pk=user_id)
     except model.DoesNotExist:
-        raise Denied("Denied: the flow's owner no longer exists.") from None
+        raise Denied(f"{OWNER_GONE} no longer exists.") from None
     if not user.is_active:
-        raise Denied(f"Denied: the flow's owner, {user}, is not active.")
+        raise Denied(f"{OWNER_GONE}, {user}, is not active.")
     if not backend().is_member(user, organization_id):
-        raise Denied(f"Denied: the flow's owner, {user}, is no longer a member of its organization.")
+        raise Denied(f"{OWNER_GONE}, {user}, is no longer a member of its organization.")
     return user
 
 

@@ -42,7 +42,7 @@ class FlowAdmin(ScopedAdmin):
 
     @admin.action(description="Run selected flows now")
     def run_now(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
-        self._each(request, flows, "started", lambda flow: running.start(flow, user=request.user))
+        self._each(request, flows, "started", lambda flow: running.start(flow, user=request.user, refuse_if_full=True))
 
     @admin.action(description="Enable selected flows")
     def enable(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:

@@ -18,8 +18,8 @@ from rest_framework.views import APIView, set_rollback
 from automations.access.backends import User
 from automations.access.credentials import token_user
 from automations.api.responses import refuse, respond
-from automations.errors import Error, Invalid, NotFound
-from automations.graph.issues import explain
+from automations.errors import Error, NotFound
+from automations.graph.issues import parse
 from automations.triggers import bodies
 
 Body = TypeVar("Body", bound=pydantic.BaseModel)
@@ -48,10 +48,11 @@ class View(APIView):
         return super().perform_content_negotiation(request, force=True)  # there is only JSON
 
     def body(self, model: type[Body]) -> Body:
-        try:
-            return model.model_validate(bodies.parse_json(bodies.read(self.request._request)), extra="forbid")
-        except pydantic.ValidationError as error:
-            raise Invalid(" ".join(explain(each, list(model.model_fields)) for each in error.errors())) from None
+        return parse(model, bodies.parse_json(bodies.read(self.request._request)))
+
+    def query(self, model: type[Body]) -> Body:
+        given = self.request.query_params.items()
+        return parse(model, {name: value for name, value in given if value and name in model.model_fields})
 
     def handle_exception(self, exc: Exception) -> Any:
         set_rollback()

@@ -5,23 +5,41 @@ from pydantic import BaseModel
 from rest_framework.request import Request
 
 from automations.access import rules
+from automations.access.backends import AnyOrganization, User
 from automations.api.base import View
 from automations.api.responses import respond
 from automations.events import bus, types
+from automations.runs import signals
 
 
-class Emit(BaseModel):
-    name: str
+class Addressed(BaseModel):
     payload: Any = None
     organization: str | int | None = None
+
+    def organization_of(self, user: User) -> AnyOrganization:
+        return rules.choose_organization(user, None if self.organization is None else str(self.organization))
+
+
+class Emit(Addressed):
+    name: str
 
 
 class Events(View):
     def post(self, request: Request) -> HttpResponse:
         body = self.body(Emit)
-        organization_id = None if body.organization is None else str(body.organization)
-        bus.emit_as(request.user, rules.choose_organization(request.user, organization_id), body.name, body.payload)
+        bus.emit_as(request.user, body.organization_of(request.user), body.name, body.payload)
         return respond({"name": body.name}, 202)
+
+
+class Signal(Addressed):
+    key: str | int
+
+
+class Signals(View):
+    def post(self, request: Request) -> HttpResponse:
+        body = self.body(Signal)
+        woken = signals.signal_as(request.user, body.organization_of(request.user), body.key, body.payload)
+        return respond({"woken": woken})
 
 
 class EventTypes(View):

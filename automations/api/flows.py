@@ -1,12 +1,13 @@
 from typing import Any
 
 from django.http import HttpResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from rest_framework.request import Request
 
 from automations.api.base import View
 from automations.api.responses import respond
 from automations.flows import finding, running
+from automations.replay import report
 
 
 class FlowList(View):
@@ -25,4 +26,26 @@ class Start(BaseModel):
 
 class FlowRun(View):
     def post(self, request: Request, flow: str) -> HttpResponse:
-        return respond({"run_id": running.start(flow, self.body(Start).input, user=request.user)}, 202)
+        run_id = running.start(flow, self.body(Start).input, user=request.user, refuse_if_full=True)
+        return respond({"run_id": run_id}, 202)
+
+
+class Test(Start):
+    pins: dict[str, Any] = {}
+
+
+class FlowTest(View):
+    def post(self, request: Request, flow: str) -> HttpResponse:
+        found, body = finding.find_flow(request.user, flow), self.body(Test)
+        return respond({"run_id": running.start_draft(found, body.input, user=request.user, pins=body.pins)}, 202)
+
+
+class Replay(BaseModel):
+    file: dict[str, Any] | None = None
+    last: int = Field(default=100, ge=1, le=report.MOST_RUNS)
+
+
+class FlowReplay(View):
+    def post(self, request: Request, flow: str) -> HttpResponse:
+        found, body = finding.find_flow(request.user, flow), self.body(Replay)
+        return respond(report.replay(request.user, found, body.file, last=body.last))

@@ -3,11 +3,20 @@
 from django.http import HttpResponse
 
 from automations import values
-from automations.errors import Conflict, Denied, Error, NotFound, Unauthenticated
+from automations.errors import BacklogFull, Conflict, Denied, Error, NotFound, Unauthenticated
 from automations.triggers.bodies import BodyTooLarge
 from automations.triggers.http import MethodNotAllowed
 
-_STATUSES = {Unauthenticated: 401, Denied: 403, NotFound: 404, MethodNotAllowed: 405, Conflict: 409, BodyTooLarge: 413}
+_STATUSES = {
+    Unauthenticated: 401,
+    Denied: 403,
+    NotFound: 404,
+    MethodNotAllowed: 405,
+    Conflict: 409,
+    BodyTooLarge: 413,
+    BacklogFull: 429,
+}
+RETRY_AFTER_SECONDS = 10
 
 
 def respond(data: object, status: int = 200) -> HttpResponse:
@@ -20,4 +29,6 @@ def refuse(error: Error) -> HttpResponse:
         response["WWW-Authenticate"] = "Bearer"
     if isinstance(error, MethodNotAllowed):
         response["Allow"] = ", ".join(error.allowed)
+    if isinstance(error, BacklogFull):
+        response["Retry-After"] = RETRY_AFTER_SECONDS
     return response

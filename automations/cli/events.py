@@ -1,4 +1,4 @@
-"""Emitting events, and the `subscription` commands."""
+"""Emitting events and signals, and the `subscription` commands."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -10,6 +10,7 @@ from automations.cli.options import AsJson, AsUser, InOrganization, acting_user,
 from automations.cli.output import print_done, print_rows
 from automations.events import bus
 from automations.flows import subscriptions
+from automations.runs import signals
 
 
 def emit(
@@ -22,6 +23,18 @@ def emit(
     """Emit an event of your own. Those that code has registered cannot be emitted here."""
     bus.emit_as(*user_and_organization(as_user, org), name, read_input(payload))
     print_done({"name": name}, f"{name} is emitted.", as_json)
+
+
+def signal(
+    key: str,
+    payload: Annotated[str, typer.Option("--input", metavar="JSON|@FILE")] = "null",
+    as_json: AsJson = False,
+    as_user: AsUser = None,
+    org: InOrganization = None,
+) -> None:
+    """Wake the runs that wait on a key."""
+    woken = signals.signal_as(*user_and_organization(as_user, org), key, read_input(payload))
+    print_done({"woken": woken}, f"{woken:,} woken.", as_json)
 
 
 def add(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from automations.cli import events, flows, members, publishing, runs, secrets, tokens
+from automations.cli import approvals, control, events, flows, members, publishing, replay, runs, secrets, tokens
 from automations.cli.output import print_json, report_error
 from automations.errors import Denied, Error, Invalid, NotFound
 from automations.values import storable
@@ -22,6 +22,8 @@ app.command("validate")(flows.validate)
 app.command("import")(flows.import_file)
 app.command("export")(flows.export)
 app.command("emit")(events.emit)
+app.command("signal")(events.signal)
+app.command("replay")(replay.replay)
 app.command("audit")(members.audit_log)
 
 
@@ -32,7 +34,8 @@ def _add_group(name: str, help: str, commands: dict[str, Callable[..., None]]) -
 
 
 _add_group("flow", "Look after flows.", publishing.COMMANDS)
-_add_group("runs", "Read runs.", {"list": runs.list_runs, "show": runs.show})
+_add_group("runs", "Read and control runs.", {"list": runs.list_runs, "show": runs.show, **control.COMMANDS})
+_add_group("approvals", "Decide what flows ask of you.", approvals.COMMANDS)
 _add_group("secret", "Store credentials for flows.", secrets.COMMANDS)
 _add_group("subscription", "Send events to other systems.", events.SUBSCRIPTION_COMMANDS)
 _add_group("org", "Organizations.", {"create": members.create_organization, "list": members.list_organizations})

@@ -11,11 +11,15 @@ from rich.text import Text
 from automations import values
 from automations.errors import Error
 from automations.graph.issues import InvalidFlow, Issue
+from automations.runs.control import Outcome
 from automations.values import Json
 
 _COLOURS = {
     "succeeded": "green",
     "succeeded_with_errors": "yellow",
+    "approved": "green",
+    "waiting": "cyan",
+    "rejected": "red",
     "failed": "red",
     "skipped": "dim",
     "error": "red",
@@ -76,6 +80,23 @@ def _cell(value: Json) -> str:
 
 def print_done(result: object, sentence: str, as_json: bool) -> None:
     return print_json(result) if as_json else say(sentence)
+
+
+def print_outcome(outcome: Outcome, done: str, as_json: bool) -> None:
+    if not as_json:
+        for each in outcome.refused:
+            say(f"{each['id']}:", each["error"], stderr=True)
+    print_done(outcome, f"{outcome.count:,} {done}.", as_json)
+    if outcome.refused:
+        raise SystemExit(3)
+
+
+def place(node: str, iteration: Iterable[int]) -> str:
+    return node + "".join(f"[{index}]" for index in iteration)
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."
 
 
 def print_issues(issues: Iterable[Issue], *, stderr: bool = False) -> None:

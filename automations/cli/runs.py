@@ -10,9 +10,11 @@ import typer
 from automations import values
 from automations.access import rules
 from automations.cli import options
-from automations.cli.options import AsJson, AsUser, FileOrFlow, InOrganization
-from automations.cli.output import coloured, print_json, print_table, say
-from automations.flows import finding, running
+from automations.cli.options import AsJson, AsUser, FileOrFlow, InOrganization, OfFlow, Since, Until, WithStatus
+from automations.cli.output import coloured, place, print_json, print_table, say, shortened
+from automations.flows import running
+from automations.flows.selection import Selection
+from automations.graph.issues import parse
 from automations.runs import reading
 from automations.runs.foreground import see_through
 from automations.values import Json
@@ -24,6 +26,12 @@ def run(
     source: FileOrFlow,
     payload: Annotated[str | None, typer.Option("--input", metavar="JSON|@FILE", help="The trigger's payload.")] = None,
     draft: Annotated[bool, typer.Option("--draft", help="Test the flow's draft, with your own rights.")] = False,
+    pin: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NODE[:OUTPUT]=JSON|@FILE", help="In a test, use this output instead of running the node."
+        ),
+    ] = None,
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to stay. The run is not cancelled.")] = 120,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Only queue it, for a worker.")] = False,
     as_json: AsJson = False,
@@ -32,13 +40,16 @@ def run(
 ) -> None:
     """Run a file or a published flow here and now, and print its record. Needs no worker."""
     user, data = options.acting_user(as_user), None if payload is None else options.read_input(payload)
+    pins = dict(map(_read_pin, pin or ()))
     if options.is_file(source):
         document, organization = options.read_flow_file(source), rules.choose_organization(user, org)
-        run_id = running.start_file(document, data, user=user, organization=organization, wake=False)
+        run_id = running.start_file(document, data, user=user, organization=organization, pins=pins, wake=False)
     elif draft:
-        run_id = running.start_draft(options.named_flow(user, source, org), data, user=user, wake=False)
+        run_id = running.start_draft(options.named_flow(user, source, org), data, user=user, pins=pins, wake=False)
+    elif pins:
+        raise typer.BadParameter("--pin is for a file or --draft.")
     else:
-        run_id = running.start(options.named_flow(user, source, org), data, user=user, wake=False)
+        run_id = running.start(options.named_flow(user, source, org), data, user=user, refuse_if_full=True, wake=False)
     if not no_wait:
         deadline = time.monotonic() + timeout
         with _noting_interrupt() as interrupted:
@@ -46,6 +57,14 @@ def run(
     record = reading.record(user, run_id, started_it=True)
     _print_record(record, as_json)
     raise typer.Exit(record["status"] in ("failed", "cancelled"))
+
+
+def _read_pin(text: str) -> tuple[str, Json]:
+    target, found, value = text.partition("=")
+    if not found:
+        raise typer.BadParameter("Write a pin as NODE=JSON or NODE:OUTPUT=JSON.")
+    node, output = target.rsplit(":", 1) if ":" in target else (target, "")
+    return node, {"output": options.read_input(value), "fire": [output] if output else None}
 
 
 @contextmanager
@@ -70,15 +89,18 @@ def show(run_id: str, as_json: AsJson = False, as_user: AsUser = None) -> None:
 
 
 def list_runs(
-    flow: Annotated[str | None, typer.Option(help="Only this flow's.")] = None,
-    status: Annotated[str | None, typer.Option(help="Only those with this status.")] = None,
+    flow: OfFlow = None,
+    status: WithStatus = None,
+    since: Since = None,
+    until: Until = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000)] = 20,
     as_json: AsJson = False,
     as_user: AsUser = None,
 ) -> None:
     """List the newest runs."""
     user = options.acting_user(as_user)
-    rows = reading.list_runs(user, flow_id=finding.find_flow_id(user, flow) if flow else None, status=status)
+    which = parse(Selection, {"flow": flow, "status": status, "since": since, "until": until})
+    rows = reading.list_runs(user, which.of(user))
     runs = [reading.summary(row) for row in rows[:limit]]
     if as_json:
         return print_json(runs)
@@ -100,20 +122,20 @@ def _print_record(record: dict[str, Json], as_json: bool) -> None:
     if record["error"]:
         return say(record["error"])
     if record["finished_at"]:
-        return say("Output:", _shortened(values.encode(record["output"]), 2_000))
+        return say("Output:", shortened(values.encode(record["output"]), 2_000))
+    if record["waits_for"] == "approval":
+        return say(f"It waits for a decision: `automations approvals list --run {record['id']}`.")
+    if record["waits_for"] == "signal":
+        return say("It waits for a signal: `automations signal KEY`.")
     return say("A worker will go on with it: `automations up` starts one.")
 
 
 def _step_row(step: dict[str, Json]) -> list[object]:
-    name = step["node"] + "".join(f"[{index}]" for index in step["iteration"])
+    name = place(step["node"], step["iteration"])
     if step["attempt"] > 1:
         name += f" (attempt {step['attempt']})"
     ran = step["status"] != "skipped" and step["finished_at"]
     seconds = (step["finished_at"] - step["started_at"]).total_seconds() if ran else 0
     took = "" if not ran else f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
-    result = _shortened(step["error"] or (values.encode(step["output"]) if ran else ""), 120)
+    result = shortened(step["error"] or (values.encode(step["output"]) if ran else ""), 120)
     return [name, coloured(step["status"]), took, "\n".join([result, *(step["logs"] or [])])]
-
-
-def _shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 3]}..."

@@ -4,15 +4,16 @@ import logging
 import traceback
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import cast
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from automations import values
 from automations.engine.context import Context
 from automations.engine.host import Host
 from automations.engine.journal import Journal
-from automations.engine.records import Failed, Outcome, Retrying, Step, StepStatus, Waiting
+from automations.engine.records import Failed, Outcome, Retrying, Step, StepStatus
 from automations.errors import Error, Invalid, TemporaryError
 from automations.graph.issues import explain
 from automations.graph.plan import Node
@@ -47,22 +48,24 @@ def _problem(error: ErrorDetails, scope: Scope) -> str:
 
 class Attempt:
     def __init__(
-        self, host: Host, journal: Journal, scope: Scope, node: Node, iteration: tuple[int, ...], number: int
+        self, host: Host, journal: Journal, scope: Scope, node: Node, iteration: tuple[int, ...], last: Step | None
     ) -> None:
+        """`last` is the node's latest step for this item. If that still waits, this is the same attempt going on."""
         self.host = host
         self.journal = journal
         self.scope = scope
         self.node = node
         self.iteration = iteration
-        self.number = number
-        self.input = "null"
-        self.started_at = scope.now()
+        self.waited = last if last and last.status == "waiting" else None
+        self.number = last.attempt + (not self.waited) if last else 1
+        self.input = self.waited.input if self.waited else "null"
+        self.started_at = scope.began = self.waited.started_at if self.waited else scope.now()
 
     def make(self, arrived: Sequence[Json]) -> Step:
         """The recorded step, unless the run must stop here."""
         scope, node = self.scope, self.node
         scope.item = arrived[-1] if arrived else None
-        scope.logs = []
+        scope.logs = values.decode(self.waited.logs) if self.waited else []
         if scope.secrets:
             scope.secrets = Secrets(self.host.reveal)
         context = Context(self.host, scope, node, self.iteration, arrived)
@@ -70,59 +73,90 @@ class Attempt:
             if node.type.effect == "database":
                 with self.journal.transaction():
                     step = self._call(context)
+                    self.journal.commit(context.waiting)
             else:
                 step = self._call(context)
         except Exception as error:
             return self._fail(error)
-        if context.wake_at:
-            raise Stop(Waiting(context.wake_at))
+        if context.waiting:
+            raise Stop(context.waiting)
         return step
 
     def _call(self, context: Context) -> Step:
-        node, scope, position = self.node, self.scope, self.journal.position
+        node = self.node
+        if stand_in := self.host.stand_in(node, self.iteration, self._recorded_input):
+            return self._succeed(stand_in.output, stand_in.fired, waits=False)
+        if self.waited:
+            self.host.hold()
+            context.resumed = True
         # A database node may check rights of its own, as the record nodes do, and needs a fresh owner for that.
         if node.type.permission or node.type.effect == "database":
             self.host.authorize(node.type.permission)
-        resolved = node.render(scope)
-        check_room(scope, position.size + len(resolved))
-        self.input = resolved
+        result = node.type.execute(context, self._settings())
+        if self.waited and context.waiting:
+            return self.waited
+        fired = node.outputs if context.fired is None else context.fired
+        return self._succeed(result, fired, waits=bool(context.waiting) or node.type.kind == "loop")
+
+    def _settings(self) -> BaseModel:
+        if not self.waited:
+            resolved = self.node.render(self.scope)
+            check_room(self.scope, self.journal.position.size + len(resolved))
+            self.input = resolved
+            return self._validated()
+        if "settings" not in self.waited.memo:
+            self.waited.memo["settings"] = self._validated()
+        return cast(BaseModel, self.waited.memo["settings"])
+
+    def _validated(self) -> BaseModel:
         try:
             # From text, so that the node gets copies and cannot change an earlier step's output.
-            settings = node.type.settings.__pydantic_validator__.validate_json(resolved)
+            return cast(BaseModel, self.node.type.settings.__pydantic_validator__.validate_json(self.input))
         except ValidationError as error:
-            raise Invalid(" ".join(_problem(each, scope) for each in error.errors())) from None
-        result = node.type.execute(context, settings)
+            raise Invalid(" ".join(_problem(each, self.scope) for each in error.errors())) from None
+
+    def _recorded_input(self) -> str:
+        self._settings()
+        return self._masked(self.input)
+
+    def _masked(self, text: str) -> str:
+        return values.encode(self.scope.secrets.mask(values.decode(text))) if self.scope.secrets else text
+
+    def _succeed(self, result: object, fired: tuple[str, ...], *, waits: bool) -> Step:
+        scope, position = self.scope, self.journal.position
         output, value = values.admit(result, scope.limits, "max_output_bytes", "the step's output")
         if scope.secrets:
             output = values.encode(value := scope.secrets.mask(value))
-
-        waits = context.wake_at or node.type.kind == "loop"
-        fired = node.outputs if context.fired is None else context.fired
         step = self._step("waiting" if waits else "succeeded", fired, output)
         step.value = value
-        check_room(scope, position.size + step.size)
-        if node.type.kind == "variable":
+        check_room(scope, position.size + step.size - (self.waited.size if self.waited else 0))
+        if self.node.type.kind == "variable":
             name = value["name"]
             count = len(scope.vars) + (name not in scope.vars)
             scope.limits.check("max_variables", count, "The number of variables")
             scope.vars[name], position.variables[name] = value["value"], step.number
-        return self.journal.add(step, node.type.effect)
+        return self._record(step)
+
+    def _record(self, step: Step) -> Step:
+        effect = self.node.type.effect
+        return self.journal.replace(self.waited, step, effect) if self.waited else self.journal.add(step, effect)
 
     def _fail(self, error: Exception) -> Step:
         node = self.node
         message = self._message(error)
+        # A run that is retried by hand gets another round of attempts.
+        failures = self.number % node.retry.attempts
         outcome: Outcome
-        if not isinstance(error, Error) and self.number < node.retry.attempts:
-            delay = node.retry.delay(self.number, error.retry_after if isinstance(error, TemporaryError) else 0)
+        if failures and not isinstance(error, Error):
+            delay = node.retry.delay(failures, error.retry_after if isinstance(error, TemporaryError) else 0)
             outcome = Retrying(self.scope.now() + timedelta(seconds=delay))
         elif node.on_error == "stop" or isinstance(error, RunFull):
             outcome = Failed(f"{node.name}: {message}")
         else:
             self.journal.position.had_errors = True
             fired = {"continue": node.pass_through, "skip": (), "branch": (ERROR,)}[node.on_error]
-            step = self._step("failed", fired, values.encode({"error": message}), message)
-            return self.journal.add(step, node.type.effect)
-        self.journal.add(self._step("failed", None, "null", message))
+            return self._record(self._step("failed", fired, values.encode({"error": message}), message))
+        self._record(self._step("failed", None, "null", message))
         raise Stop(outcome)
 
     def _message(self, error: Exception) -> str:
@@ -136,11 +170,8 @@ class Attempt:
         return values.storable(scope.secrets.mask_text(message))
 
     def _step(self, status: StepStatus, fired: tuple[str, ...] | None, output: str, error: Json = None) -> Step:
-        if secrets := self.scope.secrets:
-            self.input = values.encode(secrets.mask(values.decode(self.input)))
-            self.scope.logs = secrets.mask(self.scope.logs)
         return Step(
-            self.journal.position.count,
+            self.waited.number if self.waited else self.journal.position.count,
             self.node.name,
             self.iteration,
             self.number,
@@ -148,8 +179,8 @@ class Attempt:
             self.started_at,
             None if status == "waiting" else self.scope.now(),
             fired,
-            self.input,
+            self._masked(self.input),
             output,
-            values.encode(self.scope.logs) if self.scope.logs else "[]",
+            self._masked(values.encode(self.scope.logs)) if self.scope.logs else "[]",
             "null" if error is None else values.encode(error),
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 from automations import values
 from automations.engine.host import Host
+from automations.engine.records import Waiting
 from automations.errors import PermanentError
 from automations.graph.plan import Node
 from automations.references.scope import Scope
@@ -14,7 +15,7 @@ from automations.values import Json
 
 
 class Context:
-    __slots__ = ("_arrived", "_host", "_iteration", "_node", "fired", "scope", "wake_at")
+    __slots__ = ("_arrived", "_host", "_iteration", "_node", "fired", "resumed", "scope", "waiting")
 
     def __init__(
         self, host: Host, scope: Scope, node: Node, iteration: tuple[int, ...], arrived: Sequence[Json]
@@ -25,7 +26,8 @@ class Context:
         self._arrived = arrived
         self.scope = scope
         self.fired: tuple[str, ...] | None = None
-        self.wake_at: datetime | None = None
+        self.waiting: Waiting | None = None
+        self.resumed = False
 
     @property
     def item(self) -> Json:
@@ -63,6 +65,11 @@ class Context:
         """The same for every attempt at this node and item in this run, and for nothing else."""
         return str(uuid.uuid5(uuid.UUID(self.run_id), values.encode([self._node.name, self._iteration])))
 
+    @property
+    def began(self) -> datetime:
+        """When this attempt began, which may be long ago if it has waited."""
+        return self.scope.began or self.now()
+
     def now(self) -> datetime:
         return self.scope.now()
 
@@ -88,4 +95,13 @@ class Context:
         """Hold the run, but no worker, from when the function returns until then."""
         if self._node.type.effect != "pure":
             raise PermanentError("Only a pure node can wait.")
-        self.wake_at = time if time > self.now() else None
+        self.waiting = Waiting(time) if time > self.now() else None
+
+    def wait_for(self, what: str, until: datetime | None = None) -> None:
+        """Hold the run until it is woken for `what`, or until a time, and then call the function again.
+
+        The wait is saved together with the function's writes, so nobody can answer them too early.
+        """
+        if self._node.type.effect != "database":
+            raise PermanentError("Only a database node can wait for something.")
+        self.waiting = Waiting(until, what)

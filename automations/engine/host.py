@@ -1,15 +1,26 @@
 """What the engine needs from whoever runs it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any, Protocol
 
-from automations.engine.records import Position, Step
+from automations.engine.records import Position, Step, Waiting
+from automations.graph.plan import Node
 from automations.references.secrets import Revealed
+from automations.values import Json
 
 
 class Interrupted(BaseException):
     """The host can no longer record. Not an Exception, so that it never passes for a node's failure."""
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """What a node is taken to have done, in place of calling it."""
+
+    output: Json
+    fired: tuple[str, ...]
 
 
 class Host(Protocol):
@@ -28,8 +39,14 @@ class Host(Protocol):
     def reveal(self, name: str) -> Revealed:
         """A secret that the run's owner may use."""
 
-    def commit(self, steps: Collection[Step], position: Position) -> None:
-        """Store both or neither. A step with a known number replaces the one that waited."""
+    def stand_in(self, node: Node, iteration: tuple[int, ...], resolve: Callable[[], str]) -> StandIn | None:
+        """Asked before each call of a node. `resolve` gives its input as it would be recorded."""
+
+    def commit(self, steps: Collection[Step], position: Position, waiting: Waiting | None) -> None:
+        """Store all or nothing. A step with a known number replaces the one that waited."""
+
+    def hold(self) -> None:
+        """Keep whoever would wake the run waiting until the transaction ends."""
 
     def transaction(self) -> AbstractContextManager[object]:
         """Make a node's own writes and a `commit` one whole."""

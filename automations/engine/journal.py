@@ -6,7 +6,7 @@ from copy import deepcopy
 from time import monotonic
 
 from automations.engine.host import Host
-from automations.engine.records import Position, Step
+from automations.engine.records import Position, Step, Waiting
 from automations.graph.registry import Effect
 from automations.limits import MB
 
@@ -30,8 +30,9 @@ class Journal:
         self.unsaved[step.number] = step
         return step
 
-    def replace(self, waiting: Step, finished: Step) -> Step:
+    def replace(self, waiting: Step, finished: Step, effect: Effect = "pure") -> Step:
         self.position.size += finished.size - waiting.size
+        self._holds_effect |= effect != "pure"
         self.unsaved[finished.number] = finished
         return finished
 
@@ -44,22 +45,21 @@ class Journal:
             or self.position.size > self._size_limit
             or monotonic() > self._deadline
         ):
-            self._commit()
+            self.commit()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Commit the step added inside together with the node's writes, or forget it with them."""
+        """What is committed inside holds together with the node's writes, or is forgotten with them."""
         before = deepcopy(self.position)
         try:
             with self._host.transaction():
                 yield
-                self._commit()
         except Exception:
             self.position, self.unsaved = before, {}
             raise
 
-    def _commit(self) -> None:
-        self._host.commit(self.unsaved.values(), self.position)
+    def commit(self, waiting: Waiting | None = None) -> None:
+        self._host.commit(self.unsaved.values(), self.position, waiting)
         self.unsaved = {}
         self._reset()
 

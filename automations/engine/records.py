@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from automations import values
 from automations.values import Json
@@ -46,6 +46,11 @@ class Step:
     @cached_property
     def settings(self) -> Json:
         return values.decode(self.input)
+
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """For what is costly to work out again each time that a waiting step is looked at."""
+        return {}
 
 
 @dataclass
@@ -95,7 +100,8 @@ class Retrying:
 
 @dataclass
 class Waiting:
-    until: datetime
+    until: datetime | None
+    awaits: str = ""  # what else wakes the run
 
 
 @dataclass

@@ -93,10 +93,10 @@ class Walk:
                 self._settle(pulled, self.frames[pulled.depth], self._run(pulled, ()), ())
 
         step = frame.recorded.get(node.name)
-        if not step or step.status != "waiting":
+        # A pure node's wait is over when the run wakes. A database node is asked again.
+        if not step or step.status != "waiting" or node.type.effect == "database":
             self._checkpoint(node, node.type.effect)
-            number = step.attempt + 1 if step else 1
-            step = Attempt(self.host, self.journal, self.scope, node, frame.iteration, number).make(arrived)
+            step = Attempt(self.host, self.journal, self.scope, node, frame.iteration, step).make(arrived)
         if step.status != "waiting":
             return step
         if node.type.kind == "loop":
@@ -145,7 +145,11 @@ class Walk:
         """Let later nodes see a step, whether it was made just now or read back."""
         item = arrived[-1] if arrived else None
         output = None if step.status == "skipped" else step.value
-        if step.status == "succeeded":
+        items: dict[str, Json] = {}
+        if step.status == "succeeded" and callable(node.type.passes):
+            items = {name: node.type.passes(name, output, step.settings) for name in step.fired or ()}
+            passed = next(iter(items.values()), None)
+        elif step.status == "succeeded":
             passed = node.type.passed_on(output, item)
         elif step.status == "failed" and node.on_error == "branch":
             passed = output
@@ -153,7 +157,7 @@ class Walk:
             passed = item if step.fired else None
         self.scope.steps[node.name], self.scope.passed[node.name] = output, passed
         for name in step.fired or ():
-            frame.send(node, name, passed)
+            frame.send(node, name, items.get(name, passed))
 
     def _instant(
         self,

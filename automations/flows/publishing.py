@@ -7,7 +7,7 @@ from automations.access import audit, rules
 from automations.access.backends import User
 from automations.conf import config
 from automations.errors import Conflict
-from automations.flows import listening, versions, webhooks
+from automations.flows import failures, listening, versions, webhooks
 from automations.flows.finding import locked
 from automations.graph.compiler import compile_flow
 from automations.models import Flow, Version, Webhook
@@ -41,6 +41,7 @@ def require_revision(flow: Flow, revision: int) -> None:
 def _make_current(user: User, flow: Flow, document: str, action: str) -> str | None:
     plan = compile_flow(values.decode(document), config())
     listening.require_trigger(Reach(user, flow.organization), plan)
+    failures.require_failure_flow(user, flow.organization, plan)
     if not (flow.published and flow.published.document == document):
         number = (flow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
         flow.published = Version.objects.create(flow=flow, number=number, document=document, author=user)

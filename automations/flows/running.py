@@ -8,6 +8,7 @@ from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User, organization_by_id
 from automations.conf import config
+from automations.engine.pins import read_pins
 from automations.errors import Invalid
 from automations.events import cause
 from automations.flows.finding import find_flow
@@ -21,6 +22,8 @@ from automations.runs.starting import Target, enqueue
 from automations.triggers.schedules import ScheduleSettings
 from automations.values import Json
 
+Pins = dict[str, Json]
+
 
 def start(
     flow: Flow | UUID | str,
@@ -28,28 +31,40 @@ def start(
     *,
     user: User,
     organization: AnyOrganization | None = None,
+    refuse_if_full: bool = False,
     wake: bool = True,
 ) -> UUID:
     """Queue a run of the published version, in the current transaction, and return its id."""
     if organization is None and (of_this_run := cause.current.get().organization_id) is not None:
         organization = organization_by_id(of_this_run)
+    target = runnable(user, flow, organization)
+    payload = _payload(compiled(target.version_id).plan, payload)
+    return enqueue(target, payload, "manual", actor_id=user.pk, refuse_if_full=refuse_if_full, wake=wake)
+
+
+def runnable(user: User, flow: Flow | UUID | str, organization: AnyOrganization | None) -> Target:
     flow = find_flow(user, flow, organization)
     rules.require_run(user, flow)
     if flow.published_id is None:
         raise Invalid(f'"{flow}" has not been published.')
-    payload = _payload(compiled(flow.published_id).plan, payload)
-    return enqueue(Target(flow.id, flow.published_id, flow.owner_id), payload, "manual", actor_id=user.pk, wake=wake)
+    return Target(flow.id, flow.published_id, flow.owner_id)
 
 
-def start_draft(flow: Flow, payload: object, *, user: User, wake: bool = True) -> UUID:
+def start_draft(flow: Flow, payload: object, *, user: User, pins: Pins | None = None, wake: bool = True) -> UUID:
     """Queue a test of the draft, with the tester's own rights."""
     rules.require_edit(user, flow)
-    return _start_test(flow, values.decode(flow.draft), payload, user, wake)
+    return _start_test(flow, values.decode(flow.draft), payload, user, pins or {}, wake)
 
 
 @transaction.atomic
 def start_file(
-    document: Json, payload: object, *, user: User, organization: AnyOrganization, wake: bool = True
+    document: Json,
+    payload: object,
+    *,
+    user: User,
+    organization: AnyOrganization,
+    pins: Pins | None = None,
+    wake: bool = True,
 ) -> UUID:
     """Queue a test of a file, with the user's own rights. No flow's draft or published version changes."""
     rules.require(user, rules.ADD_FLOW, organization)
@@ -57,15 +72,21 @@ def start_file(
     name = parse_file(document, config()).name
     holder = {"organization": organization, "name": name, "owner": user, "archived": True, "published": None}
     flow = Flow.objects.filter(**holder).first() or Flow.objects.create(**holder)
-    return _start_test(flow, document, payload, user, wake)
+    return _start_test(flow, document, payload, user, pins or {}, wake)
 
 
 @transaction.atomic
-def _start_test(flow: Flow, document: Json, payload: object, user: User, wake: bool) -> UUID:
-    payload, text = _payload(compile_flow(document, config()), payload), values.encode(document)
+def _start_test(flow: Flow, document: Json, payload: object, user: User, pins: Pins, wake: bool) -> UUID:
+    plan = compile_flow(document, config())
+    read_pins(plan, pins)
+    payload = _payload(plan, payload)
+    stored = {
+        "document": values.encode(document),
+        "pins": values.admit(pins, config(), "max_body_bytes", "the pins")[0],
+    }
     version = flow.versions.filter(number=None).order_by("id").last()
-    if version is None or version.document != text:
-        version = Version.objects.create(flow=flow, document=text, author=user)
+    if version is None or {"document": version.document, "pins": version.pins} != stored:
+        version = Version.objects.create(flow=flow, author=user, **stored)
     return enqueue(Target(flow.id, version.id, user.pk), payload, "test", actor_id=user.pk, wake=wake)
 
 

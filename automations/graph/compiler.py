@@ -40,8 +40,8 @@ def compile_flow(document: Json, limits: Limits, issues: Issues | None = None) -
     if too_deep := [name for name, loops in nesting.loops_around.items() if len(loops) > limits.max_loop_depth]:
         issues.add("invalid-loop", too_deep[0], str(limits.exceeded("max_loop_depth", "The nesting of loops")))
     order = _order(wiring, nesting, issues)
-    concurrency = file.settings.concurrency
-    key = concurrency and compile_before_run(concurrency.key, "concurrency.key", None, issues)
+    keyed = {"concurrency": file.settings.concurrency, "debounce": file.settings.debounce}
+    keys = {name: compile_before_run(each.key, f"{name}.key", None, issues) for name, each in keyed.items() if each}
     warn(wiring, nesting, issues)
     if issues.errors:
         raise InvalidFlow(issues)
@@ -59,7 +59,7 @@ def compile_flow(document: Json, limits: Limits, issues: Issues | None = None) -
         trigger_settings=trigger.type.settings.model_validate_json(encode(wiring.specs[trigger.name].settings)),
         top=top,
         on_trigger=wiring.settings[trigger.name].on_trigger,
-        concurrency_key=key or None,
+        keys=keys,
         is_pure=all(node.type.effect == "pure" for node in nodes.values()),
         remembers=any(node.type.remembers for node in nodes.values()),
     )

@@ -37,14 +37,37 @@ class Retry(_Part):
         return min(max(self.delay_seconds * 2.0 ** (failures - 1), at_least), self.max_delay_seconds)
 
 
+Seconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS)]
+
+
 class Concurrency(_Part):
     limit: int = Field(default=1, ge=1, le=10_000)
+    key: str = ""
+    when_full: Literal["queue", "drop"] = "queue"
+
+
+class RateLimit(_Part):
+    runs: int = Field(ge=1, le=10_000)
+    per_seconds: Seconds
+
+
+class Debounce(_Part):
+    seconds: Seconds
     key: str = ""
 
 
 class FlowSettings(_Part):
     retry: Retry = Retry()
     concurrency: Concurrency | None = None
+    rate_limit: RateLimit | None = None
+    debounce: Debounce | None = None
+    timeout_seconds: Seconds | None = None
+    backlog_limit: int | None = Field(default=None, ge=1)
+    failure_flow: Name | None = None
+
+    @property
+    def has_gates(self) -> bool:
+        return bool(self.concurrency or self.rate_limit or self.debounce or self.timeout_seconds)
 
 
 class NodeSpec(_Part):
@@ -76,7 +99,7 @@ class FlowFile(_Part):
 
 _KEYS = [
     field.alias or name
-    for part in (FlowFile, FlowSettings, Retry, Concurrency, NodeSpec, EdgeSpec)
+    for part in (FlowFile, FlowSettings, Retry, Concurrency, RateLimit, Debounce, NodeSpec, EdgeSpec)
     for name, field in part.model_fields.items()
 ]
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from automations.errors import Invalid, suggestion
+
+Model = TypeVar("Model", bound=BaseModel)
 
 _WARNINGS = ("unreachable", "unknown-field")
 
@@ -55,3 +58,11 @@ def explain(error: ErrorDetails, known: Sequence[str] = ()) -> str:
     if error["type"] == "model_type":
         message = "Input should be an object"
     return f"{where}: {message}." if where else f"{message}."
+
+
+def parse(model: type[Model], given: object) -> Model:
+    """A request's or a command's arguments."""
+    try:
+        return model.model_validate(given, extra="forbid")
+    except ValidationError as error:
+        raise Invalid(" ".join(explain(each, list(model.model_fields)) for each in error.errors())) from None

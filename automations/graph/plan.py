@@ -1,5 +1,6 @@
 """A valid flow, arranged for walking. One plan serves every run of a version."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from automations.graph.file import FlowFile, OnError, Retry
@@ -14,6 +15,11 @@ class Block:
 
     nodes: list["Node"] = field(default_factory=list)  # in the order in which they settle
     pulled: list["Node"] = field(default_factory=list)
+
+    def walk(self, loops: tuple[str, ...]) -> Iterator[tuple["Node", tuple[str, ...]]]:
+        for node in (*self.pulled, *self.nodes):
+            yield node, loops
+            yield from node.body.walk((*loops, node.name))
 
 
 @dataclass(eq=False)
@@ -43,9 +49,13 @@ class Plan:
     trigger_settings: object
     top: Block
     on_trigger: dict[str, Evaluate]
-    concurrency_key: Evaluate | None
+    keys: dict[str, Evaluate]  # by the flow setting that has one
     is_pure: bool
     remembers: bool
+
+    def nodes(self) -> Iterator[tuple[Node, tuple[str, ...]]]:
+        """Every action node, with the names of the loops around it."""
+        return self.top.walk(())
 
     def names_of(self, node_type: str) -> list[str]:
         return [node.name for node in self.file.nodes if node.type == node_type]

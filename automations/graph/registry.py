@@ -1,6 +1,7 @@
 """Node types, and the decorator with which any app adds one."""
 
 import inspect
+import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, get_args, get_type_hints
@@ -13,6 +14,9 @@ Effect = Literal["pure", "database", "external"]
 Kind = Literal["action", "trigger", "loop", "variable"]
 RawSettings = dict[str, Json]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# From the name of an output that fired, the step's output and its settings, to the item that leaves by it.
+PerOutput = Callable[[str, Json, Json], Json]
 
 ITEM = "$json"
 
@@ -31,14 +35,14 @@ class NodeType:
     settings: type[BaseModel]
     result: type[BaseModel] | None
     outputs: Sequence[str] | Callable[[RawSettings], Sequence[str]]
-    passes: str | None
+    passes: str | PerOutput | None
     check: Callable[[RawSettings], None] | None
     takes_secrets: bool
     remembers: bool
     execute: Callable[[Any, Any], object]
 
     def passed_on(self, output: Json, item: Json) -> Json:
-        if self.passes is None:
+        if not isinstance(self.passes, str):
             return output
         if self.passes == ITEM:
             return item
@@ -54,7 +58,7 @@ def node(
     effect: Effect = "external",
     permission: str | None = None,
     outputs: Sequence[str] | Callable[[RawSettings], Sequence[str]] = ("out",),
-    passes: str | None = None,
+    passes: str | PerOutput | None = None,
     check: Callable[[RawSettings], None] | None = None,
     kind: Kind = "action",
     takes_secrets: bool = False,
@@ -99,4 +103,7 @@ def node(
 
 
 def _model(annotation: object) -> type[BaseModel] | None:
+    match get_args(annotation):
+        case (model, types.NoneType):  # a node that waits has no output yet
+            annotation = model
     return annotation if isinstance(annotation, type) and issubclass(annotation, BaseModel) else None

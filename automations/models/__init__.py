@@ -4,13 +4,17 @@ JSON is kept as text, written by `automations.values`: jsonb would refuse NUL, r
 """
 
 from automations.models.access import Membership, Organization, Role, Token
+from automations.models.approvals import Approval, Approver, Review
 from automations.models.flows import Flow, Version, Webhook
 from automations.models.notices import AuditEntry, Notification
 from automations.models.runs import Run, Step
 from automations.models.secrets import Grant, Secret
 from automations.models.triggers import Listener, Memory, Subscription
+from automations.models.waits import Receipt, Signal, Start
 
 __all__ = [
+    "Approval",
+    "Approver",
     "AuditEntry",
     "Flow",
     "Grant",
@@ -19,9 +23,13 @@ __all__ = [
     "Memory",
     "Notification",
     "Organization",
+    "Receipt",
+    "Review",
     "Role",
     "Run",
     "Secret",
+    "Signal",
+    "Start",
     "Step",
     "Subscription",
     "Token",

@@ -24,7 +24,11 @@ class Flow(models.Model):
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
-        permissions = [("run_flow", "Can run another's flow"), ("emit_event", "Can emit events")]
+        permissions = [
+            ("run_flow", "Can run another's flow"),
+            ("emit_event", "Can emit events"),
+            ("send_signal", "Can send signals"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["organization", "name"],
@@ -44,6 +48,7 @@ class Version(models.Model):
     flow = models.ForeignKey(Flow, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField(null=True)
     document = models.TextField()
+    pins = models.TextField(default="{}", help_text="In a test, the outputs that stand in for nodes.")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

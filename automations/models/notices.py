@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.db import models
+from django.db.models import Q
 
 from automations.models.access import ORGANIZATION
 
@@ -30,9 +31,18 @@ class Notification(models.Model):
     sender = models.CharField(max_length=200, help_text="The flow that sent it.")
     created_at = models.DateTimeField(auto_now_add=True)
     read_at = models.DateTimeField(null=True)
+    link = models.TextField(blank=True)
+    topic = models.CharField(max_length=80, blank=True, help_text="While it is unread, no other has this topic.")
+    mail_at = models.DateTimeField(null=True, help_text="When to try sending it by email.")
 
     class Meta:
         default_permissions = ("add",)
+        indexes = [models.Index(fields=["mail_at"], condition=Q(mail_at__isnull=False), name="automations_mail_due")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user", "topic"], condition=Q(topic__gt="", read_at=None), name="automations_notice_once"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.title

@@ -7,7 +7,12 @@ from automations.models.ids import new_id
 
 READY = Q(status="pending", due_at__isnull=True, queued_at__isnull=False)
 RUNNING = Q(status="running")
+HELD_BACK = Q(status="pending") & (Q(due_at__isnull=False) | Q(queued_at__isnull=True))
 IN_A_LANE = Q(lane__gt="", finished_at__isnull=True)
+AWAITED = Q(awaited=True, finished_at__isnull=True)
+CALL_FAILED = Q(call__isnull=False) & (Q(status="failed") | Q(status="cancelled"))
+UNSETTLED = Q(unsettled=True)
+TIMED = Q(deadline__isnull=False, finished_at__isnull=True)
 
 
 class Run(models.Model):
@@ -54,17 +59,26 @@ class Run(models.Model):
     root = models.UUIDField(null=True, help_text="The first run of its chain.")
     depth = models.IntegerField(default=0)
     ordinal = models.IntegerField(default=0, help_text="About how many runs its root had led to by then.")
+    call = models.UUIDField(null=True, help_text="Shared by the runs that one step of its parent started.")
+    call_index = models.IntegerField(null=True)
+    awaited = models.BooleanField(default=False, help_text="Whether its parent waits for its result.")
     created_at = models.DateTimeField()
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
-    queued_at = models.DateTimeField(null=True, help_text="Its place in line. Null while its lane is full.")
-    due_at = models.DateTimeField(null=True, help_text="The end of its backoff or delay.")
+    queued_at = models.DateTimeField(null=True, help_text="Its place in line. Null while a limit holds it back.")
+    due_at = models.DateTimeField(null=True, help_text="The end of its backoff or wait.")
+    awaits = models.CharField(max_length=80, blank=True, help_text="What wakes it, besides time.")
+    deadline = models.DateTimeField(null=True, help_text="When it times out.")
+    # Kept when a run is ended from outside, until its worker has recorded the step that was in flight.
     lease = models.UUIDField(null=True)
     lease_expires_at = models.DateTimeField(null=True)
     losses = models.SmallIntegerField(default=0, help_text="Workers lost since its last step.")
     lane = models.CharField(max_length=64, blank=True, help_text="Shared by runs under one concurrency limit.")
     admitted = models.BooleanField(default=False, help_text="Whether it holds a place in its lane.")
+    burst = models.CharField(max_length=64, blank=True, help_text="Shared by runs that debounce each other.")
+    cleared = models.BooleanField(default=False, help_text="Whether it has passed all of its flow's limits.")
+    unsettled = models.BooleanField(default=False, help_text="It has ended, and others have yet to hear of it.")
     position = models.TextField(blank=True)
 
     class Meta:
@@ -78,10 +92,20 @@ class Run(models.Model):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="automations_run_due"),
             models.Index(fields=["started_at"], condition=RUNNING, name="automations_run_running"),
             models.Index(fields=["lane", "admitted", "created_at"], condition=IN_A_LANE, name="automations_run_lane"),
+            models.Index(fields=["flow"], condition=HELD_BACK, name="automations_run_held"),
+            models.Index(fields=["awaits", "created_at"], condition=Q(awaits__gt=""), name="automations_run_awaits"),
+            models.Index(fields=["burst", "created_at"], condition=Q(burst__gt=""), name="automations_run_burst"),
+            models.Index(fields=["deadline"], condition=TIMED, name="automations_run_deadline"),
+            models.Index(fields=["finished_at"], condition=UNSETTLED, name="automations_run_unsettled"),
+            models.Index(fields=["parent"], condition=AWAITED, name="automations_run_awaited"),
+            models.Index(fields=["call", "call_index"], condition=Q(call__isnull=False), name="automations_run_call"),
+            models.Index(fields=["call"], condition=CALL_FAILED, name="automations_run_call_failed"),
         ]
         constraints = [
             models.CheckConstraint(
-                condition=Q(status="running", lease__isnull=False) | ~Q(status="running") & Q(lease__isnull=True),
+                condition=Q(status="running", lease__isnull=False)
+                | ~Q(status="running") & Q(lease__isnull=True)
+                | Q(status__in=["cancelled", "failed"]),
                 name="automations_run_lease",
             ),
             models.UniqueConstraint(

@@ -1,5 +1,29 @@
 """The node types that ship with the product. Importing a module registers its nodes."""
 
-from automations.nodes import code, data, flow_control, http, records, state, triggers, users, webhooks
+from automations.nodes import (
+    calling,
+    code,
+    data,
+    flow_control,
+    http,
+    records,
+    state,
+    triggers,
+    users,
+    waiting,
+    webhooks,
+)
 
-__all__ = ["code", "data", "flow_control", "http", "records", "state", "triggers", "users", "webhooks"]
+__all__ = [
+    "calling",
+    "code",
+    "data",
+    "flow_control",
+    "http",
+    "records",
+    "state",
+    "triggers",
+    "users",
+    "waiting",
+    "webhooks",
+]

@@ -119,7 +119,7 @@ def _seconds_or_until(settings: RawSettings) -> None:
 @automations.node("core.delay", effect="pure", passes=ITEM, check=_seconds_or_until)
 def delay(ctx: Context, settings: DelaySettings) -> Delayed:
     """Wait, without holding a worker."""
-    until = settings.until or ctx.now() + timedelta(seconds=settings.seconds)
+    until = settings.until or ctx.began + timedelta(seconds=settings.seconds)
     ctx.wait_until(until)
     return Delayed(until=until)
 

@@ -76,7 +76,7 @@ FUNCTIONS: dict[str, Callable[..., Json]] = {
     "toInt": lambda value: int(arithmetic.number(value)),
     "toFloat": lambda value: arithmetic.to_float(arithmetic.number(value)),
     "toBool": _to_bool,
-    "now": lambda scope: values.copy(scope.now()),
+    "now": lambda scope: values.copy(scope.began or scope.now()),
     "default": lambda fallback, value: fallback if value is None or value == "" else value,
     "replace": _replace,
     "split": _split,

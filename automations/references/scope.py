@@ -22,6 +22,8 @@ class Scope:
     allowed_env: Collection[str] = ()
     trigger: Json = None
     item: Json = None
+    # When the step began. `now` reads this, so that a replay can give the same answer.
+    began: datetime | None = None
     steps: dict[str, Json] = field(default_factory=dict)
     passed: dict[str, Json] = field(default_factory=dict)
     vars: dict[str, Json] = field(default_factory=dict)

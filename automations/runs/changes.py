@@ -1,7 +1,7 @@
 """Every change that a worker makes to a run that it holds. `saving` writes them, under the lease."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
@@ -26,6 +26,18 @@ class Change:
     finished_at: datetime | None = None
     lease: UUID | None = None
     lease_expires_at: datetime | None = None
+    awaits: str = ""
+    reached: Position | None = None  # which `position` leaves out once the run has succeeded
+    saved: bool = False
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status.startswith("succeeded")
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether the run's end has an aftermath."""
+        return bool(self.finished_at and (self.claim.awaited or not self.succeeded))
 
 
 def progressed(claim: Claim, steps: Collection[Step], position: Position) -> Change:
@@ -39,16 +51,19 @@ def handed_back(claim: Claim) -> Change:
     return Change(claim, (), "pending", claim.position, claim.attempt, claim.losses)
 
 
-def refused(claim: Claim, error: str) -> Change:
-    """Failed without another step."""
-    change = handed_back(claim)
-    change.status, change.error, change.finished_at = "failed", values.encode(error), clock.now()
-    return change
+def set_aside(claim: Claim, until: datetime | None = None) -> Change:
+    """Held back by a limit, which has written the change itself."""
+    return replace(handed_back(claim), due_at=until, saved=True)
+
+
+def refused(claim: Claim, error: str, status: str = "failed") -> Change:
+    """Ended without another step."""
+    return replace(handed_back(claim), status=status, error=values.encode(error), finished_at=clock.now())
 
 
 def stopped(claim: Claim, steps: Collection[Step], position: Position, outcome: Outcome) -> Change:
     kept = "" if isinstance(outcome, Succeeded) else values.encode(position)
-    change = Change(claim, steps, "pending", kept, claim.attempt, losses=0)
+    change = Change(claim, steps, "pending", kept, claim.attempt, losses=0, reached=position)
     match outcome:
         case Succeeded(output, had_errors):
             change.status = "succeeded_with_errors" if had_errors else "succeeded"
@@ -57,8 +72,8 @@ def stopped(claim: Claim, steps: Collection[Step], position: Position, outcome: 
             change.status, change.error, change.finished_at = "failed", values.encode(error), clock.now()
         case Retrying(at):
             change.attempt, change.due_at = claim.attempt + 1, at
-        case Waiting(until):
-            change.status, change.due_at = "waiting", until
+        case Waiting(until, awaits):
+            change.status, change.due_at, change.awaits = "waiting", until, awaits
         case Paused():
             pass
     return change

@@ -10,8 +10,8 @@ from django.db.models import F, Q
 from automations.events.cause import Cause, caused_by
 from automations.models import Run
 from automations.models.runs import RUNNING
-from automations.runs import clock
-from automations.runs.database import bounded_transaction
+from automations.runs import aftermath, clock, ending
+from automations.runs.database import bounded_transaction, skipping_locked
 from automations.runs.heartbeat import live_leases
 
 logger = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ _last_done = -math.inf
 
 
 def wake_due(only: Q | None = None) -> int:
-    """Queue the runs whose backoff or delay is over."""
+    """Queue the runs whose backoff or wait is over."""
     due = Q(due_at__lte=clock.now())
     return _change(due & (only or Q()), "due_at", status="pending", queued_at=F("due_at"), due_at=None)
 
@@ -37,7 +37,7 @@ def reap(only: Q | None = None) -> int:
     return count
 
 
-CHORES: list[Callable[[], int]] = [wake_due, reap]
+CHORES: list[Callable[[], int]] = [ending.time_out, wake_due, reap, aftermath.settle]
 
 
 def do_chores(*, unless_done_within: float) -> int | None:
@@ -52,6 +52,6 @@ def do_chores(*, unless_done_within: float) -> int | None:
 
 def _change(which: Q, index_order: str, **changes: object) -> int:
     with bounded_transaction():
-        rows = Run.objects.filter(which).order_by(index_order).select_for_update(skip_locked=True, no_key=True)
+        rows = skipping_locked(Run.objects.filter(which).order_by(index_order))
         ids = list(rows.values_list("pk", flat=True)[:BATCH])
         return Run.objects.filter(pk__in=ids).update(**changes)

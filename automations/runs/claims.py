@@ -5,15 +5,20 @@ from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
 from django.contrib.auth import get_user_model
+from django.db.models import QuerySet
 
 from automations.conf import config
 from automations.events.types import RUN_EVENTS
+from automations.models import Run
+from automations.models.runs import RUNNING
 from automations.runs import clock
 from automations.runs.database import SKIP_LOCKED, as_uuid, fetch, write_turn
 
 NO_FLOW = UUID(int=0)
 # Larger payloads are read one at a time, so that a batch of them cannot fill the memory.
 INLINE_PAYLOAD = 16_384
+# Undoes the claim of a run that may not start yet.
+UNCLAIMED: dict[str, Any] = {"status": "pending", "lease": None, "lease_expires_at": None, "started_at": None}
 
 _READY = "status = 'pending' AND due_at IS NULL AND queued_at IS NOT NULL"
 _FIRST = f"""
@@ -28,8 +33,8 @@ _CLAIM = f"""
     UPDATE automations_run
     SET status = 'running', lease = %s, lease_expires_at = %s, started_at = COALESCE(started_at, %s)
     WHERE id IN (SELECT id FROM picked)
-    RETURNING id, flow_id, version_id, root, owner_id, actor_id, depth, attempt, losses, lane, admitted, position,
-        CASE WHEN substr(payload, {INLINE_PAYLOAD}, 1) = '' THEN payload END,
+    RETURNING id, flow_id, version_id, root, owner_id, actor_id, depth, attempt, losses, lane, admitted, cleared,
+        awaited, position, CASE WHEN substr(payload, {INLINE_PAYLOAD}, 1) = '' THEN payload END,
         EXISTS (
             SELECT 1 FROM automations_listener listener WHERE topic IN {RUN_EVENTS} AND listener.organization_id = (
                 SELECT organization_id FROM automations_flow flow WHERE flow.id = automations_run.flow_id
@@ -61,10 +66,16 @@ class Claim:
     losses: int
     lane: str
     admitted: bool
+    cleared: bool
+    awaited: bool
     position: str
     payload: str | None
     watched: bool  # whether anyone subscribes to the beginning or end of runs
     lease: UUID
+
+    def row(self) -> QuerySet[Run]:
+        """The run, for as long as this claim holds."""
+        return Run.objects.filter(RUNNING, pk=self.id, lease=self.lease)
 
 
 def peek(after: UUID) -> Head | None:

@@ -5,6 +5,8 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from django.db import connection
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Now
 
 SYNC_SECONDS = 10
 
@@ -22,6 +24,11 @@ def now() -> datetime:
 
 def after(seconds: float) -> datetime:
     return now() + timedelta(seconds=seconds)
+
+
+def in_database() -> Combinable:
+    """The database's own reading, for an order that must not depend on which process inserts."""
+    return Now() + timedelta(seconds=_skipped) if _skipped else Now()
 
 
 def skip(seconds: float) -> None:

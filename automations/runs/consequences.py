@@ -24,16 +24,19 @@ def commit(changes: Sequence[Change]) -> list[Change]:
     if not (leaves_lane or remembers or announces):
         return save(changes)
 
-    with bounded_transaction(), lanes.leaving(claim) if leaves_lane else nullcontext():
+    with (
+        bounded_transaction(),
+        lanes.leaving(claim.flow_id, claim.version_id, claim.lane) if leaves_lane else nullcontext(),
+    ):
         refused = save(changes)
         for change in (each for each in changes if each not in refused):
-            succeeded = change.status.startswith("succeeded")
-            if remembers and succeeded:
+            if remembers and change.succeeded:
                 memory.keep(claim.flow_id, change.claim.id)
             if announces and _begins(change):
                 announce(RUN_STARTED, change.claim.id, claim.flow_id, "running")
-            if announces and change.finished_at:
-                announce(RUN_SUCCEEDED if succeeded else RUN_FAILED, change.claim.id, claim.flow_id, change.status)
+            if announces and (change.succeeded or change.status == "failed"):
+                name = RUN_SUCCEEDED if change.succeeded else RUN_FAILED
+                announce(name, change.claim.id, claim.flow_id, change.status)
     return refused
 
 

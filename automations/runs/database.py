@@ -7,14 +7,17 @@ from datetime import datetime
 from time import monotonic
 from typing import Any
 from uuid import UUID
+from zlib import crc32
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db.models import QuerySet
 
 from automations.conf import config
-from automations.models import Flow
+from automations.models import Flow, Run
 
 REPLAN_SECONDS = 5
+_OUR_LOCKS = 0x6175746F
 
 _sqlite_turn = threading.RLock()
 _this_thread = threading.local()
@@ -46,6 +49,23 @@ def lock_flow(flow_id: UUID) -> None:
     Flow.objects.select_for_update(no_key=True).values_list("pk").get(pk=flow_id)
 
 
+def lock_key(key: str, *, shared: bool) -> None:
+    """Until the transaction ends, for what has no row yet. SQLite has one writer anyway."""
+    if connection.vendor == "postgresql":
+        # Keys share 1,024 locks, as one transaction with very many would fill PostgreSQL's lock table.
+        fetch(f"SELECT pg_advisory_xact_lock{'_shared' * shared}(%s, %s)", _OUR_LOCKS, crc32(key.encode()) % 1_024)
+
+
+def skipping_locked(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """For changing many runs. Waiting for one while holding others could deadlock with a worker's batch."""
+    return runs.select_for_update(skip_locked=True, no_key=True, of=["self"])
+
+
+def lock_run(run_id: UUID) -> Run | None:
+    rows = Run.objects.select_for_update(no_key=True).only("status", "awaits", "finished_at")
+    return rows.filter(pk=run_id).first()
+
+
 SKIP_LOCKED = "FOR NO KEY UPDATE SKIP LOCKED"
 
 
@@ -69,10 +89,12 @@ def fetch(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         return cursor.execute(sql, parameters).fetchall()
 
 
-def execute_many(sql: str, rows: Iterable[Iterable[object]]) -> None:
-    """On SQLite, for many rows: `bulk_create` would cost more than the engine itself."""
+def execute_many(sql: str, rows: Iterable[Iterable[Any]]) -> None:
+    """For many rows: `bulk_create` would cost more than the engine itself."""
     with connection.cursor() as cursor:
-        cursor.executemany(sql, [[_for_sqlite(each, cursor.db) for each in row] for row in rows])
+        if cursor.db.vendor == "sqlite":
+            rows = ([_for_sqlite(each, cursor.db) for each in row] for row in rows)
+        cursor.executemany(sql, [list(row) for row in rows])
 
 
 def _for_sqlite(value: object, database: Any) -> Any:

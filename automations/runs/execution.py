@@ -3,18 +3,17 @@
 import logging
 from collections.abc import Callable
 
-from pydantic import TypeAdapter
+from django.db.models import Q
 
 from automations.access import rules
 from automations.access.backends import User
 from automations.engine.host import Interrupted
 from automations.engine.journal import UNSAVED_BYTES, Journal
-from automations.engine.records import Position
 from automations.engine.walk import Walk
 from automations.errors import Error
 from automations.events.cause import Cause, caused_by
 from automations.models import Run
-from automations.runs import changes, heartbeat, history, lanes
+from automations.runs import aftermath, changes, gates, heartbeat, history
 from automations.runs.changes import Change
 from automations.runs.claims import Claim
 from automations.runs.consequences import commit
@@ -24,8 +23,6 @@ from automations.runs.plans import compiled
 logger = logging.getLogger(__name__)
 
 MAX_LOSSES = 5
-
-_read_position = TypeAdapter(Position).validate_json
 
 
 def execute(claims: list[Claim], wants_pause: Callable[[], bool]) -> list[Change]:
@@ -40,18 +37,19 @@ def execute(claims: list[Claim], wants_pause: Callable[[], bool]) -> list[Change
             except Interrupted as error:
                 logger.warning("Run %s is left to another worker: %s", claim.id, error)
                 continue
-            if change:
-                done.append(change)
-                size += sum(step.size for step in change.steps)
+            done.append(change)
+            size += sum(step.size for step in change.steps)
             if size > UNSAVED_BYTES:
                 _save(done[saved:])
                 saved, size = len(done), 0
         _save(done[saved:])
+    if ended := [change.claim.id for change in done if change.unsettled]:
+        aftermath.settle(Q(pk__in=ended))
     return done
 
 
-def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[], bool]) -> Change | None:
-    position = _read_position(claim.position) if claim.position else Position()
+def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[], bool]) -> Change:
+    position = history.read_position(claim.position)
     if claim.losses >= MAX_LOSSES:
         where = f' at "{position.node}"' if position.node else ""
         why = "The node may crash the worker, use up its memory, or run past AUTOMATIONS_NODE_SECONDS."
@@ -62,8 +60,8 @@ def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[],
             owners[claim.owner_id] = rules.run_owner(claim.owner_id, version.organization_id)
     except Error as error:
         return changes.refused(claim, str(error))
-    if claim.lane and not claim.admitted and not lanes.enter(claim):
-        return None
+    if version.settings.has_gates and not claim.cleared and (held_back := gates.hold_back(claim, version)):
+        return held_back
 
     host = RunHost(claim, version, owners[claim.owner_id], wants_pause)
     # After a lost worker every step is committed, so that a second loss shows which node is at fault.
@@ -74,11 +72,14 @@ def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[],
             outcome = walk.resume(history.live_steps(claim.id, position))
         else:
             outcome = walk.start(claim.payload or Run.objects.values_list("payload", flat=True).get(pk=claim.id))
-    return changes.stopped(claim, journal.unsaved.values(), journal.position, outcome)
+    change = changes.stopped(claim, journal.unsaved.values(), journal.position, outcome)
+    change.saved = host.wait_is_saved
+    return change
 
 
 def _save(done: list[Change]) -> None:
-    for change in commit(done) if done else ():
-        logger.warning("Run %s is left to another worker: its lease ran out.", change.claim.id)
+    unsaved = [change for change in done if not change.saved]
+    for change in commit(unsaved) if unsaved else ():
+        logger.warning("Run %s is left to another worker: its lease ran out, or it was cancelled.", change.claim.id)
     for change in done:
         change.steps = ()  # a batch's steps must not all stay in memory

@@ -15,7 +15,7 @@ from automations.conf import config
 from automations.models import Run
 from automations.models.runs import RUNNING
 from automations.runs import clock
-from automations.runs.database import bounded_transaction
+from automations.runs.database import bounded_transaction, skipping_locked
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def renew() -> None:
     if leases := live_leases():
         with bounded_transaction():
             # A locked run is being saved, which renews or ends its lease anyway.
-            held = Run.objects.filter(RUNNING, lease__in=leases).select_for_update(skip_locked=True, no_key=True)
+            held = skipping_locked(Run.objects.filter(RUNNING, lease__in=leases))
             Run.objects.filter(pk__in=held.values("pk")).update(lease_expires_at=clock.after(config().lease_seconds))
 
 

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from cachetools import LRUCache, cached
 from django.db.models import Q
+from pydantic import TypeAdapter
 
 from automations import values
 from automations.engine.records import Position
@@ -30,6 +31,13 @@ _FIELDS = (
 )
 
 
+_validate_position = TypeAdapter(Position).validate_json
+
+
+def read_position(text: str) -> Position:
+    return _validate_position(text) if text else Position()
+
+
 def live_steps(run_id: UUID, position: Position) -> list[Record]:
     spans = [Q(number__range=span) for span in position.spans()]
     variables = Q(number__in=position.variables.values())
@@ -38,6 +46,10 @@ def live_steps(run_id: UUID, position: Position) -> list[Record]:
     small = [_record(row) for row in rows.filter(size__lt=LARGE_STEP)]
     large = rows.filter(size__gte=LARGE_STEP).values_list("number", "status")
     return small + [_large_step(run_id, number, status) for number, status in large]
+
+
+def all_steps(run_id: UUID) -> list[Record]:
+    return [_record(row) for row in Step.objects.filter(run=run_id).order_by("number").iterator()]
 
 
 @cached(LRUCache(16 * MB, getsizeof=attrgetter("size")), lock=threading.Lock())

@@ -2,20 +2,22 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
 from django.db import IntegrityError, transaction
 
 from automations.access import rules, secrets
 from automations.access.backends import AnyOrganization, User, organization_by_id
-from automations.engine.host import Interrupted
-from automations.engine.records import Position, Step
+from automations.engine.host import Interrupted, StandIn
+from automations.engine.records import Position, Step, Waiting
+from automations.errors import Error
+from automations.graph.plan import Node
 from automations.references.secrets import Revealed
 from automations.runs import changes, heartbeat, history
 from automations.runs.claims import Claim
 from automations.runs.consequences import commit
-from automations.runs.database import bounded_transaction
+from automations.runs.database import bounded_transaction, lock_run
 from automations.runs.plans import Compiled
 
 logger = logging.getLogger(__name__)
@@ -28,6 +30,7 @@ class RunHost:
         self._version = version
         self._wants_pause = wants_pause
         self._has_begun = False
+        self.wait_is_saved = False
 
     @cached_property
     def organization(self) -> AnyOrganization:
@@ -48,13 +51,27 @@ class RunHost:
         self.authorize(None)
         return secrets.reveal(self.owner, self.organization, name)
 
-    def commit(self, steps: Collection[Step], position: Position) -> None:
+    def stand_in(self, node: Node, iteration: tuple[int, ...], resolve: Callable[[], str]) -> StandIn | None:
+        if pin := self._version.pins.get(node.name):
+            with suppress(Error):  # the input is only for show, and a secret may not be stored yet
+                resolve()
+        return pin
+
+    def commit(self, steps: Collection[Step], position: Position, waiting: Waiting | None) -> None:
+        claim = self._claim
+        change = (
+            changes.stopped(claim, steps, position, waiting) if waiting else changes.progressed(claim, steps, position)
+        )
         try:
-            refused = commit([changes.progressed(self._claim, steps, position)])
+            refused = commit([change])
         except Exception as error:
             raise Interrupted(str(error)) from error
         if refused:
-            raise Interrupted("its lease ran out.")
+            raise Interrupted("its lease ran out, or it was cancelled.")
+        self.wait_is_saved = bool(waiting)
+
+    def hold(self) -> None:
+        lock_run(self._claim.id)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -68,6 +85,7 @@ class RunHost:
             if stage[-1] == "committed":
                 logger.exception("An on_commit callback of run %s failed.", self._claim.id)
             elif stage[-1] == "node" or isinstance(error, IntegrityError):
+                self.wait_is_saved = False
                 raise
             else:
                 # The commit may have gone through. The next worker reads which, and we must not guess.

@@ -5,9 +5,13 @@ from functools import lru_cache
 from uuid import UUID
 
 from automations import values
+from automations.access.credentials import digest
 from automations.conf import config
+from automations.engine.host import StandIn
+from automations.engine.pins import read_pins
 from automations.errors import Error
 from automations.graph.compiler import compile_flow
+from automations.graph.file import FlowSettings
 from automations.graph.plan import Plan
 from automations.models import Version
 from automations.references.scope import Scope
@@ -22,8 +26,29 @@ class Compiled:
     organization_id: object
     is_test: bool
     is_delivery: bool  # of an outgoing webhook
+    pins: dict[str, StandIn]
     # How many runs to claim at once, learnt from how long the last ones took.
     batch_size: int = 1
+
+    @property
+    def settings(self) -> FlowSettings:
+        return self.plan.file.settings
+
+    def key(self, setting: str, payload: Json) -> str:
+        """What runs share that limit or debounce each other. A test has none: it must not hold up real runs."""
+        if setting not in self.plan.keys or self.is_test:
+            return ""
+        try:
+            # As text, so that customer 7 and customer "7" are one.
+            key = values.to_text(self.plan.keys[setting](self.scope_before_run(payload)))
+        except Error as error:
+            raise type(error)(f"{setting}.key: {error}") from None
+        return digest(f"{self.flow_id}:{key}")
+
+    def hears(self, payload: Json) -> bool:
+        """Whether the trigger's `when` lets the payload through."""
+        when = self.plan.on_trigger.get("when")
+        return when is None or bool(when(self.scope_before_run(payload)))
 
     def scope(self, run_id: UUID | None = None, actor_id: object = None) -> Scope:
         workflow = {"id": str(self.flow_id), "name": self.plan.file.name}
@@ -39,10 +64,12 @@ class Compiled:
 @lru_cache(maxsize=2_048)
 def compiled(version_id: UUID) -> Compiled:
     """Raises InvalidFlow if this process cannot run the version, as when a node type has been removed."""
-    columns = ("document", "number", "flow", "flow__organization", "flow__subscription")
-    document, number, flow_id, organization_id, subscription = Version.objects.values_list(*columns).get(pk=version_id)
+    columns = ("document", "pins", "number", "flow", "flow__organization", "flow__subscription")
+    document, pins, number, flow_id, organization_id, hook = Version.objects.values_list(*columns).get(pk=version_id)
     plan = compile_flow(values.decode(document), config())
-    return Compiled(plan, flow_id, organization_id, is_test=number is None, is_delivery=subscription is not None)
+    return Compiled(
+        plan, flow_id, organization_id, number is None, hook is not None, read_pins(plan, values.decode(pins))
+    )
 
 
 def compiled_if_valid(version_id: UUID) -> Compiled | None:

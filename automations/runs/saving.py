@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from django.db import connection
 
 from automations.runs.changes import Change
-from automations.runs.writing import Written, write
+from automations.runs.writing import Written, write, write_last_steps
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,10 @@ def save(changes: Sequence[Change]) -> list[Change]:
     written = None if connection.in_atomic_block else _together(changes)
     if written is None:
         written = write(changes)
-    return [change for change in changes if (change.claim.id, change.claim.lease) not in written]
+    refused = [change for change in changes if (change.claim.id, change.claim.lease) not in written]
+    for change in refused:
+        write_last_steps(change)
+    return refused
 
 
 def _together(changes: Sequence[Change]) -> Written | None:

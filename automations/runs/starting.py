@@ -6,16 +6,15 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 from django.db.models import Max
-from django.db.models.functions import Now
 
 from automations import values
 from automations.access.credentials import digest
 from automations.conf import config
-from automations.errors import Error
+from automations.errors import BacklogFull, Error
 from automations.events import cause
 from automations.events.types import RUN_FAILED
 from automations.models import Run
-from automations.runs import clock, wakeups
+from automations.runs import backlog, clock, lanes, wakeups
 from automations.runs.consequences import announce
 from automations.runs.database import write_turn
 from automations.runs.plans import Compiled, compiled
@@ -30,6 +29,14 @@ class Target(NamedTuple):
     owner_id: Any
 
 
+class Call(NamedTuple):
+    """Which item of which step of its parent a run is."""
+
+    id: UUID
+    number: int
+    awaited: bool
+
+
 def enqueue(
     target: Target,
     payload: Json,
@@ -38,6 +45,9 @@ def enqueue(
     actor_id: Any = None,
     dedupe_key: str = "",
     error: str | None = None,
+    call: Call | None = None,
+    debounce: bool = False,
+    refuse_if_full: bool = False,
     wake: bool = True,
 ) -> UUID:
     """The new run's id, or that of the first run with this `dedupe_key`.
@@ -51,20 +61,28 @@ def enqueue(
         origin=origin,
         payload=values.encode(payload),
         dedupe_key=dedupe_key and digest(dedupe_key),
-        # The database's own reading: lanes keep this order, which must not depend on which process inserts.
-        created_at=Now(),
+        created_at=clock.in_database(),
         queued_at=clock.now(),
     )
+    if call:
+        run.call, run.call_index, run.awaited = call
     is_delivery = False
     try:
         version = compiled(target.version_id)
         is_delivery = version.is_delivery
+        if refuse_if_full:
+            backlog.require_room(version)
         _join_chain(run, limited=not is_delivery)
-        run.lane = _lane(version, payload)
+        if not error:
+            _apply_limits(run, version, payload, debounce)
+    except BacklogFull:
+        if first := _first_with_key(run):  # it was accepted before, and the sender did not hear
+            return first
+        raise
     except Error as problem:
         error = error or str(problem)
     if error:
-        run.status, run.error, run.finished_at = Run.Status.FAILED, values.encode(error), clock.now()
+        _end_unstarted(run, Run.Status.FAILED, error)
 
     try:
         with write_turn(), transaction.atomic() if dedupe_key or error else nullcontext():
@@ -72,11 +90,9 @@ def enqueue(
             if error and not is_delivery:
                 announce(RUN_FAILED, run.id, target.flow_id, run.status)
     except IntegrityError:
-        if not dedupe_key:
-            raise
-        # The second condition is the index's, which SQLite cannot infer from the first.
-        first = Run.objects.filter(flow=target.flow_id, dedupe_key=run.dedupe_key, dedupe_key__gt="")
-        return first.values_list("id", flat=True).get()
+        if first := _first_with_key(run):
+            return first
+        raise
     if wake:
         transaction.on_commit(wakeups.wake)
     return run.id
@@ -94,13 +110,20 @@ def _join_chain(run: Run, *, limited: bool) -> None:
         config().check("max_chain_runs", run.ordinal, "The number of runs that one run has led to")
 
 
-def _lane(version: Compiled, payload: Json) -> str:
-    # A test must neither hold up real runs nor wait for an abandoned test.
-    if version.plan.concurrency_key is None or version.is_test:
-        return ""
-    try:
-        # As text, so that customer 7 and customer "7" are one.
-        key = values.to_text(version.plan.concurrency_key(version.scope_before_run(payload)))
-    except Error as error:
-        raise type(error)(f"concurrency.key: {error}") from None
-    return digest(f"{version.flow_id}:{key}")
+def _apply_limits(run: Run, version: Compiled, payload: Json, debounce: bool) -> None:
+    settings = version.settings
+    run.lane, limit = version.key("concurrency", payload), settings.concurrency
+    if debounce and settings.debounce:
+        run.burst, run.due_at = version.key("debounce", payload), clock.after(settings.debounce.seconds)
+    elif run.lane and limit and limit.when_full == "drop" and lanes.is_full(run.lane, limit.limit):
+        _end_unstarted(run, Run.Status.CANCELLED, lanes.DROPPED)
+
+
+def _end_unstarted(run: Run, status: str, error: str) -> None:
+    run.status, run.error, run.finished_at, run.unsettled = status, values.encode(error), clock.now(), True
+
+
+def _first_with_key(run: Run) -> UUID | None:
+    # The second condition is the index's, which SQLite cannot infer from the first.
+    same = Run.objects.filter(flow=run.flow_id, dedupe_key=run.dedupe_key, dedupe_key__gt="")
+    return next(iter(same.values_list("id", flat=True)), None) if run.dedupe_key else None

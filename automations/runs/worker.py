@@ -98,7 +98,7 @@ class Slice:
 
 def _if_batchable(version_id: UUID) -> Compiled | None:
     version = compiled_if_valid(version_id)
-    return version if version and version.plan.is_pure and not version.plan.concurrency_key else None
+    return version if version and version.plan.is_pure and not version.settings.has_gates else None
 
 
 def _do_overdue_chores() -> None:

@@ -7,10 +7,12 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection, models
+from django.db.models import F, Q
 
 from automations import values
 from automations.engine.records import Step as Record
 from automations.models import Run, Step
+from automations.models.runs import RUNNING
 from automations.runs.changes import Change
 from automations.runs.database import bounded_transaction, execute_many, fetch
 
@@ -28,9 +30,11 @@ _RUN_FIELDS = (
     "finished_at",
     "lease",
     "lease_expires_at",
+    "awaits",
+    "unsettled",
 )
 _STEP_FIELDS = [field.attname for field in Step._meta.fields if not field.primary_key]
-_SET_WHEN_A_WAIT_ENDS = ["status", "fired", "output", "size", "finished_at"]
+_SET_WHEN_A_WAIT_ENDS = ["status", "fired", "output", "logs", "error", "size", "finished_at"]
 
 _run_values = attrgetter(*_RUN_FIELDS)
 _step_values = itemgetter(*_STEP_FIELDS)
@@ -41,18 +45,25 @@ def write(changes: Sequence[Change]) -> Written:
     return _in_one_statement(changes) if connection.vendor == "postgresql" else _in_a_transaction(changes)
 
 
+def write_last_steps(change: Change) -> None:
+    """For a run that was ended while a node was in flight: what did happen belongs in its record."""
+    if change.steps and change.status != "waiting":  # a wait that never began must not pass for one that is over
+        with bounded_transaction():
+            position = change.position or values.encode(change.reached)
+            _write_one(change, Q(finished_at__isnull=False), position=position, lease=None)
+
+
 def _in_a_transaction(changes: Sequence[Change]) -> Written:
     with bounded_transaction():
-        held = [
-            change
-            for change in changes
-            if Run.objects.filter(pk=change.claim.id, lease=change.claim.lease).update(
-                **_run_row(change), payload="" if change.steps else models.F("payload")
-            )
-        ]
-        steps = [_step_row(change.claim.id.hex, step) for change in held for step in change.steps]
-        execute_many(_insert_steps(f"VALUES ({', '.join(['%s'] * len(_STEP_FIELDS))})"), map(_step_values, steps))
-    return {(change.claim.id, change.claim.lease) for change in held}
+        return {(each.claim.id, each.claim.lease) for each in changes if _write_one(each, RUNNING, **_run_row(each))}
+
+
+def _write_one(change: Change, state: Q, **row: Any) -> bool:
+    run = Run.objects.filter(state, pk=change.claim.id, lease=change.claim.lease)
+    if held := run.update(**row, payload="" if change.steps else F("payload")):
+        steps = (_step_values(_step_row(change.claim.id.hex, step)) for step in change.steps)
+        execute_many(_insert_steps(f"VALUES ({', '.join(['%s'] * len(_STEP_FIELDS))})"), steps)
+    return bool(held)
 
 
 def _in_one_statement(changes: Sequence[Change]) -> Written:
@@ -109,7 +120,7 @@ def _statement(most_runs: int) -> str:
             UPDATE automations_run run
             SET {", ".join(f'"{name}" = new."{name}"' for name in _RUN_FIELDS)},
                 payload = CASE WHEN new.begun THEN '' ELSE payload END
-            FROM new WHERE run.id = new.id AND run.lease = new.held
+            FROM new WHERE run.id = new.id AND run.lease = new.held AND run.finished_at IS NULL
             RETURNING new.change
         ), recorded AS ({_insert_steps(steps)})
         SELECT change FROM written

@@ -9,7 +9,7 @@ from uuid import UUID
 from automations import values
 from automations.conf import config
 from automations.models import Run, Step
-from automations.runs import clock
+from automations.runs import clock, waking
 from automations.values import Json
 
 RESPOND = "http.respond"
@@ -25,10 +25,12 @@ def wait_for_answer(run_id: UUID, nodes: Collection[str]) -> Json | None:
         answers = Step.objects.filter(run=run_id, node__in=nodes, status="succeeded").order_by("number")
         while True:
             sleep(pause := min(pause * 1.5, 0.1))
-            finished_at, due_at = Run.objects.values_list("finished_at", "due_at").get(pk=run_id)
+            run = Run.objects.only("status", "finished_at", "due_at", "awaits").get(pk=run_id)
             if output := answers.values_list("output", flat=True).first():
                 return values.decode(output)
-            if finished_at or max(due_at or clock.now(), clock.now()) > deadline:
+            # A signal or a child may come long before the run is due, but a person will not.
+            earliest = clock.now() if run.awaits else max(run.due_at or clock.now(), clock.now())
+            if run.finished_at or earliest > deadline or (run.status, run.awaits) == ("waiting", waking.APPROVAL):
                 return None
     finally:
         waiters.release()

@@ -93,7 +93,7 @@ def receive(request: HttpRequest, path: str) -> Received:
         "method": request.method,
     }
     key = headers.get("webhook-id" if settings.auth == "standard_webhooks" else "idempotency-key", "")
-    return Received(fire(target, payload, "webhook", key=key), version.plan.names_of(RESPOND))
+    return Received(fire(target, payload, "webhook", key=key, refuse_if_full=True), version.plan.names_of(RESPOND))
 
 
 def _find(path: str) -> tuple[Webhook, Target]:

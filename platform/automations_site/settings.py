@@ -1,6 +1,7 @@
 """Settings, from the environment. With DATABASE_URL and REDIS_URL this is the server profile."""
 
 import os
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,6 +19,13 @@ if bool(env("REDIS_URL", default="")) == EMBEDDED:
 globals().update({name: value for name, value in os.environ.items() if name.startswith("AUTOMATIONS_")})
 globals().pop("AUTOMATIONS_DATA", None)
 AUTOMATIONS_BASE_URL = env("AUTOMATIONS_BASE_URL", default="") or folder.last_address()
+AUTOMATIONS_MAX_BACKLOG = env("AUTOMATIONS_MAX_BACKLOG", default=1_000 if EMBEDDED else 100_000)
+AUTOMATIONS_SEND_EMAIL = env("AUTOMATIONS_SEND_EMAIL", default=bool(env("EMAIL_URL", default="")))
+
+if env("EMAIL_URL", default=""):
+    globals().update(env.email_url("EMAIL_URL"))
+DEFAULT_FROM_EMAIL = env("DEFAULT_FROM_EMAIL", default=f"automations@{urlsplit(AUTOMATIONS_BASE_URL).hostname}")
+EMAIL_TIMEOUT = 10
 
 SECRET_KEY = env("SECRET_KEY", default="") or folder.secret_key()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", urlsplit(AUTOMATIONS_BASE_URL).hostname]
@@ -83,6 +91,7 @@ MIDDLEWARE = [
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [Path(__file__).with_name("templates")],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -97,6 +106,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "automations:inbox"
 ROOT_URLCONF = "automations_site.urls"
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True

@@ -66,11 +66,11 @@ def test_an_account_that_reaches_further_than_the_owner_is_not_theirs_to_change(
 
 def test_a_notification_reaches_one_member_alone(acme, act, api):
     act("notification.send", "teammate", title="Hello")
-    assert "no member" in act("notification.send", "outsider", title="Hello")
     path = f"notifications/{Notification.objects.get().pk}/read/"
     assert (api(acme.owner, "notifications/").json()["results"], api(acme.owner, path, {}).status_code) == ([], 404)
     assert api(acme.teammate, "notifications/").json()["results"][0]["title"] == "Hello"
     assert api(acme.teammate, path, {}).json()["read_at"]
+    assert "no member" in act("notification.send", "outsider", title="Hello")
 
 
 @pytest.mark.built_in

@@ -47,6 +47,10 @@ class Site(ExitStack):
         assert done.returncode == exit_code, done.stdout + done.stderr
         return json.loads(done.stdout)
 
+    def shell(self, code):
+        command = [sys.executable, ROOT / "manage.py", "shell", "--command", code]
+        subprocess.run(command, env=self.env, check=True, capture_output=True, timeout=60)
+
     def file(self, document):
         path = self.folder / f"{document['name']}.json"
         path.write_text(json.dumps(document))
@@ -83,9 +87,12 @@ class Site(ExitStack):
     def _token(self):
         return self.ask("token", "create")["token"]
 
+    def api(self, path, body=None):
+        headers, method = {"Authorization": f"Bearer {self._token}"}, "GET" if body is None else "POST"
+        return urllib3.request(method, f"{self.url}/api/v1/{path}", json=body, headers=headers, timeout=20)
+
     def record(self, run_id):
-        headers = {"Authorization": f"Bearer {self._token}"}
-        return urllib3.request("GET", f"{self.url}/api/v1/runs/{run_id}/", headers=headers, timeout=20).json()
+        return self.api(f"runs/{run_id}/").json()
 
     def wait(self, run_id, status="succeeded", seconds=30):
         return wait_for(lambda: (run := self.record(run_id))["status"] == status and run, status, seconds, 0.05)

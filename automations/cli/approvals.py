@@ -1,0 +1,87 @@
+"""The `approvals` commands."""
+
+from collections.abc import Callable
+from typing import Annotated
+from uuid import UUID
+
+import typer
+
+from automations import values
+from automations.approvals import deciding, reading
+from automations.approvals.deciding import Decision, Verdict
+from automations.cli.options import AsJson, AsUser, OfFlow, acting_user, read_input
+from automations.cli.output import coloured, print_done, print_json, print_outcome, print_table, say, shortened
+from automations.flows.finding import find_flow_id
+from automations.graph.issues import parse
+
+OfRun = Annotated[UUID | None, typer.Option("--run", metavar="ID", help="Only this run's.")]
+
+
+def list_approvals(
+    status: Annotated[str, typer.Option(help="pending, approved, rejected, withdrawn or all.")] = "pending",
+    flow: OfFlow = None,
+    run: OfRun = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000)] = 100,
+    as_json: AsJson = False,
+    as_user: AsUser = None,
+) -> None:
+    """List the newest approvals that are asked of you, or by runs whose data you may see."""
+    user = acting_user(as_user)
+    rows = reading.list_approvals(user, status=status, flow_id=find_flow_id(user, flow) if flow else None, run_id=run)
+    approvals = [reading.summary(row) for row in rows[:limit]][::-1]
+    if as_json:
+        return print_json(approvals)
+    if not approvals:
+        return say("None.")
+    return print_table(
+        ["Id", "Status", "Flow", "Title", "Item", "Decided by"],
+        (
+            [
+                *(each["id"], coloured(each["status"]), each["flow_name"], each["title"]),
+                shortened(values.encode(each["item"]), 200),
+                "(timeout)" if each["timed_out"] else each["decided_by"] or "",
+            ]
+            for each in approvals
+        ),
+    )
+
+
+def _deciding(verdict: Verdict, help: str) -> Callable[..., None]:
+    def command(
+        ids: Annotated[
+            list[UUID] | None, typer.Argument(metavar="[ID]...", help="Or all of a --flow or --run.")
+        ] = None,
+        edits: Annotated[
+            str,
+            typer.Option(metavar="JSON|@FILE", help="New values for editable fields.", hidden=verdict != "approved"),
+        ] = "{}",
+        comment: Annotated[str, typer.Option(help="Why.")] = "",
+        flow: OfFlow = None,
+        run: OfRun = None,
+        as_json: AsJson = False,
+        as_user: AsUser = None,
+    ) -> None:
+        user, decision = acting_user(as_user), parse(Decision, {"edits": read_input(edits), "comment": comment})
+        if bool(ids) == bool(flow or run):
+            raise typer.BadParameter("Give either ids, or --flow or --run.")
+        if ids and len(ids) == 1:
+            deciding.decide(user, ids[0], verdict, decision)
+            return print_done(reading.summary(reading.find_approval(user, ids[0])), f"It is {verdict}.", as_json)
+        if decision.edits:
+            raise typer.BadParameter("--edits is for one approval at a time.")
+        if not ids:
+            rows = reading.list_approvals(
+                user, flow_id=find_flow_id(user, flow) if flow else None, run_id=run, mine=True
+            )
+            ids = list(rows.values_list("id", flat=True))
+        return print_outcome(deciding.decide_all(user, ids, verdict, comment), verdict, as_json)
+
+    command.__doc__ = help
+    return command
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "list": list_approvals,
+    "approve": _deciding("approved", "Approve items. A worker then goes on with their runs."),
+    "reject": _deciding("rejected", "Reject items. A worker then goes on with their runs."),
+}

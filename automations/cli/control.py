@@ -1,0 +1,95 @@
+"""Cancelling, hurrying, retrying and pruning runs."""
+
+from collections.abc import Callable
+from typing import Annotated
+from uuid import UUID
+
+import typer
+from django.db.models import Q
+
+from automations.access import rules
+from automations.access.backends import User
+from automations.cli.options import AsJson, AsUser, OfFlow, Since, Until, WithStatus, acting_user
+from automations.cli.output import print_done, print_outcome
+from automations.errors import Denied
+from automations.flows.selection import Selection
+from automations.graph.issues import parse
+from automations.runs import control, pruning, reading
+from automations.runs.control import Outcome, Retry
+
+RunIds = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Or choose by the filters.")]
+Act = Callable[[User, str], UUID]
+ActOnAll = Callable[[User, Q], Outcome]
+
+
+def _act(user: User, one: Act, many: ActOnAll, done: str, as_json: bool, **which: object) -> None:
+    given = {name: value for name, value in which.items() if value}
+    if isinstance(ids := given.get("ids"), list) and len(ids) == len(given) == 1:
+        run = reading.brief(one(user, ids[0]))
+        return print_done(run, f"Run {run['id']} is {run['status']}.", as_json)
+    return print_outcome(many(user, parse(Selection, given).narrowed(user)), done, as_json)
+
+
+def _simple(help: str, one: Act, many: ActOnAll, done: str) -> Callable[..., None]:
+    def command(
+        ids: RunIds = None,
+        flow: OfFlow = None,
+        status: WithStatus = None,
+        since: Since = None,
+        until: Until = None,
+        as_json: AsJson = False,
+        as_user: AsUser = None,
+    ) -> None:
+        _act(
+            acting_user(as_user), one, many, done, as_json, ids=ids, flow=flow, status=status, since=since, until=until
+        )
+
+    command.__doc__ = help
+    return command
+
+
+def retry(
+    ids: RunIds = None,
+    newest: Annotated[bool, typer.Option("--newest", help="Go on in the flow's newest version.")] = False,
+    restart: Annotated[bool, typer.Option("--restart", help="Start a new run with the same payload.")] = False,
+    as_me: Annotated[bool, typer.Option("--as-me", help="Take over runs whose owner has left.")] = False,
+    flow: OfFlow = None,
+    status: WithStatus = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: AsJson = False,
+    as_user: AsUser = None,
+) -> None:
+    """Queue failed runs again, to go on at the node that failed."""
+    how = Retry(mode="restart" if restart else "newest" if newest else "continue", as_me=as_me)
+    _act(
+        acting_user(as_user),
+        lambda user, run_id: control.retry(user, run_id, how),
+        lambda user, which: control.retry_all(user, which, how),
+        "queued",
+        as_json,
+        ids=ids,
+        flow=flow,
+        status=status,
+        since=since,
+        until=until,
+    )
+
+
+def prune(as_json: AsJson = False, as_user: AsUser = None) -> None:
+    """Delete old runs now, as beat does every hour."""
+    if not rules.may_grant_rights(acting_user(as_user)):
+        raise Denied("Only a superuser prunes, as it covers every organization.")
+    print_outcome(Outcome(pruning.prune()), "deleted", as_json)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "cancel": _simple(
+        "Stop runs that are pending, waiting or running.", control.cancel, control.cancel_all, "cancelled"
+    ),
+    "end-delay": _simple(
+        "Let runs that are in a delay go on now.", control.end_delay, control.end_all_delays, "queued"
+    ),
+    "retry": retry,
+    "prune": prune,
+}

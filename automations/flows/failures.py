@@ -1,0 +1,70 @@
+"""What follows when a run has failed for good: its owner is told, and its failure flow starts."""
+
+from automations import values
+from automations.access import notifications, rules
+from automations.access.backends import AnyOrganization, User
+from automations.errors import Denied, Error
+from automations.events.cause import Cause, caused_by
+from automations.flows.running import runnable
+from automations.graph.plan import Plan
+from automations.links import link
+from automations.models import Run
+from automations.runs import aftermath, clock, history
+from automations.runs.plans import compiled_if_valid
+from automations.runs.starting import enqueue
+
+ORIGIN = "failure"
+
+
+def require_failure_flow(user: User, organization: AnyOrganization, plan: Plan) -> None:
+    """At publishing, as nobody wants to learn of a misspelt name from a failure that went unheard."""
+    if name := plan.file.settings.failure_flow:
+        try:
+            runnable(user, name, organization)
+        except Error as error:
+            raise type(error)(f"failure_flow: {error}") from None
+
+
+def report(run: Run) -> None:
+    if run.version.number is None:
+        return None  # a test, whose author is watching
+    flow = run.flow
+    try:
+        owner = rules.run_owner(run.owner_id, flow.organization_id)
+    except Denied:
+        return _tell_new_owner(run)
+    text, version = values.decode(run.error), compiled_if_valid(run.version_id)
+    if version and version.settings.failure_flow and run.origin != ORIGIN:
+        try:
+            _start_failure_flow(run, owner, version.settings.failure_flow)
+        except Error as error:
+            text = f"Its failure flow could not start: {error}\n\n{text}"
+    return _tell(owner, run, text)
+
+
+def _start_failure_flow(run: Run, owner: User, name: str) -> None:
+    payload = {
+        "run_id": str(run.id),
+        "flow_id": str(run.flow_id),
+        "flow": run.flow.name,
+        "node": history.read_position(run.position).node or None,
+        "error": values.decode(run.error),
+    }
+    target = runnable(owner, name, run.flow.organization)
+    with caused_by(Cause(run_id=run.id, root_id=run.root or run.id, depth=run.depth)):
+        enqueue(target, payload, ORIGIN, actor_id=run.actor_id, debounce=True)
+
+
+def _tell_new_owner(run: Run) -> None:
+    if (owner := run.flow.owner) and rules.runs_to_inherit(owner).filter(pk=run.id).exists():
+        _tell(owner, run, "Its owner has left. You may continue it as yourself.")
+
+
+def _tell(user: User, run: Run, text: str) -> None:
+    page = link("admin:automations_run_change", run.id)
+    notifications.notify(
+        [user], run.flow, ORIGIN, clock.now(), title=f'A run of "{run.flow}" failed', text=text, link=page
+    )
+
+
+aftermath.on_failure.append(report)

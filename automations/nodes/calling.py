@@ -1,0 +1,115 @@
+"""Running other flows. The parent wakes as children end, and starts more until all have run."""
+
+from functools import cached_property
+from typing import Annotated, Any
+from uuid import UUID, uuid5
+
+from pydantic import BaseModel, Field
+
+import automations
+from automations import Context, PermanentError, values
+from automations.access import rules
+from automations.access.credentials import digest
+from automations.conf import config
+from automations.flows.running import runnable
+from automations.graph.fields import Integer, Text
+from automations.graph.registry import RawSettings
+from automations.runs import waking
+from automations.runs.calls import Children
+from automations.runs.starting import Call, Target, enqueue
+from automations.values import Json
+
+# In one transaction, which on SQLite keeps every other writer waiting.
+STARTS_AT_ONCE = 200
+
+
+class CallSettings(BaseModel):
+    flow: Annotated[Text, Field(min_length=1, description="Its name or id.")]
+    input: Any = {}
+    items: list[Any] = Field(default=[], description="One run for each, with it as the input.")
+    concurrency: Integer = Field(default=10, ge=1, le=1_000)
+    wait: bool = True
+
+    @property
+    def has_items(self) -> bool:
+        return "items" in self.model_fields_set
+
+    @property
+    def payloads(self) -> list[Json]:
+        return self.items if self.has_items else [self.input]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(values.encode([self.flow, self.payloads, self.wait]))
+
+
+class Called(BaseModel):
+    value: Any
+    run_ids: list[UUID]
+
+
+def _go_together(settings: RawSettings) -> None:
+    if "input" in settings and "items" in settings:
+        raise ValueError("Give either input or items.")
+    if "concurrency" in settings and settings.get("wait") is False:
+        raise ValueError("concurrency needs wait. Without it, give the called flow a concurrency limit.")
+
+
+@automations.node("core.call_flow", effect="database", passes="value", check=_go_together)
+def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
+    """Run another flow, once or for each item, and take its output or its error."""
+    total = len(settings.payloads)
+    config().check("max_items", total, "The number of items")
+    # A retry finds the children that have succeeded, unless it asks for something else.
+    children = Children(UUID(ctx.run_id), uuid5(UUID(ctx.idempotency_key), settings.fingerprint))
+    started = children.started()
+    if not ctx.resumed:
+        _target(ctx, settings)
+        if started and settings.wait:
+            children.retry_failed()
+    # In this order: a child that fails in between is then counted as one or the other.
+    under_way, failed = children.under_way(), settings.wait and children.first_failed()
+    if failed and not under_way:
+        which = f"item {failed.call_index}, " * settings.has_items
+        raise PermanentError(f'{values.decode(failed.error)} (in "{settings.flow}", {which}run {failed.id})')
+
+    room = 0 if failed else settings.concurrency - under_way if settings.wait else total
+    batch = range(started, min(started + min(room, STARTS_AT_ONCE), total))
+    if batch:
+        _start(ctx, settings, children, batch)
+    if batch and batch.stop < total and len(batch) < room:
+        ctx.wait_for(waking.FLOW, ctx.now())
+        return None
+    if settings.wait and (under_way or batch):
+        ctx.wait_for(waking.FLOW)
+        return None
+    return _gather(ctx, settings, children)
+
+
+def _target(ctx: Context, settings: CallSettings) -> Target:
+    target = runnable(ctx.owner, settings.flow, ctx.organization)
+    if settings.wait and target.owner_id != ctx.owner.pk:
+        rules.require(ctx.owner, rules.VIEW_RUN_DATA, ctx.organization)  # its output is another's data
+    return target
+
+
+def _start(ctx: Context, settings: CallSettings, children: Children, batch: range) -> None:
+    target = _target(ctx, settings)
+    for index in batch:
+        _, payload = values.admit(settings.payloads[index], config(), "max_body_bytes", "the input")
+        # The actor is passed on, or a call would be a way round the ban on approving what you started.
+        call = Call(children.call, index, settings.wait)
+        enqueue(target, payload, "call", actor_id=ctx.scope.execution["actor"], call=call)
+
+
+def _gather(ctx: Context, settings: CallSettings, children: Children) -> Called | None:
+    ids, outputs, size = [], [], 0
+    for run_id, status, output in children.results():
+        ids.append(run_id)
+        if settings.wait:
+            if not status.startswith("succeeded"):  # someone has just retried it
+                ctx.wait_for(waking.FLOW)
+                return None
+            config().check("max_output_bytes", size := size + values.size(output), "The size of the children's outputs")
+            outputs.append(values.decode(output))
+    return Called(value=(outputs if settings.has_items else outputs[0]) if settings.wait else None, run_ids=ids)

@@ -1,0 +1,1 @@
+"""Pages for people who need not be staff."""

@@ -1,0 +1,142 @@
+"""The inbox: plain forms, so that it works on any phone. Only a POST decides."""
+
+import re
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.clickjacking import xframe_options_deny
+from django.views.decorators.csrf import csrf_protect
+from django.views.decorators.http import require_http_methods
+
+from automations import values
+from automations.access import notifications
+from automations.access.backends import User
+from automations.approvals import deciding, reading
+from automations.approvals.asking import NOTICE
+from automations.approvals.deciding import Decision, Verdict
+from automations.conf import config
+from automations.errors import Error, Invalid
+from automations.links import link
+from automations.runs.control import Outcome
+from automations.values import Json
+
+PAGE = 50
+VERDICTS: dict[str, Verdict] = {"approve": "approved", "reject": "rejected"}
+
+
+@never_cache
+@xframe_options_deny
+@csrf_protect
+@login_required
+@require_http_methods(["GET", "HEAD", "POST"])
+def inbox(request: HttpRequest) -> HttpResponse:
+    problem = None
+    if request.method == "POST":
+        try:
+            messages.success(request, _act(request.user, request.POST))
+            return redirect(request.get_full_path())
+        except Error as error:
+            problem = str(error)  # shown in place, so that what was typed is not lost
+    return render(
+        request, "automations/inbox.html", _page(request) | {"problem": problem}, status=400 if problem else 200
+    )
+
+
+def _page(request: HttpRequest) -> dict[str, Any]:
+    user, decided = request.user, "decided" in request.GET
+    mine = reading.list_approvals(user, status=reading.ANY_STATUS if decided else "pending", mine=True)
+    rows = mine.exclude(status="pending") if decided else mine.order_by("id")
+    with suppress(ValueError):
+        rows = rows.filter(**{"id__lt" if decided else "id__gt": UUID(request.GET.get("after", ""))})
+    cards = [_card(reading.summary(row), request.POST) for row in rows[: PAGE + 1]]
+    unread = notifications.inbox(user).filter(read_at=None).exclude(pk__in=notifications.about(user, NOTICE))
+    return {
+        "decided": decided,
+        "cards": cards[:PAGE],
+        "after": cards[PAGE - 1]["id"] if len(cards) > PAGE else None,
+        "count": None if decided else mine.count(),
+        "notices": unread[:20],
+        "admin": getattr(user, "is_staff", False) and link("admin:index"),
+        "sign_out": link("logout"),
+    }
+
+
+def _card(approval: dict[str, Json], typed: QueryDict) -> dict[str, Json]:
+    item, card = approval["item"], approval["id"]
+    is_open = approval["status"] == "pending"
+    fields = dict.fromkeys(approval["editable"]) | item | approval["edits"] if isinstance(item, dict) else {"": item}
+    order = dict.fromkeys([*(item if isinstance(item, dict) else ()), *fields])
+    rows = []
+    for name in order:
+        text, row = _as_text(fields[name]), {"name": name, "was_edited": name in approval["edits"]}
+        if is_open and name in approval["editable"]:
+            row["input"] = key = f"{card}-{approval['editable'].index(name)}"
+            row["lines"], row["is_number"] = (
+                min(text.count("\n") + 1 + len(text) // 50, 10),
+                type(fields[name]) in (int, float),
+            )
+            text = str(typed.get(key, text))
+        rows.append(row | {"text": text})
+    return approval | {
+        "rows": rows,
+        "typed": typed.get(f"{card}-comment", ""),
+        "selected": str(card) in typed.getlist("selected"),
+    }
+
+
+def _as_text(value: Json) -> str:
+    return values.pretty(value) if isinstance(value, dict | list) else values.to_text(value)
+
+
+def _act(user: User, form: QueryDict) -> str:
+    if "dismiss" in form:
+        notifications.mark_read(notifications.inbox(user))
+        return "The notifications are marked as read."
+    action, _, one = str(form.get("action", "")).partition(" ")
+    if action not in VERDICTS or not (ids := [one] if one else form.getlist("selected")):
+        raise Invalid("Select something first.")
+    verdict, decisions = VERDICTS[action], {}
+    for approval in (reading.summary(reading.find_approval(user, each)) for each in ids[:PAGE]):
+        edits = _edits(approval, form) if verdict == "approved" else {}
+        comment = form.get(f"{approval['id']}-comment") or form.get("comment", "")
+        decisions[approval["id"]] = Decision(edits=edits, comment=str(comment))
+    outcome = Outcome()
+    for approval_id in decisions:
+        outcome.attempt(approval_id, lambda each: deciding.decide(user, each, verdict, decisions[each]))
+    done = f"{outcome.count} {verdict}."
+    if outcome.refused:
+        raise Invalid(" ".join([done] * bool(outcome.count) + [str(each["error"]) for each in outcome.refused]))
+    return done
+
+
+def _edits(approval: dict[str, Json], form: QueryDict) -> dict[str, Json]:
+    """Text stays text, and anything else keeps its kind."""
+    edits = {}
+    for index, name in enumerate(approval["editable"]):
+        was, typed = approval["item"].get(name), form.get(f"{approval['id']}-{index}")
+        if typed is None or _lines(str(typed)) == _lines(_as_text(was)):
+            continue
+        if was is None or isinstance(was, str):
+            edits[name] = "\n".join(_lines(str(typed)))
+            continue
+        with suppress(Invalid):
+            edits[name] = values.parse(str(typed), config(), name)
+        if _kind(edits.get(name)) != _kind(was):
+            raise Invalid(f"{name} must be {_kind(was)}, not {values.describe(typed)}.")
+    return edits
+
+
+def _lines(text: str) -> list[str]:
+    """As a browser sends them back."""
+    return re.split(r"\r\n|\r|\n", text.replace("\0", "\ufffd"))
+
+
+def _kind(value: Json) -> str | None:
+    kinds = {bool: "true or false", int: "a number", float: "a number", list: "a JSON list", dict: "a JSON object"}
+    return kinds.get(type(value))

@@ -1,0 +1,96 @@
+"""What differs between a run and its replay."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice, zip_longest
+
+from automations import values
+from automations.engine.records import Failed, Outcome, Step, Succeeded
+from automations.graph.plan import Plan
+from automations.models import Run
+from automations.replay.walking import Place, Rehearsal, same
+from automations.values import Json
+
+Difference = dict[str, Json]
+
+KINDS = {
+    "filtered": "would not start",
+    "branch": "would take another branch",
+    "changed": "would be given another input",
+    "new": "would run, and did not before",
+    "dropped": "would no longer run",
+    "unknown": "has no recorded answer, so the replay stops here",
+    "fails": "would fail",
+    "fixed": "would no longer fail",
+    "output": "would have another output",
+}
+MOST_CHANGES = 20
+LONGEST_VALUE = 2_000
+_ABSENT: Json = object()
+
+
+def latest(steps: list[Step]) -> dict[Place, Step]:
+    return {(step.node, step.iteration): step for step in steps}
+
+
+def differences(
+    run: Run, old: Plan | None, before: Mapping[Place, Step], replay: Rehearsal, outcome: Outcome
+) -> Iterator[Difference]:
+    after = latest(list(replay.steps.values()))
+    for place, step in after.items():
+        was = before.get(place)
+        if was and _decides(was) and _decides(step) and was.fired != step.fired:
+            yield difference("branch", place, before=was.fired, after=step.fired)
+    for place, given in replay.calls.items():
+        if not ((was := before.get(place)) and _ran(was)):
+            yield difference("new", place, after=_brief(values.decode(given)))
+        elif not same(was.input, given):
+            yield difference("changed", place, changes=_changes(was.settings, values.decode(given)))
+    if replay.unknown:
+        yield difference("unknown", replay.unknown)
+        return
+
+    effects = {node.name for node, _ in old.nodes() if node.type.effect != "pure"} if old else set()
+    for place, was in before.items():
+        if was.node in effects and _ran(was) and place not in replay.calls:
+            yield difference("dropped", place, before=_brief(was.settings))
+    error = values.decode(run.error)
+    if isinstance(outcome, Failed) and outcome.error != error:
+        yield difference("fails", before=_brief(error), after=_brief(outcome.error))
+    elif isinstance(outcome, Succeeded) and error:
+        yield difference("fixed", before=_brief(error))
+    elif isinstance(outcome, Succeeded) and not same(run.output, values.encode(outcome.output)):
+        yield difference("output", changes=_changes(values.decode(run.output), outcome.output))
+
+
+def difference(kind: str, place: Place | None = None, **details: Json) -> Difference:
+    node, iteration = place or (None, ())
+    return {"kind": kind, "node": node, "iteration": iteration, **details}
+
+
+def _ran(step: Step) -> bool:
+    return step.status != "skipped"
+
+
+def _decides(step: Step) -> bool:
+    return _ran(step) and step.settled
+
+
+def _changes(before: Json, after: Json) -> list[dict[str, Json]]:
+    return list(islice(_compare(before, after, []), MOST_CHANGES))
+
+
+def _compare(before: Json, after: Json, path: list[str]) -> Iterator[dict[str, Json]]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from _compare(before.get(key, _ABSENT), after.get(key, _ABSENT), [*path, key])
+    elif isinstance(before, list) and isinstance(after, list):
+        for index, pair in enumerate(zip_longest(before, after, fillvalue=_ABSENT)):
+            yield from _compare(*pair, [*path, str(index)])
+    elif before != after or type(before) is not type(after):
+        sides = {"before": before, "after": after}
+        yield {"path": ".".join(path), **{side: _brief(each) for side, each in sides.items() if each is not _ABSENT}}
+
+
+def _brief(value: Json) -> Json:
+    text = values.to_text(value)
+    return value if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}... ({len(text):,} characters)"

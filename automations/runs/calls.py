@@ -1,0 +1,34 @@
+"""The runs that one `core.call_flow` step has started. Each question costs the same however many they are."""
+
+from collections.abc import Iterator
+from uuid import UUID
+
+from django.db.models import Max, QuerySet
+
+from automations.models import Run
+from automations.models.runs import AWAITED, CALL_FAILED
+from automations.runs.requeuing import requeue
+
+
+class Children:
+    def __init__(self, parent_id: UUID, call: UUID) -> None:
+        self.call = call
+        self._parent_id = parent_id
+        self._all: QuerySet[Run] = Run.objects.filter(call=call, call__isnull=False)
+
+    def started(self) -> int:
+        last = self._all.aggregate(last=Max("call_index"))["last"]
+        return 0 if last is None else int(last) + 1
+
+    def under_way(self) -> int:
+        return Run.objects.filter(AWAITED, parent=self._parent_id).count()
+
+    def first_failed(self) -> Run | None:
+        failed = self._all.filter(CALL_FAILED).values_list("call_index", "id")
+        return Run.objects.only("call_index", "error").get(pk=min(failed)[1]) if failed else None
+
+    def retry_failed(self) -> None:
+        requeue(self._all.filter(CALL_FAILED, started_at__isnull=False) | self._all.filter(status="cancelled"))
+
+    def results(self) -> Iterator[tuple[UUID, str, str]]:
+        return self._all.order_by("call_index").values_list("id", "status", "output").iterator(chunk_size=50)

@@ -1,0 +1,74 @@
+"""Putting a run that has failed or was cancelled back in the queue, to go on where it stood."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from automations.engine.records import Position
+from automations.errors import Conflict
+from automations.graph.plan import Plan
+from automations.models import Run, Step
+from automations.runs import clock, history, wakeups
+from automations.runs.plans import Compiled, compiled
+from automations.values import Json, decode
+
+
+def requeue(runs: QuerySet[Run], **changes: Any) -> int:
+    """It passes its flow's limits again, and its timeout starts anew."""
+    transaction.on_commit(wakeups.wake)
+    return runs.filter(status__in=["failed", "cancelled"]).update(
+        status="pending",
+        attempt=F("attempt") + 1,
+        error="null",
+        finished_at=None,
+        queued_at=clock.now(),
+        deadline=None,
+        lease=None,
+        lease_expires_at=None,
+        losses=0,
+        admitted=False,
+        cleared=False,
+        unsettled=False,
+        **changes,
+    )
+
+
+def payload_for(run: Run, version: Compiled) -> Json:
+    """The run's payload. One that never got past its trigger's filter has to now."""
+    payload = decode(run.payload or Step.objects.values_list("output", flat=True).get(run=run.id, number=0))
+    if run.started_at is None and run.status == "failed":
+        if payload is None:
+            raise Conflict("The run's trigger failed, so it has no payload.")
+        if not version.hears(payload):
+            raise Conflict("The trigger's filter turns the run's payload down.")
+    return payload
+
+
+def require_fit(run: Run, version_id: UUID) -> None:
+    """Going on in another version must not do again what the run has done."""
+    old, new = compiled(run.version_id).plan, compiled(version_id).plan
+    if old.trigger.type is not new.trigger.type:
+        raise Conflict("The newest version has another kind of trigger.")
+    position = history.read_position(run.position)
+    places = {node.name: (node.type, loops) for node, loops in new.nodes()}
+    done = Step.objects.filter(run=run.id).exclude(status="skipped").exclude(fired="null")
+    names = set(done.values_list("node", flat=True).distinct())
+    for node, loops in old.nodes():
+        harmless = node.name not in places and node.type.effect == "pure" and node.type.kind != "loop"
+        if node.name in names and not harmless and places.get(node.name) != (node.type, loops):
+            raise Conflict(f'"{node.name}" has run, but is renamed, moved or gone in the newest version.')
+    _require_same_loops(run.id, position, new)
+
+
+def _require_same_loops(run_id: UUID, position: Position, plan: Plan) -> None:
+    """The position holds one open loop at each depth, so no other may start before it."""
+    recorded = {step.node: step for step in history.live_steps(run_id, position)} if position.count else {}
+    block = plan.top
+    for _ in position.levels[1:]:
+        loops = (node for node in block.nodes if node.type.kind == "loop")
+        first = next(node for node in loops if node.name not in recorded or not recorded[node.name].settled)
+        if first.name not in recorded or first.disabled:
+            raise Conflict(f'The run is in the middle of a loop, and "{first.name}" is new or disabled.')
+        block = first.body

@@ -1,0 +1,154 @@
+"""A flow's own limits: dropping, rate, debounce, timeout and backlog. And pruning."""
+
+from itertools import pairwise
+
+import pytest
+
+import automations
+from automations import tasks
+from automations.models import Approval, Run, Signal, Step
+from automations.runs import claims, clock, control, ending, pruning
+from automations.runs.execution import execute
+from automations.runs.starting import Target, enqueue
+from tests.building import flow, node, order, statuses
+from tests.harness import drain, skip_to_next_due, work
+
+NAP = node("nap", "core.delay", seconds=60)
+ON_EVENT = node("in", "trigger.event", event="ping")
+DAY = 24 * 3600
+
+
+def all_statuses():
+    return list(Run.objects.order_by("id").values_list("status", flat=True))
+
+
+@pytest.mark.parametrize("inserts_race", [False, True])
+def test_a_run_whose_key_is_taken_is_dropped_visibly(flows, monkeypatch, inserts_race):
+    if inserts_race:
+        monkeypatch.setattr("automations.runs.lanes.is_full", lambda lane, limit: False)
+    document = flow(NAP, concurrency={"key": "{{ $json }}", "when_full": "drop"})
+    runs = [flows.start(document, key) for key in "aab"]
+    drain()
+    flows.run(document, "a")
+    assert all_statuses() == ["succeeded", "cancelled", "succeeded", "succeeded"]
+    assert (flows.record(runs[1])["trigger"], flows.record(runs[1])["error"][:7]) == ("a", "Dropped")
+
+
+def test_a_cancelled_run_passes_its_place_on(flows):
+    first, second, _ = (flows.start(flow(NAP, concurrency={"limit": 1})) for _ in range(3))
+    work()
+    for run in (second, first):
+        control.cancel(flows.user, run)
+    work()
+    assert all_statuses() == ["cancelled", "cancelled", "waiting"]
+
+
+@pytest.mark.parametrize("more", [{}, {"concurrency": {"limit": 2}}])
+def test_a_rate_limit_spaces_starts_in_order(flows, more):
+    document = flow(rate_limit={"runs": 3, "per_seconds": 60}, **more)
+    runs = [flows.start(document) for _ in range(11)]
+    work()
+    assert all_statuses() == ["succeeded"] * 3 + ["pending"] * 8
+    control.cancel(flows.user, runs.pop(3))  # the one that sleeps for all the others
+    drain()
+    starts = [flows.record(run)["steps"][0]["started_at"].timestamp() for run in runs]
+    assert all(a <= b for a, b in pairwise(starts))
+    assert all(59.9 < b - a < 62 for a, b in zip(starts, starts[3:], strict=False))
+
+
+def test_a_long_stop_does_not_let_the_line_burst(flows):
+    for _ in range(6):
+        flows.start(flow(rate_limit={"runs": 2, "per_seconds": 60}))
+    work()
+    clock.skip(DAY)
+    skip_to_next_due()
+    work()
+    assert all_statuses().count("succeeded") == 4
+
+
+def test_only_the_last_of_a_burst_runs(flows):
+    flows.publish(flow(ON_EVENT, debounce={"seconds": 10, "key": "{{ $json.user }}"}))
+    for number, (user, pause) in enumerate([("a", 6), ("b", 0), ("a", 6), ("a", 11), ("a", 0)]):
+        automations.emit("ping", {"user": user, "n": number})
+        clock.skip(pause)
+    drain()
+    assert all_statuses() == ["cancelled", "succeeded", "cancelled", "succeeded", "succeeded"]
+
+
+def test_a_run_times_out_in_a_wait_and_a_retry_waits_again(flows):
+    run_id = flows.start(flow(NAP, node("after"), timeout_seconds=30))
+    work()
+    clock.skip(31)
+    assert ending.time_out() == 1
+    run = flows.record(run_id)
+    assert (run["status"], run["error"], statuses(run, "nap")) == ("failed", ending.TIMED_OUT, ["failed"])
+    control.retry(flows.user, run_id, control.Retry())
+    work()
+    assert (ending.time_out(), statuses(flows.record(run_id), "nap")) == (0, ["failed", "waiting"])
+
+
+def test_a_call_that_outlasts_the_timeout_is_not_repeated_by_a_retry(flows, on_call):
+    calls = []
+    on_call(lambda ctx, value: [calls.append(1), clock.skip(31), ending.time_out()])
+    run = flows.run(flow(node("slow", "probe.external"), timeout_seconds=30))
+    assert (run["status"], order(run)) == ("failed", ["start", "slow"])
+    control.retry(flows.user, run["id"], control.Retry())
+    work()
+    assert (flows.record(run["id"])["status"], calls) == ("succeeded", [1])
+
+
+def test_a_full_backlog_refuses_http_but_no_event_and_no_repeat(flows, client):
+    flows.publish(flow(node("in", "trigger.http", path="x", auth="none"), backlog_limit=2))
+    answers = [client.post("/webhook/x", headers={"Idempotency-Key": key}) for key in "abca"]
+    assert [each.status_code for each in answers] == [202, 202, 429, 202]
+    assert (answers[2]["Retry-After"], answers[3].json()) == ("10", answers[0].json())
+    work()
+    assert client.post("/webhook/x").status_code == 202
+
+    flows.publish(flow(ON_EVENT, name="Events", backlog_limit=1))
+    for _ in range(3):
+        automations.emit("ping")
+    assert Run.objects.filter(flow__name="Events", status="pending").count() == 3
+
+
+def test_pruning_keeps_what_is_new_failed_keyed_unfinished_or_needed(flows, settings):
+    settings.AUTOMATIONS_KEEP_RUNS = 1
+    document = flow(
+        node("if", "core.switch", value="{{ $json }}", cases=["fail", "ask"]),
+        node("no", "core.fail"),
+        node("ask", "core.human_in_loop"),
+        edges="start>if if:fail>no if:ask>ask",
+        name="Child",
+    )
+    child = flows.publish(document).flow
+    plain, failed, waiting = (flows.start(document, payload) for payload in ("ok", "fail", "ask"))
+    keyed = enqueue(Target(child.id, child.published_id, flows.user.pk), "ok", "webhook", dedupe_key="k")
+    parent = flows.start(flow(node("call", "core.call_flow", flow="Child", items=["ok", "ask"])))
+    work()
+    newest = flows.run(document, "ok")["id"]
+    automations.signal("old")
+
+    def gone_after(seconds):
+        before = set(Run.objects.values_list("id", flat=True))
+        clock.skip(seconds)
+        pruning.prune()
+        return before - set(Run.objects.values_list("id", flat=True))
+
+    assert [gone_after(seconds) for seconds in (0, 3601, DAY, 70 * DAY)] == [set(), {plain}, {keyed}, {failed}]
+    assert set(Step.objects.values_list("run", flat=True)) >= {waiting, parent, newest}
+    assert not Step.objects.filter(run=plain)
+    assert (Signal.objects.count(), Approval.objects.count(), Run.objects.filter(parent=parent).count()) == (0, 2, 2)
+
+
+def test_the_pruning_task_hands_over_until_it_is_done(flows, settings, monkeypatch):
+    settings.AUTOMATIONS_KEEP_RUNS, queue = 2, [()]
+    monkeypatch.setattr(pruning, "BATCH", 3)
+    monkeypatch.setattr("automations.runs.worker.SLICE_SECONDS", 0)
+    monkeypatch.setattr(tasks, "close_old_connections", lambda: None)
+    monkeypatch.setattr(tasks.prune, "apply_async", lambda arguments, countdown: queue.append(arguments))
+    for name in "AB" * 9:
+        execute(claims.claim_one(flows.start(flow(name=name))), lambda: False)
+    clock.skip(DAY)
+    for arguments in queue:
+        tasks.prune(*arguments)
+    assert (Run.objects.count(), len(queue)) == (4, 7)
