@@ -1,5 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EDITOR_DIR := automations/editor
+# Installing builds the editor's bundle from these.
+SOURCES := pyproject.toml $(wildcard examples/*.json $(EDITOR_DIR)/*.json) $(shell find $(EDITOR_DIR)/src -type f)
 
 .PHONY: run test check bench
 
@@ -16,6 +19,7 @@ check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	cd $(EDITOR_DIR) && npm run --silent check
 
 bench: .venv/installed-bench ## Our speed beside DBOS, and what triggers, waiting runs and a backlog cost others
 	$(BIN)/python -m benchmarks
@@ -25,10 +29,10 @@ bench: .venv/installed-bench ## Our speed beside DBOS, and what triggers, waitin
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: $(SOURCES) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/installed-%: pyproject.toml | $(BIN)/python
+.venv/installed-%: $(SOURCES) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@

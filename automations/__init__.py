@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from automations.access.backends import AccessBackend as AccessBackend
+    from automations.admin import member_site as member_site
     from automations.engine.context import Context as Context
     from automations.errors import PermanentError as PermanentError
     from automations.errors import TemporaryError as TemporaryError
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from automations.events.cause import actor_middleware as actor_middleware
     from automations.events.types import event as event
     from automations.flows.running import start as start
+    from automations.graph.fields import Picker as Picker
     from automations.graph.fields import SecretName as SecretName
     from automations.graph.registry import node as node
     from automations.records.exposing import expose as expose
@@ -25,13 +27,14 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "access.backends": ["AccessBackend"],
+    "admin": ["member_site"],
     "engine.context": ["Context"],
     "errors": ["PermanentError", "TemporaryError"],
     "events.bus": ["emit"],
     "events.cause": ["acting_as", "actor_middleware"],
     "events.types": ["event"],
     "flows.running": ["start"],
-    "graph.fields": ["SecretName"],
+    "graph.fields": ["Picker", "SecretName"],
     "graph.registry": ["node"],
     "records.exposing": ["expose"],
     "records.queryset": ["RecordQuerySet"],

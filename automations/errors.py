@@ -48,6 +48,10 @@ class Conflict(Error):
     code = "conflict"
 
 
+class StaleDraft(Conflict):
+    code = "stale-draft"
+
+
 class BacklogFull(Error):
     code = "backlog-full"
 

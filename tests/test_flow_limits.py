@@ -6,8 +6,9 @@ import pytest
 
 import automations
 from automations import tasks
+from automations.graph.registry import NODE_TYPES
 from automations.models import Approval, Run, Signal, Step
-from automations.runs import claims, clock, control, ending, pruning
+from automations.runs import chores, claims, clock, control, ending, plans, pruning, waking
 from automations.runs.execution import execute
 from automations.runs.starting import Target, enqueue
 from tests.building import flow, node, order, statuses
@@ -152,3 +153,42 @@ def test_the_pruning_task_hands_over_until_it_is_done(flows, settings, monkeypat
     for arguments in queue:
         tasks.prune(*arguments)
     assert (Run.objects.count(), len(queue)) == (4, 7)
+
+
+def test_a_run_that_is_claimed_after_its_timeout_does_nothing(flows):
+    run_id = flows.start(flow(NAP, node("after"), timeout_seconds=30))
+    work()
+    clock.skip(61)
+    chores.wake_due()
+    work()
+    assert (flows.record(run_id)["error"], order(flows.record(run_id))) == (ending.TIMED_OUT, ["start"])
+
+
+def test_a_parent_that_timed_out_while_awake_brings_its_children_back(flows, settings):
+    settings.AUTOMATIONS_KEEP_RUNS = 0
+    flows.publish(flow(node("nap", "core.delay", seconds="{{ $json }}"), name="Leaf"))
+    flows.publish(flow(node("call", "core.call_flow", flow="Leaf", items=[0, 60]), name="Child"))
+    run_id = flows.start(flow(node("call", "core.call_flow", flow="Child"), timeout_seconds=30))
+    work()
+    waking.wake_caller(run_id)
+    clock.skip(31)
+    ending.time_out()
+    work()
+    clock.skip(DAY)
+    assert pruning.prune() == 0
+    with_more_time = flow(node("call", "core.call_flow", flow="Child"))
+    flows.publish(with_more_time)
+    control.retry(flows.user, run_id, control.Retry(mode="newest"))
+    drain()
+    assert len(flows.record(run_id)["output"]["value"]["value"]) == 2
+
+
+def test_a_version_that_no_longer_compiles_does_not_jam_the_rate_limit(flows, monkeypatch):
+    limit = {"runs": 1, "per_seconds": 60}
+    for _ in range(3):
+        flows.start(flow(node("a", "probe.receipt"), rate_limit=limit))
+    work()
+    monkeypatch.delitem(NODE_TYPES, "probe.receipt")
+    plans.compiled.cache_clear()
+    flows.run(flow(rate_limit=limit))
+    assert all_statuses() == ["succeeded", "failed", "failed", "succeeded"]

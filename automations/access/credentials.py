@@ -6,14 +6,16 @@ import secrets
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from automations.access import rules
 from automations.access.backends import User
-from automations.errors import Denied, Unauthenticated
+from automations.errors import Denied, NotFound, Unauthenticated
 from automations.models import Token
 
-TOKEN_DAYS = 90
+TOKEN_DAYS, MOST_TOKEN_DAYS = 90, 3_660
 
 
 def digest(text: str) -> str:
@@ -43,9 +45,18 @@ def create_token(user: User, name: str = "", *, days: float = TOKEN_DAYS, read_o
     return token
 
 
+def tokens(user: User) -> QuerySet[Token]:
+    return Token.objects.all() if rules.may_grant_rights(user) else Token.objects.filter(user=user)
+
+
+def revoke_token(user: User, token_id: int) -> None:
+    if not tokens(user).filter(pk=token_id).delete()[0]:
+        raise NotFound(f"There is no token {token_id}.")
+
+
 def token_user(authorization: str, *, writing: bool) -> User:
-    tokens = Token.objects.select_related("user").filter(expires_at__gt=Now())
-    token = tokens.filter(digest=digest(bearer(authorization))).first()
+    valid = Token.objects.select_related("user").filter(expires_at__gt=Now())
+    token = valid.filter(digest=digest(bearer(authorization))).first()
     if token is None or not token.user.is_active:
         raise Unauthenticated("The token is not valid, or has expired.")
     if writing and token.read_only:

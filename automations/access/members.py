@@ -9,13 +9,20 @@ from django.contrib.auth import get_user_model
 from django.contrib.auth.models import Permission
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
 
 from automations import values
 from automations.access import audit, rules, secrets
-from automations.access.backends import AnyOrganization, RoleBackend, User, backend, roles_of
-from automations.errors import Denied, Invalid, NotFound
-from automations.models import Membership, Organization, Role, Secret
+from automations.access.backends import AnyOrganization, User, backend, roles_of
+from automations.access.roles import (
+    are_ours,
+    limited_secrets,
+    permission_names,
+    require_manager,
+    require_ours,
+    require_rights_of,
+)
+from automations.errors import Denied, NotFound
+from automations.models import Membership, Organization, Role
 from automations.models.cleaning import clean
 
 _VIEWER = [rules.VIEW_FLOW, rules.VIEW_RUN]
@@ -38,21 +45,42 @@ def add_ready_made_roles(instance: Organization, created: bool, raw: bool, **_: 
         role.permissions.set(ours.filter(codename__in=[each.partition(".")[2] for each in permissions]))
 
 
-@transaction.atomic
 def create_organization(user: User, name: str) -> Organization:
-    _require_our_roles()
+    return save_organization(user, Organization(), name)
+
+
+@transaction.atomic
+def save_organization(user: User, organization: Organization, name: str) -> Organization:
+    require_ours()
     if not rules.may_grant_rights(user):
-        raise Denied("Only a superuser creates organizations.")
-    organization = Organization(name=name)
+        raise Denied("Only a superuser creates and renames organizations.")
+    action, organization.name = "created" if organization._state.adding else "renamed", name
     clean(organization)
     organization.save()
-    audit.note(user, organization.pk, "organization.created", name)
+    audit.note(user, organization.pk, f"organization.{action}", name)
     return organization
+
+
+def add_by_name(user: User, organization: AnyOrganization, name: str, roles: Sequence[str], *, service: bool) -> None:
+    if service:
+        add_service_user(user, organization, name, roles)
+    elif rules.may_grant_rights(user):
+        add_member(user, organization, find_user(name), roles)
+    else:  # who must not learn which accounts exist elsewhere
+        require_manager(user, organization)
+        add_member(user, organization, find_member(organization, name), roles)
+
+
+def find_user(name: str) -> User:
+    with suppress(ObjectDoesNotExist):
+        if "\0" not in name:
+            return get_user_model()._default_manager.get_by_natural_key(name)
+    raise NotFound(f'There is no user "{name}".')
 
 
 @transaction.atomic
 def add_member(user: User, organization: AnyOrganization, member: User, roles: Sequence[str] = ()) -> None:
-    _require_manager(user, organization)
+    require_manager(user, organization)
     # An account brings its events along, so an organization's own admin cannot just claim a stranger's.
     if not (rules.may_grant_rights(user) or _belongs(member, organization)):
         raise Denied(f"Only a superuser adds an existing account to {organization}.")
@@ -68,7 +96,7 @@ def add_service_user(user: User, organization: AnyOrganization, name: str, roles
     model = get_user_model()
     service = model(**{model.USERNAME_FIELD: name})
     service.set_unusable_password()
-    _require_manager(user, organization)
+    require_manager(user, organization)
     clean(service, only=[model.USERNAME_FIELD])
     service.save()
     Membership.objects.create(organization=organization, user=service, is_service=True)
@@ -79,9 +107,9 @@ def add_service_user(user: User, organization: AnyOrganization, name: str, roles
 
 @transaction.atomic
 def remove_member(user: User, organization: AnyOrganization, member: User) -> None:
-    _require_manager(user, organization)
+    require_manager(user, organization)
     for role in roles_of(member, organization):
-        _require_rights_of(role, user, organization)
+        require_rights_of(role, user)
     if not Membership.objects.filter(organization=organization, user=member).delete()[0]:
         raise NotFound(f"{member} is not a member of {organization}.")
     audit.note(user, organization.pk, "member.removed", member.get_username())
@@ -89,17 +117,26 @@ def remove_member(user: User, organization: AnyOrganization, member: User) -> No
 
 @transaction.atomic
 def set_role(user: User, organization: AnyOrganization, member: User, name: str, *, held: bool, **details: str) -> None:
-    _require_manager(user, organization)
+    require_manager(user, organization)
     role = None if "\0" in name else Role.objects.filter(organization=organization, name=name).first()
     if role is None:
         raise NotFound(f'{organization} has no role "{name}".')
     if not _belongs(member, organization):
         raise NotFound(f"{member} is not a member of {organization}.")
-    _require_rights_of(role, user, organization)
+    require_rights_of(role, user)
     membership = Membership.objects.get_or_create(organization=organization, user=member)[0]
     (membership.roles.add if held else membership.roles.remove)(role)
     action = "role.assigned" if held else "role.removed"
     audit.note(user, organization.pk, action, member.get_username(), role=name, **details)
+
+
+@transaction.atomic
+def set_roles(user: User, organization: AnyOrganization, member: User, names: Sequence[str]) -> None:
+    require_manager(user, organization)
+    held = set(backend().role_names(member, organization))
+    # Giving comes first, as users may take from themselves the very role that lets them.
+    for name in (*sorted(set(names) - held), *sorted(held - set(names))):
+        set_role(user, organization, member, name, held=name not in held)
 
 
 def list_members(user: User, organization: AnyOrganization) -> list[dict[str, object]]:
@@ -109,6 +146,14 @@ def list_members(user: User, organization: AnyOrganization) -> list[dict[str, ob
         {"user": row.user.get_username(), "service": row.is_service, "roles": [role.name for role in row.roles.all()]}
         for row in rows.order_by("id")
     ]
+
+
+def member_names(organization: AnyOrganization, most: int) -> list[str]:
+    """A project's own backend cannot be asked for them."""
+    users = get_user_model()._default_manager.all()
+    if organization.pk != backend().default_organization_id or not are_ours():
+        users = users.filter(pk__in=Membership.objects.filter(organization=organization).values("user"))
+    return [user.get_username() for user in users.order_by("pk")[:most] if user.is_active]
 
 
 def _belongs(member: User, organization: AnyOrganization) -> bool:
@@ -147,42 +192,11 @@ def require_above(user: User, organization: AnyOrganization, member: User) -> No
     roles = roles_of(member, organization)
     # A project's backend can only be asked about one permission at a time.
     candidates = (
-        Permission.objects.filter(pk__in=roles.values("permissions")) if _has_our_roles() else Permission.objects.all()
+        Permission.objects.filter(pk__in=roles.values("permissions")) if are_ours() else Permission.objects.all()
     )
-    for name in _names(candidates):
+    for name in permission_names(candidates):
         if rules.allowed(active, name, organization) and not rules.allowed(user, name, organization):
             raise Denied(f"{member} has permissions that {user} lacks.")
-    for secret in _limited_secrets(organization):
+    for secret in limited_secrets(organization):
         if secrets.may_use(active, organization, secret) and not secrets.may_use(user, organization, secret):
             raise Denied(f'{member} may use the secret "{secret}", and {user} may not.')
-
-
-def _names(permissions: QuerySet[Permission]) -> list[str]:
-    return [".".join(parts) for parts in permissions.values_list("content_type__app_label", "codename")]
-
-
-def _limited_secrets(organization: AnyOrganization) -> QuerySet[Secret]:
-    return Secret.objects.filter(organization=organization).exclude(roles="[]")
-
-
-def _require_rights_of(role: Role, user: User, organization: AnyOrganization) -> None:
-    for name in _names(role.permissions.all()):
-        if not rules.allowed(user, name, organization):
-            raise Denied(f'The role "{role}" has the permission {name}, which {user} lacks.')
-    for secret in _limited_secrets(organization):
-        if role.name in values.decode(secret.roles) and not secrets.may_use(user, organization, secret):
-            raise Denied(f'The role "{role}" opens the secret "{secret}", which {user} may not use.')
-
-
-def _require_manager(user: User, organization: AnyOrganization) -> None:
-    _require_our_roles()
-    rules.require(user, rules.CHANGE_MEMBERS, organization)
-
-
-def _has_our_roles() -> bool:
-    return isinstance(backend(), RoleBackend)
-
-
-def _require_our_roles() -> None:
-    if not _has_our_roles():
-        raise Invalid("This project keeps members and roles itself, through its access backend.")

@@ -1,5 +1,6 @@
 """May this user do this, and to which rows. Admin, API, CLI and nodes all ask here."""
 
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from django.contrib.auth import get_user_model
@@ -8,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from automations.access.backends import AnyOrganization, User, backend
 from automations.errors import Denied, Invalid, NotFound
-from automations.models import Approval, Approver, Flow, Run, Subscription
+from automations.models import Approval, Approver, Flow, Run, Subscription, Tally
 
 ADD_FLOW = "automations.add_flow"
 CHANGE_FLOW = "automations.change_flow"
@@ -41,6 +42,15 @@ def require(user: User, permission: str, organization: AnyOrganization) -> None:
         raise Denied(f"{user} lacks the permission {permission} in {organization}.")
 
 
+def passes(check: Callable[..., None], *arguments: Any) -> bool:
+    """For showing only the buttons that would work."""
+    try:
+        check(*arguments)
+    except Denied:
+        return False
+    return True
+
+
 def flows(user: User) -> QuerySet[Flow]:
     """Those that the user may see."""
     return Flow.objects.filter(_own_or(user, "organization", VIEW_FLOW, CHANGE_FLOW, RUN_FLOW), archived=False)
@@ -49,6 +59,10 @@ def flows(user: User) -> QuerySet[Flow]:
 def runs(user: User) -> QuerySet[Run]:
     """Those that the user may see, if not always their data."""
     return Run.objects.filter(_own_or(user, "flow__organization", VIEW_RUN, VIEW_RUN_DATA))
+
+
+def tallies(user: User) -> QuerySet[Tally]:
+    return Tally.objects.filter(_own_or(user, "flow__organization", VIEW_RUN, VIEW_RUN_DATA))
 
 
 def runs_with_data(user: User) -> QuerySet[Run]:
@@ -73,18 +87,27 @@ def runs_to_inherit(user: User) -> QuerySet[Run]:
 
 def approvals_to_decide(user: User) -> QuerySet[Approval]:
     """Whether or not they are still open."""
-    joined = list(backend().organizations(user)) if user.is_active else []
-    named = Q(user=user.pk, review__organization__in=joined)
-    for organization in joined:
-        if roles := backend().role_names(user, organization):
-            named |= Q(role__in=roles, review__organization=organization)
-    asked = Approver.objects.filter(named, review=OuterRef("review"))
-    return Approval.objects.filter(Exists(asked)).exclude(review__barred=str(user.pk))
+    return Approval.objects.filter(_asked_of(user), review__organization__in=_joined(user))
 
 
 def approvals(user: User) -> QuerySet[Approval]:
     """Those that the user may see."""
-    return approvals_to_decide(user) | Approval.objects.filter(review__run__in=runs_with_data(user))
+    sees_data = where(user, VIEW_RUN_DATA)
+    others = set(_joined(user)) - set(sees_data)
+    involved = (_asked_of(user) | Q(review__run__owner=user.pk)) & Q(review__organization__in=others)
+    return Approval.objects.filter(Q(review__organization__in=sees_data) | involved)
+
+
+def _asked_of(user: User) -> Q:
+    named = Q(user=user.pk)
+    for organization in _joined(user):
+        if roles := backend().role_names(user, organization):
+            named |= Q(role__in=roles, review__organization=organization)
+    return Q(Exists(Approver.objects.filter(named, review=OuterRef("review")))) & ~Q(review__barred=str(user.pk))
+
+
+def _joined(user: User) -> list[AnyOrganization]:
+    return list(backend().organizations(user)) if user.is_active else []
 
 
 def subscriptions(user: User) -> QuerySet[Subscription]:
@@ -95,13 +118,19 @@ def subscriptions(user: User) -> QuerySet[Subscription]:
 
 def where(user: User, *permissions: str) -> list[AnyOrganization]:
     """The organizations in which the user holds any of these permissions."""
-    joined = backend().organizations(user) if user.is_active else []
+    return _where(user, _joined(user), permissions)
+
+
+def _where(user: User, joined: Iterable[AnyOrganization], permissions: Collection[str]) -> list[AnyOrganization]:
     return [each for each in joined if any(backend().has_permission(user, name, each) for name in permissions)]
 
 
 def _own_or(user: User, organization_path: str, *permissions: str) -> Q:
-    within, joined = f"{organization_path}__in", backend().organizations(user) if user.is_active else []
-    return Q(**{within: where(user, *permissions)}) | Q(**{within: joined}, owner=user.pk)
+    within, joined = f"{organization_path}__in", _joined(user)
+    permitted = _where(user, joined, permissions)
+    # Django drops a term whose list is empty, and a needless OR would keep the database from its indexes.
+    others = set(joined) - set(permitted)
+    return Q(**{within: permitted}) | Q(**{within: others}, owner=user.pk)
 
 
 def require_edit(user: User, flow: Flow) -> None:
@@ -152,5 +181,5 @@ def choose_organization(user: User, organization_id: str | None = None) -> AnyOr
 
 
 def may_grant_rights(user: User) -> bool:
-    """Whoever edits roles and members could give themselves anything."""
+    """For what reaches across organizations."""
     return bool(user.is_active and getattr(user, "is_superuser", False))

@@ -17,6 +17,7 @@ from automations.references.secrets import Revealed
 from automations.values import Json
 
 MAX_LENGTH = 16_384
+MAY_LIST = (rules.ADD_FLOW, rules.CHANGE_SECRET)
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,99}")
 _HOST = re.compile(r"(http://)?((\*\.)?[a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?")
@@ -70,7 +71,7 @@ def delete_secret(user: User, organization: AnyOrganization, name: str) -> None:
 
 def list_secrets(user: User, organization: AnyOrganization) -> list[Secret]:
     """Names and limits, for those who build flows or look after secrets."""
-    if not rules.allowed(user, rules.ADD_FLOW, organization):
+    if not any(rules.allowed(user, permission, organization) for permission in MAY_LIST):
         rules.require(user, rules.CHANGE_SECRET, organization)
     return list(Secret.objects.filter(organization=organization).order_by("name"))
 

@@ -1,20 +1,43 @@
 """What the pages share."""
 
+from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
-from django.http import HttpRequest
-from django.utils.html import format_html
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import reverse
 
-from automations import values
-from automations.values import Json
+from automations.access import rules
+from automations.access.backends import AnyOrganization
+
+MOST_COUNTED = 10_000
+
+
+class CappedPaginator(Paginator):  # type: ignore[type-arg]
+    """Counting a million rows would take longer than everything else on the page."""
+
+    @cached_property
+    def count(self) -> int:
+        rows: Any = self.object_list
+        return int(rows.order_by().values("pk")[:MOST_COUNTED].count())
 
 
 class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
-    """Read-only. Any staff user may open it, and `get_queryset` asks the access rules what they see."""
+    """Django changes nothing here, and `get_queryset` asks the access rules what a user sees."""
 
     show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    paginator = CappedPaginator
+    change_list_template = "automations/admin/list.html"
     lookups: tuple[str, ...] = ()
+    # With any of these somewhere, a user gets the page. With none named, everyone does.
+    view_permissions: tuple[str, ...] = ()
+    empty_text = ""
+
+    class Media:
+        css = {"all": ["automations/admin.css"]}
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # Django would allow ?output__contains=, and so let hidden data be guessed letter by letter.
@@ -24,7 +47,7 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return self.has_view_permission(request)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.is_active
+        return request.user.is_active and (not self.view_permissions or bool(where(request, *self.view_permissions)))
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -35,7 +58,34 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        title = str(self.opts.verbose_name_plural).capitalize()
+        return super().changelist_view(
+            request, {"title": title, "empty_text": self.empty_text, "most_counted": MOST_COUNTED}
+        )
 
-def pretty(value: Json) -> str:
-    text = values.pretty(value)
-    return format_html('<pre style="margin: 0; padding: 0; white-space: pre-wrap; color: inherit">{}</pre>', text)
+    def find(self, request: HttpRequest, object_id: str) -> Any:
+        if (
+            "\0" in object_id
+            or not self.has_view_permission(request)
+            or not (found := self.get_object(request, object_id))
+        ):
+            raise Http404
+        return found
+
+    def url(self, page: str, *arguments: object) -> str:
+        """Within the site through which the user came."""
+        return reverse(f"{self.admin_site.name}:automations_{page}", args=arguments)
+
+    def render(self, request: HttpRequest, template: str, title: str, **context: object) -> HttpResponse:
+        request.current_app = self.admin_site.name
+        shared = {**self.admin_site.each_context(request), "opts": self.opts, "title": title}
+        return TemplateResponse(request, f"automations/admin/{template}.html", shared | context)
+
+
+def where(request: HttpRequest, *permissions: str) -> list[AnyOrganization]:
+    """Once for each request, as the sidebar asks every page several times."""
+    known = request.__dict__.setdefault("automations_where", {})
+    if permissions not in known:
+        known[permissions] = rules.where(request.user, *permissions)
+    return list(known[permissions])

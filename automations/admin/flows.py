@@ -1,48 +1,74 @@
 from collections.abc import Callable
+from typing import Any
 
 from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest
-from django.urls import reverse
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
 from django.utils.html import format_html
+from django.views.decorators.http import require_POST
 
-from automations import values
 from automations.access import rules
-from automations.admin.base import ScopedAdmin, pretty
+from automations.admin import editor
+from automations.admin.base import ScopedAdmin, where
 from automations.errors import Error
-from automations.flows import editing, finding, publishing, running, webhooks
-from automations.models import Flow, Version
+from automations.flows import finding, publishing, running
+from automations.models import Flow
 
 
-@admin.register(Flow)
 class FlowAdmin(ScopedAdmin):
-    list_display = ["name", "published", "enabled", "owner", "organization", "history"]
+    list_display = ["name", "state", "owner", "organization", "updated_at", "shortcuts"]
     list_filter = ["enabled"]
     lookups = ("enabled__exact",)
     search_fields = ["name"]
     ordering = ["name"]
-    fields = ["name", "id", "organization", "owner", "published", "enabled", "webhook_url", "history", "file"]
-    actions = ["run_now", "enable", "disable", "take_over"]
+    actions = ["enable", "disable", "take_over"]
+    empty_text = "A flow is a trigger and what follows from it. Add one, from scratch or from an example."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Flow]:
         return finding.list_flows(request.user).select_related("owner", "organization")
 
-    @admin.display(description="runs")
-    def history(self, flow: Flow) -> str:
-        runs = reverse(f"{self.admin_site.name}:automations_run_changelist")
-        return format_html('<a href="{}?flow__id__exact={}">Runs</a>', runs, flow.id)
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return bool(where(request, rules.ADD_FLOW))
 
-    @admin.display(description="webhook")
-    def webhook_url(self, flow: Flow) -> str | None:
-        return (webhooks.describe(flow) or {}).get("url") or "-"
+    def get_urls(self) -> list[URLPattern]:
+        guarded = self.admin_site.admin_view
+        return [
+            path("api/<path:route>", guarded(editor.api), name="automations_api"),
+            path("<uuid:flow_id>/run/", guarded(require_POST(self.run_now)), name="automations_flow_run"),
+            *super().get_urls(),
+        ]
 
-    @admin.display(description="draft")
-    def file(self, flow: Flow) -> str:
-        return pretty(editing.export_flow(flow))
+    def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
+        if not (found := where(request, rules.ADD_FLOW)):
+            raise PermissionDenied
+        organizations = [{"id": str(each.pk), "name": str(each)} for each in found]
+        return editor.page(self, request, "New flow", "new", organizations=organizations)
 
-    @admin.action(description="Run selected flows now")
-    def run_now(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
-        self._each(request, flows, "started", lambda flow: running.start(flow, user=request.user, refuse_if_full=True))
+    def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
+        flow = self.find(request, object_id)
+        return editor.page(self, request, flow.name, "editor", id=flow.id)
+
+    def run_now(self, request: HttpRequest, flow_id: str) -> HttpResponse:
+        try:
+            return redirect(self.url("run_change", running.start(flow_id, user=request.user, refuse_if_full=True)))
+        except Error as error:
+            self.message_user(request, str(error), messages.ERROR)
+            return redirect(self.url("flow_changelist"))
+
+    def state(self, flow: Flow) -> str:
+        if not flow.published:
+            return format_html('<span class="status">{}</span>', "Draft")
+        kind, text = ("succeeded", "Enabled") if flow.enabled else ("warning", "Disabled")
+        return format_html('<span class="status {}">{}</span> version {}', kind, text, flow.published.number)
+
+    @admin.display(description="")
+    def shortcuts(self, flow: Flow) -> str:
+        runs = format_html('<a href="{}?flow={}">Runs</a>', self.url("run_changelist"), flow.id)
+        button = '{} <button class="button in-row" formaction="{}">Run now</button>'
+        return format_html(button, runs, self.url("flow_run", flow.id)) if flow.published_id else runs
 
     @admin.action(description="Enable selected flows")
     def enable(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
@@ -64,17 +90,3 @@ class FlowAdmin(ScopedAdmin):
                 self.message_user(request, str(error), messages.ERROR)
             else:
                 self.message_user(request, f'"{flow}" is {done}.')
-
-
-@admin.register(Version)
-class VersionAdmin(ScopedAdmin):
-    list_display = ["__str__", "flow", "author", "created_at"]
-    list_select_related = ["flow", "author"]
-    ordering = ["-id"]
-    fields = ["flow", "number", "author", "created_at", "file"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Version]:
-        return Version.objects.filter(flow__in=rules.flows(request.user)).defer("document", "flow__draft")
-
-    def file(self, version: Version) -> str:
-        return pretty(values.decode(version.document))

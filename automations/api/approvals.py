@@ -8,7 +8,6 @@ from automations.api.base import View
 from automations.api.responses import respond
 from automations.approvals import deciding, reading
 from automations.approvals.deciding import Decision, Verdict
-from automations.flows.finding import find_flow_id
 
 
 class Filters(BaseModel):
@@ -20,12 +19,7 @@ class Filters(BaseModel):
 
 class ApprovalList(View):
     def get(self, request: Request) -> HttpResponse:
-        given = self.query(Filters)
-        flow_id = find_flow_id(request.user, given.flow) if given.flow else None
-        rows = reading.list_approvals(
-            request.user, status=given.status, flow_id=flow_id, run_id=given.run, mine=given.mine
-        )
-        return self.page(rows, reading.summary)
+        return self.page(reading.list_approvals(request.user, **self.query(Filters).model_dump()), reading.summary)
 
 
 class ApprovalDetail(View):

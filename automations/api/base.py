@@ -15,19 +15,32 @@ from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.views import APIView, set_rollback
 
-from automations.access.backends import User
+from automations.access import rules
+from automations.access.backends import AnyOrganization, User
 from automations.access.credentials import token_user
 from automations.api.responses import refuse, respond
 from automations.errors import Error, NotFound
 from automations.graph.issues import parse
 from automations.triggers import bodies
 
+# Set on a request that came through admin, which has checked its session and its CSRF token.
+ADMIN_USER = "automations_admin_user"
+
 Body = TypeVar("Body", bound=pydantic.BaseModel)
 
 
 class TokenAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None]:
+        if user := getattr(request, ADMIN_USER, None):
+            return user, None
         return token_user(request.headers.get("authorization", ""), writing=request.method not in SAFE_METHODS), None
+
+
+class InOrganization(pydantic.BaseModel):
+    organization: str | int | None = None
+
+    def organization_of(self, user: User) -> AnyOrganization:
+        return rules.choose_organization(user, None if self.organization is None else str(self.organization))
 
 
 class Pages(CursorPagination):

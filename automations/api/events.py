@@ -1,23 +1,16 @@
 from typing import Any
 
 from django.http import HttpResponse
-from pydantic import BaseModel
 from rest_framework.request import Request
 
-from automations.access import rules
-from automations.access.backends import AnyOrganization, User
-from automations.api.base import View
+from automations.api.base import InOrganization, View
 from automations.api.responses import respond
 from automations.events import bus, types
 from automations.runs import signals
 
 
-class Addressed(BaseModel):
+class Addressed(InOrganization):
     payload: Any = None
-    organization: str | int | None = None
-
-    def organization_of(self, user: User) -> AnyOrganization:
-        return rules.choose_organization(user, None if self.organization is None else str(self.organization))
 
 
 class Emit(Addressed):

@@ -4,15 +4,26 @@ from django.http import HttpResponse
 from pydantic import BaseModel, Field
 from rest_framework.request import Request
 
-from automations.api.base import View
+from automations.api.base import InOrganization, View
 from automations.api.responses import respond
-from automations.flows import finding, running
+from automations.flows import editing, finding, running
 from automations.replay import report
+
+
+class New(InOrganization):
+    file: Any
+    find_free_name: bool = False
 
 
 class FlowList(View):
     def get(self, request: Request) -> HttpResponse:
         return self.page(finding.list_flows(request.user), finding.summary)
+
+    def post(self, request: Request) -> HttpResponse:
+        body = self.body(New)
+        organization = body.organization_of(request.user)
+        flow = editing.create_flow(request.user, body.file, organization, find_free_name=body.find_free_name)
+        return respond(finding.summary(flow), 201)
 
 
 class FlowDetail(View):
@@ -31,13 +42,17 @@ class FlowRun(View):
 
 
 class Test(Start):
+    file: dict[str, Any] | None = None
     pins: dict[str, Any] = {}
 
 
 class FlowTest(View):
     def post(self, request: Request, flow: str) -> HttpResponse:
         found, body = finding.find_flow(request.user, flow), self.body(Test)
-        return respond({"run_id": running.start_draft(found, body.input, user=request.user, pins=body.pins)}, 202)
+        return respond(
+            {"run_id": running.start_draft(found, body.input, user=request.user, document=body.file, pins=body.pins)},
+            202,
+        )
 
 
 class Replay(BaseModel):

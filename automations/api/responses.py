@@ -24,7 +24,7 @@ def respond(data: object, status: int = 200) -> HttpResponse:
 
 
 def refuse(error: Error) -> HttpResponse:
-    response = respond(error.report(), _STATUSES.get(type(error), 400))
+    response = respond(error.report(), next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400))
     if isinstance(error, Unauthenticated):
         response["WWW-Authenticate"] = "Bearer"
     if isinstance(error, MethodNotAllowed):

@@ -34,11 +34,10 @@ def ask(
     Approver.objects.bulk_create(rows.values())
     approvals = (Approval(review=review, index=index, item=values.encode(item)) for index, item in enumerate(items))
     Approval.objects.bulk_create(approvals, batch_size=500)
-    flow = review.run.flow
-    title = f'"{flow}" needs your decision'
-    notifications.notify(
-        people, flow, NOTICE, clock.now(), title=title, text=review.title, link=link("automations:inbox")
-    )
+    flow, page = review.run.flow, link("automations:inbox")
+    if review.run.version.number is not None:  # a test's author is watching
+        title = f'"{flow}" needs your decision'
+        notifications.notify(people, flow, NOTICE, clock.now(), title=title, text=review.title, link=page)
 
 
 def _resolve(organization: AnyOrganization, who: User | int | str) -> tuple[Approver | None, list[User]]:

@@ -15,8 +15,8 @@ from automations.chunks import chunks
 from automations.conf import config
 from automations.errors import Conflict, Denied, Invalid
 from automations.models import Approval, Review, Run
+from automations.outcome import Outcome
 from automations.runs import clock, waking
-from automations.runs.control import Outcome
 from automations.runs.database import bounded_transaction, lock_run
 
 Verdict = Literal["approved", "rejected"]

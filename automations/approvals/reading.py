@@ -7,9 +7,10 @@ from django.db.models import F, Q, QuerySet
 
 from automations import values
 from automations.access import rules
-from automations.access.backends import User
+from automations.access.backends import AnyOrganization, User
 from automations.errors import Invalid, NotFound
-from automations.models import Approval
+from automations.models import Approval, Flow
+from automations.models.flows import called
 from automations.runs import clock
 from automations.values import Json
 
@@ -17,7 +18,13 @@ ANY_STATUS = "all"
 
 
 def list_approvals(
-    user: User, *, status: str = "pending", flow_id: UUID | None = None, run_id: UUID | None = None, mine: bool = False
+    user: User,
+    *,
+    status: str = "pending",
+    flow: str | None = None,
+    run: UUID | None = None,
+    organization: AnyOrganization | None = None,
+    mine: bool = False,
 ) -> QuerySet[Approval]:
     """Newest first. With `mine`, only those that the user may decide."""
     rows = rules.approvals_to_decide(user) if mine else rules.approvals(user)
@@ -27,11 +34,17 @@ def list_approvals(
         rows = rows.filter(status=status)
     if status == "pending":
         rows = rows.filter(Q(review__expires_at=None) | Q(review__expires_at__gt=clock.now()))
-    if flow_id:
-        rows = rows.filter(review__run__flow=flow_id)
-    if run_id:
-        rows = rows.filter(review__run=run_id)
-    named = rows.annotate(flow_id=F("review__run__flow"), flow_name=F("review__run__flow__name"))
+    if flow is not None:  # not through `find_flow`, as an approver need not see the flow
+        rows = rows.filter(review__run__flow__in=Flow.objects.filter(called(flow)))
+    if run:
+        rows = rows.filter(review__run=run)
+    if organization is not None:
+        rows = rows.filter(review__organization=organization)
+    named = rows.annotate(
+        flow_id=F("review__run__flow"),
+        flow_name=F("review__run__flow__name"),
+        version=F("review__run__version__number"),
+    )
     return named.select_related("review").order_by("-id")
 
 
@@ -56,6 +69,7 @@ def summary(approval: Json) -> dict[str, Json]:
         "flow": approval.flow_id,
         "flow_name": approval.flow_name,
         "run": review.run_id,
+        "is_test": approval.version is None,
         "node": review.node,
         "created_at": review.created_at,
         "expires_at": review.expires_at,

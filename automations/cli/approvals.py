@@ -7,11 +7,12 @@ from uuid import UUID
 import typer
 
 from automations import values
+from automations.access import rules
 from automations.approvals import deciding, reading
 from automations.approvals.deciding import Decision, Verdict
-from automations.cli.options import AsJson, AsUser, OfFlow, acting_user, read_input
+from automations.cli.options import AsJson, AsUser, InOrganization, OfFlow, acting_user, named_organization, read_input
 from automations.cli.output import coloured, print_done, print_json, print_outcome, print_table, say, shortened
-from automations.flows.finding import find_flow_id
+from automations.errors import NotFound
 from automations.graph.issues import parse
 
 OfRun = Annotated[UUID | None, typer.Option("--run", metavar="ID", help="Only this run's.")]
@@ -24,10 +25,11 @@ def list_approvals(
     limit: Annotated[int, typer.Option(min=1, max=100_000)] = 100,
     as_json: AsJson = False,
     as_user: AsUser = None,
+    org: InOrganization = None,
 ) -> None:
     """List the newest approvals that are asked of you, or by runs whose data you may see."""
     user = acting_user(as_user)
-    rows = reading.list_approvals(user, status=status, flow_id=find_flow_id(user, flow) if flow else None, run_id=run)
+    rows = reading.list_approvals(user, status=status, flow=flow, run=run, organization=named_organization(user, org))
     approvals = [reading.summary(row) for row in rows[:limit]][::-1]
     if as_json:
         return print_json(approvals)
@@ -60,6 +62,7 @@ def _deciding(verdict: Verdict, help: str) -> Callable[..., None]:
         run: OfRun = None,
         as_json: AsJson = False,
         as_user: AsUser = None,
+        org: InOrganization = None,
     ) -> None:
         user, decision = acting_user(as_user), parse(Decision, {"edits": read_input(edits), "comment": comment})
         if bool(ids) == bool(flow or run):
@@ -70,10 +73,10 @@ def _deciding(verdict: Verdict, help: str) -> Callable[..., None]:
         if decision.edits:
             raise typer.BadParameter("--edits is for one approval at a time.")
         if not ids:
-            rows = reading.list_approvals(
-                user, flow_id=find_flow_id(user, flow) if flow else None, run_id=run, mine=True
-            )
-            ids = list(rows.values_list("id", flat=True))
+            organization = None if run else rules.choose_organization(user, org)
+            rows = reading.list_approvals(user, flow=flow, run=run, organization=organization, mine=True)
+            if not (ids := list(rows.values_list("id", flat=True))):
+                raise NotFound("Nothing there is waiting for your decision.")
         return print_outcome(deciding.decide_all(user, ids, verdict, comment), verdict, as_json)
 
     command.__doc__ = help

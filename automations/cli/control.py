@@ -5,29 +5,36 @@ from typing import Annotated
 from uuid import UUID
 
 import typer
-from django.db.models import Q
 
 from automations.access import rules
 from automations.access.backends import User
-from automations.cli.options import AsJson, AsUser, OfFlow, Since, Until, WithStatus, acting_user
+from automations.cli.options import AsJson, AsUser, InOrganization, OfFlow, Since, Until, WithStatus, acting_user
 from automations.cli.output import print_done, print_outcome
 from automations.errors import Denied
+from automations.flows import bulk
 from automations.flows.selection import Selection
 from automations.graph.issues import parse
+from automations.outcome import Outcome
 from automations.runs import control, pruning, reading
-from automations.runs.control import Outcome, Retry
+from automations.runs.control import Retry
 
 RunIds = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Or choose by the filters.")]
 Act = Callable[[User, str], UUID]
-ActOnAll = Callable[[User, Q], Outcome]
+ActOnAll = Callable[[User, Selection], Outcome]
 
 
-def _act(user: User, one: Act, many: ActOnAll, done: str, as_json: bool, **which: object) -> None:
-    given = {name: value for name, value in which.items() if value}
-    if isinstance(ids := given.get("ids"), list) and len(ids) == len(given) == 1:
+def _act(user: User, one: Act, many: ActOnAll, done: str, as_json: bool, org: str | None, **given: object) -> None:
+    if (
+        isinstance(ids := given["ids"], list)
+        and len(ids) == 1
+        and sum(each is not None for each in given.values()) == 1
+    ):
         run = reading.brief(one(user, ids[0]))
         return print_done(run, f"Run {run['id']} is {run['status']}.", as_json)
-    return print_outcome(many(user, parse(Selection, given).narrowed(user)), done, as_json)
+    which = parse(Selection, given)
+    if not which.ids:
+        which.organization = str(rules.choose_organization(user, org).pk)
+    return print_outcome(many(user, which), done, as_json)
 
 
 def _simple(help: str, one: Act, many: ActOnAll, done: str) -> Callable[..., None]:
@@ -39,9 +46,20 @@ def _simple(help: str, one: Act, many: ActOnAll, done: str) -> Callable[..., Non
         until: Until = None,
         as_json: AsJson = False,
         as_user: AsUser = None,
+        org: InOrganization = None,
     ) -> None:
         _act(
-            acting_user(as_user), one, many, done, as_json, ids=ids, flow=flow, status=status, since=since, until=until
+            acting_user(as_user),
+            one,
+            many,
+            done,
+            as_json,
+            org,
+            ids=ids or None,
+            flow=flow,
+            status=status,
+            since=since,
+            until=until,
         )
 
     command.__doc__ = help
@@ -59,16 +77,18 @@ def retry(
     until: Until = None,
     as_json: AsJson = False,
     as_user: AsUser = None,
+    org: InOrganization = None,
 ) -> None:
     """Queue failed runs again, to go on at the node that failed."""
     how = Retry(mode="restart" if restart else "newest" if newest else "continue", as_me=as_me)
     _act(
         acting_user(as_user),
         lambda user, run_id: control.retry(user, run_id, how),
-        lambda user, which: control.retry_all(user, which, how),
+        lambda user, which: bulk.retry(user, which, how),
         "queued",
         as_json,
-        ids=ids,
+        org,
+        ids=ids or None,
         flow=flow,
         status=status,
         since=since,
@@ -84,12 +104,8 @@ def prune(as_json: AsJson = False, as_user: AsUser = None) -> None:
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
-    "cancel": _simple(
-        "Stop runs that are pending, waiting or running.", control.cancel, control.cancel_all, "cancelled"
-    ),
-    "end-delay": _simple(
-        "Let runs that are in a delay go on now.", control.end_delay, control.end_all_delays, "queued"
-    ),
+    "cancel": _simple("Stop runs that are pending, waiting or running.", control.cancel, bulk.cancel, "cancelled"),
+    "end-delay": _simple("Let runs that are in a delay go on now.", control.end_delay, bulk.end_delay, "queued"),
     "retry": retry,
     "prune": prune,
 }

@@ -32,10 +32,7 @@ def add(
 ) -> None:
     """Add a user to the organization, or give a member more roles."""
     user, organization = user_and_organization(as_user, org)
-    if service:
-        members.add_service_user(user, organization, name, roles or ())
-    else:
-        members.add_member(user, organization, acting_user(name), roles or ())
+    members.add_by_name(user, organization, name, roles or (), service=service)
     print_done({"user": name}, f"{name} is a member of {organization}.", as_json)
 
 

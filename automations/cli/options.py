@@ -2,17 +2,19 @@
 
 import os
 import sys
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from django.contrib.auth import get_user_model
-from django.core.exceptions import FieldError
+from django.core.exceptions import FieldError, ObjectDoesNotExist
 
 from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
+from automations.access.members import find_user
 from automations.conf import config
 from automations.errors import NotFound
 from automations.flows.editing import export_flow
@@ -35,13 +37,11 @@ FileOrFlow = Annotated[str, typer.Argument(metavar="FILE|FLOW", help="A flow fil
 
 
 def acting_user(name: str | None = None) -> User:
-    model = get_user_model()
-    try:
-        if name is not None:
-            return model._default_manager.get_by_natural_key(name)
-        return model._default_manager.filter(is_superuser=True, is_active=True).order_by("pk")[:1].get()
-    except (model.DoesNotExist, FieldError):
-        raise NotFound(f'There is no user "{name}".' if name else "There is no superuser. Use --as USER.") from None
+    if name is not None:
+        return find_user(name)
+    with suppress(ObjectDoesNotExist, FieldError):
+        return get_user_model()._default_manager.filter(is_superuser=True, is_active=True).order_by("pk")[:1].get()
+    raise NotFound("There is no superuser. Use --as USER.")
 
 
 def named_flow(user: User, flow: str, organization_id: str | None) -> Flow:

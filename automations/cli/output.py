@@ -11,7 +11,7 @@ from rich.text import Text
 from automations import values
 from automations.errors import Error
 from automations.graph.issues import InvalidFlow, Issue
-from automations.runs.control import Outcome
+from automations.outcome import Outcome
 from automations.values import Json
 
 _COLOURS = {

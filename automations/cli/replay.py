@@ -8,7 +8,6 @@ from automations import values
 from automations.cli.options import AsJson, AsUser, FlowName, InOrganization, read_flow_file, user_and_flow
 from automations.cli.output import place, print_json, say, shortened
 from automations.replay import report
-from automations.replay.comparing import KINDS
 from automations.values import Json
 
 
@@ -29,7 +28,7 @@ def replay(
         say(f"Run {run['run']} ({run['created_at']:%F %T})")
         for each in run["differences"]:
             where = place(each["node"], each["iteration"]) if each["node"] else "The run"
-            say(f"  {where} {KINDS[each['kind']]}", *(f"\n      {line}" for line in _details(each)))
+            say(f"  {where} {each['text']}", *(f"\n      {line}" for line in _details(each)))
         if more := run["difference_count"] - len(run["differences"]):
             say(f"  and {more:,} more")
     return say(f"{result['replayed']:,} replayed: {result['same']:,} the same, {result['different']:,} different.")

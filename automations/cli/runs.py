@@ -63,7 +63,7 @@ def _read_pin(text: str) -> tuple[str, Json]:
     target, found, value = text.partition("=")
     if not found:
         raise typer.BadParameter("Write a pin as NODE=JSON or NODE:OUTPUT=JSON.")
-    node, output = target.rsplit(":", 1) if ":" in target else (target, "")
+    node, output = target.rsplit(":", 1) if ":" in target else (target, "")  # "a:b:" is a name with a colon
     return node, {"output": options.read_input(value), "fire": [output] if output else None}
 
 
@@ -96,10 +96,11 @@ def list_runs(
     limit: Annotated[int, typer.Option(min=1, max=10_000)] = 20,
     as_json: AsJson = False,
     as_user: AsUser = None,
+    org: InOrganization = None,
 ) -> None:
     """List the newest runs."""
     user = options.acting_user(as_user)
-    which = parse(Selection, {"flow": flow, "status": status, "since": since, "until": until})
+    which = parse(Selection, {"flow": flow, "status": status, "since": since, "until": until, "organization": org})
     rows = reading.list_runs(user, which.of(user))
     runs = [reading.summary(row) for row in rows[:limit]]
     if as_json:

@@ -2,14 +2,14 @@ from typing import Annotated
 
 import typer
 
-from automations.access.credentials import TOKEN_DAYS, create_token
+from automations.access.credentials import MOST_TOKEN_DAYS, TOKEN_DAYS, create_token
 from automations.cli.options import AsJson, AsUser, acting_user
 from automations.cli.output import print_done
 
 
 def create(
     name: Annotated[str, typer.Option(help="What it is for.")] = "",
-    days: Annotated[int, typer.Option(min=1, max=3_660, help="How long it lasts.")] = TOKEN_DAYS,
+    days: Annotated[int, typer.Option(min=1, max=MOST_TOKEN_DAYS, help="How long it lasts.")] = TOKEN_DAYS,
     read_only: Annotated[bool, typer.Option("--read-only", help="It can change and start nothing.")] = False,
     as_json: AsJson = False,
     as_user: AsUser = None,

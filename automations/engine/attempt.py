@@ -86,9 +86,9 @@ class Attempt:
         node = self.node
         if stand_in := self.host.stand_in(node, self.iteration, self._recorded_input):
             return self._succeed(stand_in.output, stand_in.fired, waits=False)
-        if self.waited:
+        context.resumed = bool(self.waited)
+        if node.type.effect == "database" and (self.waited or self.number > 1):  # what it began may answer at any time
             self.host.hold()
-            context.resumed = True
         # A database node may check rights of its own, as the record nodes do, and needs a fresh owner for that.
         if node.type.permission or node.type.effect == "database":
             self.host.authorize(node.type.permission)
@@ -145,13 +145,14 @@ class Attempt:
         node = self.node
         message = self._message(error)
         # A run that is retried by hand gets another round of attempts.
-        failures = self.number % node.retry.attempts
+        spent, place = self.journal.position.spent, values.encode([node.name, self.iteration])
+        failures = (self.number - spent.get(place, 0)) % node.retry.attempts
         outcome: Outcome
         if failures and not isinstance(error, Error):
             delay = node.retry.delay(failures, error.retry_after if isinstance(error, TemporaryError) else 0)
             outcome = Retrying(self.scope.now() + timedelta(seconds=delay))
         elif node.on_error == "stop" or isinstance(error, RunFull):
-            outcome = Failed(f"{node.name}: {message}")
+            outcome, spent[place] = Failed(f"{node.name}: {message}"), self.number
         else:
             self.journal.position.had_errors = True
             fired = {"continue": node.pass_through, "skip": (), "branch": (ERROR,)}[node.on_error]

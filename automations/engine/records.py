@@ -73,6 +73,7 @@ class Position:
 
     levels: list[Level] = field(default_factory=lambda: [Level()])
     variables: dict[str, int] = field(default_factory=dict)  # the step that last set each
+    spent: dict[str, int] = field(default_factory=dict)  # attempts at a step by the time that it failed the run
     count: int = 0
     size: int = 0
     had_errors: bool = False

@@ -11,6 +11,7 @@ from automations.engine.records import Failed, Level, Outcome, Paused, Step, Ste
 from automations.graph.nesting import DONE, EACH
 from automations.graph.plan import Block, Node, Plan
 from automations.graph.registry import Effect
+from automations.graph.wiring import ERROR
 from automations.references.scope import Scope
 from automations.references.secrets import Secrets
 from automations.values import Json
@@ -146,7 +147,9 @@ class Walk:
         item = arrived[-1] if arrived else None
         output = None if step.status == "skipped" else step.value
         items: dict[str, Json] = {}
-        if step.status == "succeeded" and callable(node.type.passes):
+        if step.fired == (ERROR,) and ERROR not in node.outputs:
+            passed = output
+        elif step.status == "succeeded" and callable(node.type.passes):
             items = {name: node.type.passes(name, output, step.settings) for name in step.fired or ()}
             passed = next(iter(items.values()), None)
         elif step.status == "succeeded":

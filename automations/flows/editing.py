@@ -1,6 +1,7 @@
 """Drafts. Each save names the revision that it builds on, so that nobody overwrites what they have not seen."""
 
 from dataclasses import dataclass
+from itertools import chain, count
 
 from django.db import IntegrityError, transaction
 
@@ -37,6 +38,18 @@ def import_flow(
         rules.require(user, rules.ADD_FLOW, organization)
     issues = save_draft(user, flow, document, flow.revision if revision is None else revision)
     return Imported(flow, issues, publishing.publish(user, flow, flow.revision) if publish else None)
+
+
+@transaction.atomic
+def create_flow(user: User, document: Json, organization: AnyOrganization, *, find_free_name: bool = False) -> Flow:
+    """Unlike an import, it never overwrites a draft."""
+    rules.require(user, rules.ADD_FLOW, organization)
+    name, flows = parse_file(document, config()).name, Flow.objects.filter(organization=organization, archived=False)
+    candidates = chain([name], (f"{name[:190]} {number}" for number in count(2)))
+    free = next(each for each in candidates if not flows.filter(name=each).exists())
+    if free != name and not find_free_name:
+        raise Conflict(f'Another flow is already called "{name}".')
+    return import_flow(user, document | {"name": free}, organization, revision=0).flow
 
 
 def save_draft(user: User, flow: Flow, document: Json, revision: int) -> Issues:

@@ -7,8 +7,8 @@ from automations.errors import Denied, Error
 from automations.events.cause import Cause, caused_by
 from automations.flows.running import runnable
 from automations.graph.plan import Plan
-from automations.links import link
-from automations.models import Run
+from automations.links import admin_link
+from automations.models import Flow, Run
 from automations.runs import aftermath, clock, history
 from automations.runs.plans import compiled_if_valid
 from automations.runs.starting import enqueue
@@ -55,13 +55,19 @@ def _start_failure_flow(run: Run, owner: User, name: str) -> None:
         enqueue(target, payload, ORIGIN, actor_id=run.actor_id, debounce=True)
 
 
+def tell_heir(user: User, flow: Flow) -> None:
+    """On taking a flow over."""
+    if run := rules.runs_to_inherit(user).filter(flow=flow).defer("payload", "output").last():
+        _tell_new_owner(run)
+
+
 def _tell_new_owner(run: Run) -> None:
     if (owner := run.flow.owner) and rules.runs_to_inherit(owner).filter(pk=run.id).exists():
         _tell(owner, run, "Its owner has left. You may continue it as yourself.")
 
 
 def _tell(user: User, run: Run, text: str) -> None:
-    page = link("admin:automations_run_change", run.id)
+    page = admin_link(user, "automations_run_change", run.id)
     notifications.notify(
         [user], run.flow, ORIGIN, clock.now(), title=f'A run of "{run.flow}" failed', text=text, link=page
     )

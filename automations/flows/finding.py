@@ -1,16 +1,17 @@
 """Flows by id or name, among those that a user may see."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
 from automations.errors import Invalid, NotFound
 from automations.models import Flow
+from automations.models.flows import called
 from automations.values import Json, storable
 
 _MAY_CHANGE = ["name", "owner", "draft", "revision", "saved_by", "published", "enabled", "archived"]
@@ -23,10 +24,7 @@ def list_flows(user: User, organization: AnyOrganization | None = None) -> Query
 
 def find_flow(user: User, flow: Flow | UUID | str, organization: AnyOrganization | None = None) -> Flow:
     text = storable(str(flow.pk if isinstance(flow, Flow) else flow))
-    match = Q(name=text)
-    with suppress(ValueError):
-        match |= Q(pk=UUID(text))
-    found = [] if "\0" in text else list(list_flows(user, organization).filter(match)[:2])
+    found = list(list_flows(user, organization).filter(called(text))[:2])
     if not found:
         raise NotFound(f'There is no flow "{text}".')
     if len(found) > 1:
@@ -34,12 +32,12 @@ def find_flow(user: User, flow: Flow | UUID | str, organization: AnyOrganization
     return found[0]
 
 
-def find_flow_id(user: User, flow: str) -> UUID:
+def find_flow_id(user: User, flow: str, organization: AnyOrganization | None = None) -> UUID:
     """For filtering runs, which a user may see without seeing their flow."""
     try:
         return UUID(flow)
     except ValueError:
-        return find_flow(user, flow).id
+        return find_flow(user, flow, organization).id
 
 
 @contextmanager
@@ -61,4 +59,21 @@ def summary(flow: Flow) -> dict[str, Json]:
         "revision": flow.revision,
         "enabled": flow.enabled,
         "owner": flow.owner_id,
+    }
+
+
+def details(user: User, flow: Flow) -> dict[str, Json]:
+    """With what the user may do to it."""
+    may = {
+        "edit": rules.passes(rules.require_edit, user, flow),
+        "publish": rules.passes(rules.require_owner, user, flow, "publish it"),
+        "run": rules.passes(rules.require_run, user, flow),
+        "take_over": flow.owner_id != user.pk and rules.allowed(user, rules.CHANGE_FLOW, flow.organization),
+    }
+    return {
+        **summary(flow),
+        "owner_name": flow.owner and flow.owner.get_username(),
+        "saved_by": flow.saved_by,
+        "is_published": bool(flow.published and flow.published.document == flow.draft),
+        "may": may,
     }

@@ -6,7 +6,7 @@ from automations import values
 from automations.access import audit, rules
 from automations.access.backends import User
 from automations.conf import config
-from automations.errors import Conflict
+from automations.errors import StaleDraft
 from automations.flows import failures, listening, versions, webhooks
 from automations.flows.finding import locked
 from automations.graph.compiler import compile_flow
@@ -32,7 +32,7 @@ def roll_back(user: User, flow: Flow, number: int) -> str | None:
 
 def require_revision(flow: Flow, revision: int) -> None:
     if revision != flow.revision:
-        raise Conflict(
+        raise StaleDraft(
             f'The draft of "{flow}" is at revision {flow.revision}, saved by {flow.saved_by}, and not at {revision}.'
             " Look at that one first."
         )
@@ -69,6 +69,7 @@ def take_over(user: User, flow: Flow) -> None:
             listening.require_trigger(Reach(user, flow.organization), compiled(flow.published_id).plan)
         previous, flow.owner = flow.owner, user
         _changed(user, flow, "flow.taken_over", previous_owner=previous and previous.get_username())
+        failures.tell_heir(user, flow)
 
 
 def archive(user: User, flow: Flow) -> None:

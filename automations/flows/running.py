@@ -50,10 +50,14 @@ def runnable(user: User, flow: Flow | UUID | str, organization: AnyOrganization 
     return Target(flow.id, flow.published_id, flow.owner_id)
 
 
-def start_draft(flow: Flow, payload: object, *, user: User, pins: Pins | None = None, wake: bool = True) -> UUID:
-    """Queue a test of the draft, with the tester's own rights."""
+def start_draft(
+    flow: Flow, payload: object, *, user: User, document: Json = None, pins: Pins | None = None, wake: bool = True
+) -> UUID:
+    """Queue a test of the draft, or of an unsaved `document`, with the tester's own rights."""
     rules.require_edit(user, flow)
-    return _start_test(flow, values.decode(flow.draft), payload, user, pins or {}, wake)
+    return _start_test(
+        flow, values.decode(flow.draft) if document is None else document, payload, user, pins or {}, wake
+    )
 
 
 @transaction.atomic

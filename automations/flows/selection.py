@@ -5,14 +5,28 @@ from typing import Annotated
 from uuid import UUID
 
 from django.db.models import Q
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
+from automations.access import rules
 from automations.access.backends import User
 from automations.errors import Invalid
 from automations.flows.finding import find_flow_id
 from automations.models import Run
+from automations.runs.reading import with_status
 
-Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
+_FILTERS = ("ids", "flow", "status", "since", "until")
+
+
+def _time(text: object) -> datetime:
+    # Not pydantic's reading, to which 20300131 is a number of seconds, and so matches every run.
+    try:
+        time = datetime.fromisoformat(str(text))
+        return (time if time.tzinfo else time.replace(tzinfo=UTC)).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("Input should be an ISO time, such as 2030-01-31T09:00Z") from None
+
+
+Time = Annotated[datetime, BeforeValidator(_time)]
 
 
 class Selection(BaseModel):
@@ -21,19 +35,30 @@ class Selection(BaseModel):
     status: Run.Status | None = None
     since: Time | None = None
     until: Time | None = None
+    organization: str | int | None = None
+
+    @property
+    def _given(self) -> list[str]:
+        return [name for name in _FILTERS if getattr(self, name) is not None]
+
+    @property
+    def names_runs(self) -> bool:
+        return self._given == ["ids"]
 
     def of(self, user: User) -> Q:
+        organization = None if self.organization is None else rules.choose_organization(user, str(self.organization))
         lookups = {
             "pk__in": self.ids,
-            "flow": self.flow if self.flow is None else find_flow_id(user, self.flow),
-            "status": self.status,
+            "flow": self.flow if self.flow is None else find_flow_id(user, self.flow, organization),
+            "flow__organization": organization,
             "created_at__gte": self.since,
             "created_at__lt": self.until,
         }
-        return Q(**{name: value for name, value in lookups.items() if value is not None})
+        given = Q(**{name: value for name, value in lookups.items() if value is not None})
+        return given & with_status(self.status) if self.status else given
 
     def narrowed(self, user: User) -> Q:
         """For changing runs, where an empty request must not mean all of them."""
-        if not (which := self.of(user)):
-            raise Invalid(f"Say which runs, by any of {', '.join(Selection.model_fields)}.")
-        return which
+        if not self._given:
+            raise Invalid(f"Say which runs, by any of {', '.join(_FILTERS)}.")
+        return self.of(user)

@@ -1,7 +1,6 @@
 """A flow's history."""
 
 import difflib
-from itertools import islice
 
 from automations import values
 from automations.conf import config
@@ -22,19 +21,25 @@ def history(flow: Flow) -> list[dict[str, Json]]:
 
 
 def find_version(flow: Flow, number: int) -> Version:
-    if not (version := flow.versions.filter(number=number).first()):
+    if not (version := 0 < number < 2**31 and flow.versions.filter(number=number).first()):
         raise NotFound(f'"{flow}" has no version {number}.')
     return version
 
 
 def diff(flow: Flow, old: int | None = None, new: int | None = None) -> str:
-    """A unified diff: by default, from the published version to the draft."""
-    before = flow.published if old is None else find_version(flow, old)
+    """A unified diff: by default, from the published version to the draft. Where nodes are drawn does not count."""
+    before = flow.published if old is None else find_version(flow, old) if old else None
     after = None if new is None else find_version(flow, new)
     texts = (before.document if before else "{}", after.document if after else flow.draft)
-    lines = [values.pretty(values.decode(text)).splitlines() for text in texts]
+    lines = [values.pretty(_without_layout(values.decode(text))).split("\n") for text in texts]
     labels = (str(before or "Nothing"), str(after or f"Draft, revision {flow.revision}"))
     return "\n".join(difflib.unified_diff(lines[0], lines[1], labels[0], labels[1], lineterm=""))
+
+
+def _without_layout(document: Json) -> Json:
+    for node in document.get("nodes", ()):
+        node.pop("position", None)
+    return document
 
 
 def next_times(document: Json, count: int) -> list[str]:
@@ -42,4 +47,4 @@ def next_times(document: Json, count: int) -> list[str]:
     settings = compile_flow(document, config()).trigger_settings
     if not isinstance(settings, ScheduleSettings):
         raise Invalid("The flow's trigger is no schedule.")
-    return [time.astimezone(settings.timezone).isoformat() for time in islice(settings.times(clock.now()), count)]
+    return settings.next_times(clock.now(), count)

@@ -21,11 +21,9 @@ def listen(flow: Flow, plan: Plan) -> str | None:
     if not isinstance(settings, HttpSettings) or plan.trigger.disabled:
         Webhook.objects.filter(flow=flow).update(path=None)
         return None
-    # No path can hold an "@", so the default organization cannot take another's address.
-    prefix = "" if flow.organization_id == backend().default_organization_id else f"@{flow.organization_id}/"
     try:
         with transaction.atomic():
-            webhook, _ = Webhook.objects.update_or_create(flow=flow, defaults={"path": prefix + settings.path})
+            webhook, _ = Webhook.objects.update_or_create(flow=flow, defaults={"path": path_of(flow, settings)})
     except IntegrityError:
         raise Invalid(f'Another flow already listens at the path "{settings.path}".') from None
     needs_secret = settings.auth in ("bearer", "header") and not settings.secret
@@ -52,9 +50,14 @@ def _replace_secret(webhook: Webhook) -> str:
 
 def describe(flow: Flow, secret: str | None = None) -> dict[str, str | None] | None:
     path = Webhook.objects.filter(flow=flow).values_list("path", flat=True).first()
-    if not path:
-        return None
-    return {
-        "url": config().base_url.rstrip("/") + reverse("automations:webhook", args=[path]),
-        "secret": secret,
-    }
+    return {"url": url_of(path), "secret": secret} if path else None
+
+
+def path_of(flow: Flow, settings: HttpSettings) -> str:
+    # No path can hold an "@", so the default organization cannot take another's address.
+    prefix = "" if flow.organization_id == backend().default_organization_id else f"@{flow.organization_id}/"
+    return prefix + settings.path
+
+
+def url_of(path: str) -> str:
+    return config().base_url.rstrip("/") + reverse("automations:webhook", args=[path])

@@ -1,11 +1,12 @@
 """Types for the fields of a node's settings."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler
+from pydantic_core import CoreSchema
 
 from automations.errors import Error
 from automations.references.grammar import Path
@@ -13,19 +14,55 @@ from automations.references.templates import is_one_reference
 from automations.values import Json, to_text
 
 
+class _Hint:
+    """A marker that the editor learns of, through the settings' JSON Schema."""
+
+    def hints(self) -> dict[str, Json]:
+        raise NotImplementedError
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Json]:
+        return handler(schema) | self.hints()
+
+
 @dataclass(frozen=True)
-class Verbatim:
+class Verbatim(_Hint):
     """Marks a setting in which `{{ }}` is plain text. `reads` finds the paths that it uses by other means."""
 
     reads: Callable[[Json], Iterable[Path]] | None = None
+    rename: Callable[[str, Mapping[str, str]], str] | None = None
+
+    def hints(self) -> dict[str, Json]:
+        return {"x-literal": True}
+
+
+@dataclass(frozen=True)
+class Picker(_Hint):
+    """What the editor offers for a setting, for a list's elements, or for an object's keys."""
+
+    kind: Literal["approver", "event", "field", "flow", "model", "python", "role", "secret", "user"]
+
+    def hints(self) -> dict[str, Json]:
+        return {"x-picker": self.kind}
+
+
+def one_of(*names: str) -> ConfigDict:
+    """For a settings model: the editor has the user choose among these fields."""
+    return ConfigDict(json_schema_extra={"x-one-of": list(names)})
+
+
+class NamedAfterNode:
+    """Marks a setting that defaults to the node's name, and that a rename must therefore write out."""
 
 
 class InUrl:
     """Marks a setting whose references are percent-encoded, except one at the very start."""
 
 
-class OnTrigger:
+class OnTrigger(_Hint):
     """Marks a trigger's setting that is evaluated against the payload, before there is a run."""
+
+    def hints(self) -> dict[str, Json]:
+        return {"x-literal": False}
 
 
 @contextmanager
@@ -54,9 +91,14 @@ def _one_reference(text: str) -> str:
     return text
 
 
-Filter = Annotated[str, AfterValidator(_one_reference), OnTrigger()]
+Filter = Annotated[
+    str,
+    AfterValidator(_one_reference),
+    OnTrigger(),
+    Field(description='Start a run only if this is true, as in {{ eq $json.status "paid" }}.'),
+]
 Text = Annotated[str, BeforeValidator(to_text)]
-SecretName = Annotated[str, Verbatim()]
+SecretName = Annotated[str, Verbatim(), Picker("secret")]
 Url = Annotated[str, InUrl()]
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_bool)]
 Integer = Annotated[int, BeforeValidator(_not_bool)]

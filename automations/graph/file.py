@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from automations import values
 from automations.errors import Invalid
+from automations.graph.fields import Picker
 from automations.graph.issues import InvalidFlow, Issues, explain
 from automations.limits import Limits
 from automations.values import Json
@@ -37,12 +38,13 @@ class Retry(_Part):
         return min(max(self.delay_seconds * 2.0 ** (failures - 1), at_least), self.max_delay_seconds)
 
 
+Key = Annotated[str, Field(description="Makes it count for each value, such as {{ $json.customer }}.")]
 Seconds = Annotated[float, Field(gt=0, le=YEAR_SECONDS)]
 
 
 class Concurrency(_Part):
     limit: int = Field(default=1, ge=1, le=10_000)
-    key: str = ""
+    key: Key = ""
     when_full: Literal["queue", "drop"] = "queue"
 
 
@@ -53,17 +55,17 @@ class RateLimit(_Part):
 
 class Debounce(_Part):
     seconds: Seconds
-    key: str = ""
+    key: Key = ""
 
 
 class FlowSettings(_Part):
-    retry: Retry = Retry()
-    concurrency: Concurrency | None = None
-    rate_limit: RateLimit | None = None
-    debounce: Debounce | None = None
+    retry: Retry = Field(default=Retry(), description="For each step. The delay doubles from one attempt to the next.")
+    concurrency: Concurrency | None = Field(default=None, description="How many runs may be under way at once.")
+    rate_limit: RateLimit | None = Field(default=None, description="How many runs may start in a time.")
+    debounce: Debounce | None = Field(default=None, description="Of a burst of triggers, only the last runs.")
     timeout_seconds: Seconds | None = None
-    backlog_limit: int | None = Field(default=None, ge=1)
-    failure_flow: Name | None = None
+    backlog_limit: int | None = Field(default=None, ge=1, description="With this many pending, requests are refused.")
+    failure_flow: Annotated[Name | None, Picker("flow")] = Field(default=None, description="Runs when a run fails.")
 
     @property
     def has_gates(self) -> bool:

@@ -39,6 +39,7 @@ class NodeType:
     check: Callable[[RawSettings], None] | None
     takes_secrets: bool
     remembers: bool
+    listed: bool
     execute: Callable[[Any, Any], object]
 
     def passed_on(self, output: Json, item: Json) -> Json:
@@ -63,6 +64,7 @@ def node(
     kind: Kind = "action",
     takes_secrets: bool = False,
     remembers: bool = False,
+    listed: bool = True,
 ) -> Callable[[Function], Function]:
     """Register `function(ctx, settings)` as a node type.
 
@@ -95,6 +97,7 @@ def node(
             check=check,
             takes_secrets=takes_secrets,
             remembers=remembers,
+            listed=listed,
             execute=function,
         )
         return function

@@ -40,9 +40,9 @@ class CompiledSettings:
 
 
 def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> CompiledSettings:
-    fields = {info.alias or name: info for name, info in node_type.settings.model_fields.items()}
+    fields = fields_of(node_type)
     raw = {key: info.default for key, info in fields.items() if has_reference(info.default)} | spec.settings
-    literal = {key for key in raw if node_type.kind == "trigger" or _marker(fields.get(key), Verbatim) is not None}
+    literal = {key for key in raw if node_type.kind == "trigger" or marker_of(fields.get(key), Verbatim) is not None}
 
     problems = list(_problems(node_type, raw, literal, list(fields)))
     for problem in problems:
@@ -51,10 +51,10 @@ def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> Com
     template, on_trigger = JsonTemplate(), {}
     for key, value in raw.items():
         info = fields.get(key)
-        template.add(key, value, literal=key in literal, url=bool(_marker(info, InUrl)))
-        if (verbatim := _marker(info, Verbatim)) and verbatim.reads and not problems:
+        template.add(key, value, literal=key in literal, url=bool(marker_of(info, InUrl)))
+        if (verbatim := marker_of(info, Verbatim)) and verbatim.reads and not problems:
             template.reads += verbatim.reads(value)
-        if _marker(info, OnTrigger) and isinstance(value, str) and value:
+        if marker_of(info, OnTrigger) and isinstance(value, str) and value:
             on_trigger[key] = compile_before_run(value, key, spec.name, issues)
     if not node_type.takes_secrets and any(path.root == "secrets" for path in template.reads):
         template.problems.append(f"{node_type.name} cannot read secrets.")
@@ -81,7 +81,11 @@ def compile_before_run(text: str, where: str, node: str | None, issues: Issues) 
     return evaluate
 
 
-def _marker(info: FieldInfo | None, marker: type[Marker]) -> Marker | None:
+def fields_of(node_type: NodeType) -> dict[str, FieldInfo]:
+    return {info.alias or name: info for name, info in node_type.settings.model_fields.items()}
+
+
+def marker_of(info: FieldInfo | None, marker: type[Marker]) -> Marker | None:
     return next((each for each in info.metadata if isinstance(each, marker)), None) if info else None
 
 

@@ -9,6 +9,7 @@ from automations.models.flows import Flow, Version, Webhook
 from automations.models.notices import AuditEntry, Notification
 from automations.models.runs import Run, Step
 from automations.models.secrets import Grant, Secret
+from automations.models.tallies import Overview, Tallied, Tally
 from automations.models.triggers import Listener, Memory, Subscription
 from automations.models.waits import Receipt, Signal, Start
 
@@ -23,6 +24,7 @@ __all__ = [
     "Memory",
     "Notification",
     "Organization",
+    "Overview",
     "Receipt",
     "Review",
     "Role",
@@ -32,6 +34,8 @@ __all__ = [
     "Start",
     "Step",
     "Subscription",
+    "Tallied",
+    "Tally",
     "Token",
     "Version",
     "Webhook",

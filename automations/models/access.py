@@ -42,6 +42,7 @@ class Membership(models.Model):
     is_service = models.BooleanField(default=False, editable=False, help_text="A user made to own flows.")
 
     class Meta:
+        verbose_name = "member"
         constraints = [models.UniqueConstraint(fields=["user", "organization"], name="automations_member_once")]
 
     def __str__(self) -> str:

@@ -1,11 +1,14 @@
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
 
 from automations.models.access import ORGANIZATION
 from automations.models.ids import new_id
+from automations.values import storable
 
 
 class Flow(models.Model):
@@ -39,6 +42,14 @@ class Flow(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+def called(text: str) -> models.Q:
+    """Matches a flow by its name or id."""
+    match = models.Q(pk__in=[]) if "\0" in text else models.Q(name=storable(text))
+    with suppress(ValueError):
+        match |= models.Q(pk=UUID(text))
+    return match
 
 
 class Version(models.Model):
@@ -76,6 +87,7 @@ class Webhook(models.Model):
     previous_until = models.DateTimeField(null=True)
 
     class Meta:
+        verbose_name = "incoming webhook"
         default_permissions = ()
 
     def __str__(self) -> str:

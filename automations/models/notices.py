@@ -17,7 +17,7 @@ class AuditEntry(models.Model):
 
     class Meta:
         default_permissions = ("view",)
-        verbose_name_plural = "audit log"
+        verbose_name_plural = "audit entries"
 
     def __str__(self) -> str:
         return f"{self.user}: {self.action} {self.target}"

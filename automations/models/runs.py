@@ -7,6 +7,7 @@ from automations.models.ids import new_id
 
 READY = Q(status="pending", due_at__isnull=True, queued_at__isnull=False)
 RUNNING = Q(status="running")
+NOT_SUCCEEDED = ~Q(status="succeeded")
 HELD_BACK = Q(status="pending") & (Q(due_at__isnull=False) | Q(queued_at__isnull=True))
 IN_A_LANE = Q(lane__gt="", finished_at__isnull=True)
 AWAITED = Q(awaited=True, finished_at__isnull=True)
@@ -59,6 +60,7 @@ class Run(models.Model):
     root = models.UUIDField(null=True, help_text="The first run of its chain.")
     depth = models.IntegerField(default=0)
     ordinal = models.IntegerField(default=0, help_text="About how many runs its root had led to by then.")
+    successor = models.UUIDField(null=True, help_text="The run that started it over.")
     call = models.UUIDField(null=True, help_text="Shared by the runs that one step of its parent started.")
     call_index = models.IntegerField(null=True)
     awaited = models.BooleanField(default=False, help_text="Whether its parent waits for its result.")
@@ -87,6 +89,8 @@ class Run(models.Model):
         # Partial, so that the queue costs the same beside a million finished runs.
         indexes = [
             models.Index(fields=["flow", "id"], name="automations_run_history"),
+            models.Index(fields=["status", "flow"], condition=NOT_SUCCEEDED, name="automations_run_status"),
+            models.Index(fields=["finished_at"], condition=Q(finished_at__isnull=False), name="automations_run_ended"),
             models.Index(fields=["flow", "queued_at"], condition=READY, name="automations_run_ready"),
             models.Index(fields=["root", "ordinal"], condition=Q(root__isnull=False), name="automations_run_chain"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="automations_run_due"),

@@ -37,6 +37,7 @@ class Subscription(models.Model):
     ciphertext = models.TextField(help_text="The signing secret.")
 
     class Meta:
+        verbose_name = "outgoing webhook"
         default_permissions = ("add",)
 
     def __str__(self) -> str:

@@ -21,12 +21,15 @@ class Receipt(models.Model):
     """A signal has reached a run, and so never does again."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
-    signal = models.ForeignKey(Signal, models.CASCADE, related_name="receipts", db_constraint=False)
+    signal = models.ForeignKey(Signal, models.CASCADE, related_name="receipts", db_constraint=False, db_index=False)
     read = models.BooleanField(default=False)
 
     class Meta:
         default_permissions = ()
-        indexes = [models.Index(fields=["run", "read"], name="automations_receipt_run")]
+        indexes = [
+            models.Index(fields=["run", "read"], name="automations_receipt_run"),
+            models.Index(fields=["signal", "run"], name="automations_receipt_signal"),
+        ]
 
     def __str__(self) -> str:
         return str(self.run_id)

@@ -11,6 +11,7 @@ from automations import values
 from automations.access.credentials import digest
 from automations.access.encryption import decrypt, encrypt
 from automations.errors import PermanentError
+from automations.graph.fields import SecretName
 from automations.models import Grant, Secret
 from automations.net import http
 from automations.references.secrets import Secrets
@@ -26,8 +27,8 @@ class OAuth2(BaseModel):
     type: Literal["oauth2"]
     token_url: str
     client_id: str
-    secret: str
-    refresh_token: str = ""
+    secret: SecretName
+    refresh_token: SecretName = ""
     scope: str = ""
     client_auth: Literal["basic", "body"] = "basic"
 

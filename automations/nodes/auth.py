@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from automations import Context
 from automations.access import secrets
+from automations.graph.fields import SecretName
 from automations.net import oauth
 from automations.net.oauth import OAuth2
 from automations.runs.database import bounded_transaction
@@ -13,19 +14,19 @@ from automations.runs.database import bounded_transaction
 
 class Bearer(BaseModel):
     type: Literal["bearer"]
-    secret: str
+    secret: SecretName
 
 
 class Basic(BaseModel):
     type: Literal["basic"]
     username: str
-    secret: str
+    secret: SecretName
 
 
 class Named(BaseModel):
     type: Literal["header", "query"]
     name: str
-    secret: str
+    secret: SecretName
 
 
 Auth = Annotated[Bearer | Basic | Named | OAuth2, Field(discriminator="type")]

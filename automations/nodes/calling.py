@@ -12,7 +12,7 @@ from automations.access import rules
 from automations.access.credentials import digest
 from automations.conf import config
 from automations.flows.running import runnable
-from automations.graph.fields import Integer, Text
+from automations.graph.fields import Integer, Picker, Text, one_of
 from automations.graph.registry import RawSettings
 from automations.runs import waking
 from automations.runs.calls import Children
@@ -24,10 +24,12 @@ STARTS_AT_ONCE = 200
 
 
 class CallSettings(BaseModel):
-    flow: Annotated[Text, Field(min_length=1, description="Its name or id.")]
+    model_config = one_of("input", "items")
+
+    flow: Annotated[Text, Field(min_length=1, description="Its name or id."), Picker("flow")]
     input: Any = {}
     items: list[Any] = Field(default=[], description="One run for each, with it as the input.")
-    concurrency: Integer = Field(default=10, ge=1, le=1_000)
+    concurrency: Integer = Field(default=10, ge=1, le=1_000, description="How many are under way at once.")
     wait: bool = True
 
     @property
@@ -67,6 +69,8 @@ def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
         _target(ctx, settings)
         if started and settings.wait:
             children.retry_failed()
+    elif settings.wait:
+        children.retry_orphaned()
     # In this order: a child that fails in between is then counted as one or the other.
     under_way, failed = children.under_way(), settings.wait and children.first_failed()
     if failed and not under_way:
@@ -112,4 +116,6 @@ def _gather(ctx: Context, settings: CallSettings, children: Children) -> Called 
                 return None
             config().check("max_output_bytes", size := size + values.size(output), "The size of the children's outputs")
             outputs.append(values.decode(output))
+    if len(ids) < len(settings.payloads):
+        raise PermanentError("Some of the called runs have been pruned. Start the run over.")
     return Called(value=(outputs if settings.has_items else outputs[0]) if settings.wait else None, run_ids=ids)

@@ -22,7 +22,7 @@ def constant(ctx: Context, settings: Value) -> Value:
 
 class SetSettings(BaseModel):
     values: dict[str, Any]
-    keep: bool = False
+    keep: bool = Field(default=False, description="Keep the item's other fields.")
 
 
 @automations.node("core.set", effect="pure")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 import automations
 from automations import Context, PermanentError
 from automations.conf import config
-from automations.graph.fields import Integer, Number, Text, Verbatim, current_item
+from automations.graph.fields import Integer, Number, Text, Verbatim, current_item, one_of
 from automations.graph.file import YEAR_SECONDS
 from automations.graph.nesting import DONE, EACH
 from automations.graph.registry import ITEM, RawSettings
@@ -103,8 +103,12 @@ def _time(value: Json) -> datetime:
 
 
 class DelaySettings(BaseModel):
+    model_config = one_of("seconds", "until")
+
     seconds: Number = Field(default=0, ge=0, le=100 * YEAR_SECONDS)
-    until: Annotated[datetime | None, BeforeValidator(_time)] = None
+    until: Annotated[datetime | None, BeforeValidator(_time)] = Field(
+        default=None, description="Such as 2030-01-31T09:00:00Z."
+    )
 
 
 class Delayed(BaseModel):

@@ -11,7 +11,7 @@ import automations
 from automations import Context, PermanentError, values
 from automations.conf import config
 from automations.errors import Invalid, TooLarge
-from automations.graph.fields import Number, Text, Url, Verbatim
+from automations.graph.fields import Number, Text, Url, Verbatim, one_of
 from automations.graph.registry import RawSettings
 from automations.net import http
 from automations.net.oauth import OAuth2
@@ -25,7 +25,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class BodySettings(BaseModel):
-    json_body: Any = Field(default=None, alias="json")
+    model_config = one_of("json", "form", "text")
+
+    json_body: Any = Field(default=None, alias="json", title="JSON")
     form: dict[str, Any] | None = None
     text: Text | None = None
 
@@ -41,7 +43,7 @@ class BodySettings(BaseModel):
 
 
 class RequestSettings(BodySettings):
-    url: Url = Field(min_length=1)
+    url: Url = Field(min_length=1, title="URL")
     method: Method = "GET"
     query: dict[str, Any] = {}
     headers: dict[str, Text] = {}

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StrictInt
 import automations
 from automations import Context, PermanentError
 from automations.errors import NotFound
-from automations.graph.fields import Integer, as_value_error
+from automations.graph.fields import Integer, Picker, as_value_error
 from automations.graph.registry import Function, RawSettings
 from automations.records.sources import Query, Reach, Record, RecordSource, find_source
 from automations.runs.database import lock_flow
@@ -16,6 +16,7 @@ from automations.triggers.records import ModelName
 from automations.values import Json
 
 Id = StrictInt | Annotated[str, Field(min_length=1)]
+ByField = Annotated[dict[str, Any], Picker("field")]
 
 
 class OfModel(BaseModel):
@@ -31,7 +32,7 @@ class One(OfModel):
 
 
 class Create(OfModel):
-    values: dict[str, Any]
+    values: ByField
 
 
 class Update(One, Create):
@@ -39,12 +40,12 @@ class Update(One, Create):
 
 
 class Upsert(Create):
-    match: dict[str, Any] = Field(min_length=1)
+    match: ByField = Field(min_length=1)
 
 
 class Find(OfModel):
-    where: dict[str, Any] = {}
-    order: list[str] = []
+    where: ByField = {}
+    order: Annotated[list[str], Picker("field")] = []
     limit: Integer = Field(default=100, ge=1, le=10_000)
     offset: Integer = Field(default=0, ge=0, le=2**31)
 

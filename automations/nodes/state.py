@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 import automations
 from automations import Context, PermanentError, values
-from automations.graph.fields import Text, Verbatim, current_item
+from automations.graph.fields import NamedAfterNode, Text, Verbatim, current_item
 from automations.graph.registry import ITEM
 from automations.nodes.data import Value
 from automations.references.scope import MISSING, look
@@ -53,7 +53,9 @@ class OnlyNew(BaseModel):
     key: Annotated[str, Verbatim()] = Field(
         default="", description="The path to an element's id. Else all of it counts."
     )
-    name: Text = Field(default="", description="Keeps apart the lists of one flow. By default, the node's name.")
+    name: Annotated[Text, NamedAfterNode()] = Field(
+        default="", description="Keeps apart the lists of one flow. By default, the node's name."
+    )
 
 
 class New(BaseModel):

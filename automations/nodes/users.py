@@ -1,6 +1,6 @@
 """The organization's members: reading, changing and notifying them."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from django.contrib.auth import get_permission_codename, get_user_model
 from pydantic import BaseModel, Field
@@ -9,7 +9,7 @@ import automations
 from automations import Context, PermanentError
 from automations.access import members, rules
 from automations.access.backends import User, roles_of
-from automations.graph.fields import Text
+from automations.graph.fields import Picker, Text
 from automations.graph.registry import ITEM
 from automations.models import Notification
 from automations.models.cleaning import clean
@@ -20,7 +20,7 @@ CHANGE_USER = f"{_META.app_label}.{get_permission_codename('change', _META)}"
 
 
 class Who(BaseModel):
-    user: Id
+    user: Annotated[Id, Picker("user")]
 
 
 class Changes(Who):
@@ -28,7 +28,7 @@ class Changes(Who):
 
 
 class WithRole(Who):
-    role: str
+    role: Annotated[str, Picker("role")]
 
 
 class Member(BaseModel):
@@ -100,7 +100,7 @@ def remove_role(ctx: Context, settings: WithRole) -> Member:
 
 
 class Message(BaseModel):
-    user: Id | None = Field(default=None, description="The flow's owner, if left out.")
+    user: Annotated[Id | None, Picker("user")] = Field(default=None, description="The flow's owner, if left out.")
     title: Text
     text: Text = ""
 

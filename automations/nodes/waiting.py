@@ -11,7 +11,7 @@ from automations import Context, values
 from automations.access import rules
 from automations.approvals import asking
 from automations.conf import config
-from automations.graph.fields import Number, Text, current_item
+from automations.graph.fields import Number, Picker, Text, current_item
 from automations.graph.file import YEAR_SECONDS
 from automations.graph.registry import ITEM
 from automations.models import Review
@@ -38,8 +38,8 @@ class ReviewSettings(Timed):
     items: Any = current_item()
     title: Text = Field(default="", description="The node's name, if left out.")
     fields: list[str] = Field(default=[], description="What approvers see of an item. All of it, if left out.")
-    editable: list[str] = []
-    approvers: Annotated[list[Id | None], BeforeValidator(_as_list)] = Field(
+    editable: list[str] = Field(default=[], description="The fields of an item that approvers may change.")
+    approvers: Annotated[list[Id | None], BeforeValidator(_as_list), Picker("approver")] = Field(
         default=[], description='Users, and roles as "role:name". The owner, if left out.'
     )
     self_approval: bool = Field(default=True, description="Whether whoever started the run may decide.")

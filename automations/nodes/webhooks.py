@@ -50,7 +50,7 @@ def respond(ctx: Context, settings: RespondSettings) -> Answer:
     return Answer(status=settings.status, headers=headers, body=(body or b"").decode())
 
 
-@automations.node(DELIVER, permission=rules.SUBSCRIBE)
+@automations.node(DELIVER, permission=rules.SUBSCRIBE, listed=False)
 def deliver(ctx: Context, settings: NoSettings) -> dict[str, Any]:
     """Send an event to its subscriber. Only a subscription's own flow can use it."""
     subscription = Subscription.objects.filter(pk=ctx.flow_id).first()

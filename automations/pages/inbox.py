@@ -1,6 +1,7 @@
 """The inbox: plain forms, so that it works on any phone. Only a POST decides."""
 
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -13,6 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.clickjacking import xframe_options_deny
 from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_http_methods
+from pydantic import BaseModel, Field
 
 from automations import values
 from automations.access import notifications
@@ -22,12 +24,17 @@ from automations.approvals.asking import NOTICE
 from automations.approvals.deciding import Decision, Verdict
 from automations.conf import config
 from automations.errors import Error, Invalid
-from automations.links import link
-from automations.runs.control import Outcome
+from automations.graph.issues import parse
+from automations.links import admin_link, link
 from automations.values import Json
 
 PAGE = 50
+LONGEST_INPUT = 50_000
 VERDICTS: dict[str, Verdict] = {"approve": "approved", "reject": "rejected"}
+
+
+class Ids(BaseModel):
+    ids: list[UUID] = Field(max_length=PAGE)
 
 
 @never_cache
@@ -36,16 +43,16 @@ VERDICTS: dict[str, Verdict] = {"approve": "approved", "reject": "rejected"}
 @login_required
 @require_http_methods(["GET", "HEAD", "POST"])
 def inbox(request: HttpRequest) -> HttpResponse:
-    problem = None
-    if request.method == "POST":
-        try:
-            messages.success(request, _act(request.user, request.POST))
+    try:
+        done, problem = _act(request.user, request.POST) if request.method == "POST" else None, None
+    except Error as error:
+        done, problem = None, str(error)
+    page = _page(request)
+    if done:
+        messages.success(request, done)
+        if not any(card["was_typed"] for card in page["cards"]):  # which a redirect would lose
             return redirect(request.get_full_path())
-        except Error as error:
-            problem = str(error)  # shown in place, so that what was typed is not lost
-    return render(
-        request, "automations/inbox.html", _page(request) | {"problem": problem}, status=400 if problem else 200
-    )
+    return render(request, "automations/inbox.html", page | {"problem": problem}, status=400 if problem else 200)
 
 
 def _page(request: HttpRequest) -> dict[str, Any]:
@@ -54,17 +61,29 @@ def _page(request: HttpRequest) -> dict[str, Any]:
     rows = mine.exclude(status="pending") if decided else mine.order_by("id")
     with suppress(ValueError):
         rows = rows.filter(**{"id__lt" if decided else "id__gt": UUID(request.GET.get("after", ""))})
-    cards = [_card(reading.summary(row), request.POST) for row in rows[: PAGE + 1]]
+    found = list(rows[: PAGE + 1])
+    cards = list(_fitting(_card(reading.summary(row), request.POST) for row in found[:PAGE]))
     unread = notifications.inbox(user).filter(read_at=None).exclude(pk__in=notifications.about(user, NOTICE))
     return {
         "decided": decided,
-        "cards": cards[:PAGE],
-        "after": cards[PAGE - 1]["id"] if len(cards) > PAGE else None,
+        "cards": cards,
+        "after": cards[-1]["id"] if len(found) > len(cards) else None,
         "count": None if decided else mine.count(),
         "notices": unread[:20],
-        "admin": getattr(user, "is_staff", False) and link("admin:index"),
+        "admin": admin_link(user, "automations_flow_changelist"),
         "sign_out": link("logout"),
     }
+
+
+def _fitting(cards: Iterable[Json]) -> Iterator[Json]:
+    """One form posts them all, and Django refuses more than 1,000 fields or 2.5 MB."""
+    fields = characters = 0
+    for card in cards:
+        is_first, inputs = not fields, [row["text"] for row in card["rows"] if "input" in row]
+        fields, characters = fields + 2 + len(inputs), characters + sum(map(len, inputs))
+        if not is_first and (fields > 800 or characters > 4 * LONGEST_INPUT):
+            return
+        yield card
 
 
 def _card(approval: dict[str, Json], typed: QueryDict) -> dict[str, Json]:
@@ -75,16 +94,17 @@ def _card(approval: dict[str, Json], typed: QueryDict) -> dict[str, Json]:
     rows = []
     for name in order:
         text, row = _as_text(fields[name]), {"name": name, "was_edited": name in approval["edits"]}
-        if is_open and name in approval["editable"]:
+        if is_open and name in approval["editable"] and len(text) <= LONGEST_INPUT:
             row["input"] = key = f"{card}-{approval['editable'].index(name)}"
             row["lines"], row["is_number"] = (
                 min(text.count("\n") + 1 + len(text) // 50, 10),
                 type(fields[name]) in (int, float),
             )
-            text = str(typed.get(key, text))
+            row["was_typed"] = _lines(text) != _lines(text := str(typed.get(key, text)))
         rows.append(row | {"text": text})
     return approval | {
         "rows": rows,
+        "was_typed": any(row.get("was_typed") for row in rows) or typed.get(f"{card}-comment"),
         "typed": typed.get(f"{card}-comment", ""),
         "selected": str(card) in typed.getlist("selected"),
     }
@@ -102,12 +122,16 @@ def _act(user: User, form: QueryDict) -> str:
     if action not in VERDICTS or not (ids := [one] if one else form.getlist("selected")):
         raise Invalid("Select something first.")
     verdict, decisions = VERDICTS[action], {}
-    for approval in (reading.summary(reading.find_approval(user, each)) for each in ids[:PAGE]):
+    visible = reading.list_approvals(user, status=reading.ANY_STATUS).in_bulk(parse(Ids, {"ids": ids}).ids)
+    for approval in map(reading.summary, visible.values()):
         edits = _edits(approval, form) if verdict == "approved" else {}
         comment = form.get(f"{approval['id']}-comment") or form.get("comment", "")
         decisions[approval["id"]] = Decision(edits=edits, comment=str(comment))
-    outcome = Outcome()
-    for approval_id in decisions:
+    usual = Decision(comment=str(form.get("comment", "")))
+    outcome = deciding.decide_all(
+        user, [each for each in decisions if decisions[each] == usual], verdict, usual.comment
+    )
+    for approval_id in (each for each in decisions if decisions[each] != usual):
         outcome.attempt(approval_id, lambda each: deciding.decide(user, each, verdict, decisions[each]))
     done = f"{outcome.count} {verdict}."
     if outcome.refused:

@@ -85,3 +85,8 @@ def report_changes(source: RecordSource, changes: Sequence[RecordChange]) -> Non
     """Call in the changing transaction: after a create or an update, but before a delete."""
     for observer in observers if changes else ():
         observer(source, changes)
+
+
+def field_names(source: RecordSource) -> list[str]:
+    """For the editor. A source need not say."""
+    return list(getattr(source, "fields", ()))

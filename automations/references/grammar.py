@@ -2,14 +2,16 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from keyword import iskeyword
 
 from lark import Lark, Token, Transformer, UnexpectedInput
 
 from automations.errors import Invalid
 from automations.references.scope import Key
-from automations.values import Json, copy
+from automations.values import Json, copy, encode
 
 MAX_LENGTH = 10_000
 MAX_CALL_DEPTH = 64
@@ -62,6 +64,45 @@ def split(text: str) -> list[str | Expression]:
         parts += [text[end:start], _parse(match[1])]
         end = match.end()
     return [part for part in [*parts, text[end:]] if part != ""]
+
+
+def segment(key: Key) -> str:
+    """One step of a path, as it is written."""
+    if isinstance(key, int):
+        return f"[{key}]"
+    return f".{key}" if re.fullmatch(r"[\w-]+", key) else f"[{encode(key)}]"
+
+
+def python_segment(key: Key) -> str:
+    is_name = isinstance(key, str) and key.isascii() and key.isidentifier() and not iskeyword(key)
+    return f".{key}" if is_name else f"[{encode(key)}]"
+
+
+def rename_steps(text: str, names: Mapping[str, str]) -> str:
+    """Changes real references alone: no plain text, no quoted text, and no longer name."""
+
+    def in_reference(match: re.Match[str]) -> str:
+        source = match[1]
+        try:
+            paths = [(token, _term(token)) for token in _parser().lex(source) if token.type == "PATH"]
+        except (UnexpectedInput, ValueError, Invalid):
+            return match[0]
+        for token, path in reversed(paths):
+            if isinstance(path, Path) and path.root in ("steps", "$node") and path.keys and str(path.keys[0]) in names:
+                first = re.search(_SEGMENT, token)
+                assert first
+                assert token.start_pos is not None
+                new = names[str(path.keys[0])]
+                start, end = (token.start_pos + each for each in first.span())
+                source = source[:start] + (segment(new) if path.root == "steps" else f"[{encode(new)}]") + source[end:]
+        return f"{{{{{source}}}}}"
+
+    pieces, end = [], 0
+    # As `split` goes, since searching on from every unclosed pair of braces would take quadratic time.
+    while (start := text.find("{{", end)) >= 0 and (match := _REFERENCE.match(text, start)):
+        pieces += [text[end:start], in_reference(match)]
+        end = match.end()
+    return "".join([*pieces, text[end:]])
 
 
 def _parse(source: str) -> Expression:

@@ -1,11 +1,10 @@
 """What differs between a run and its replay."""
 
-from collections.abc import Iterator, Mapping
-from itertools import islice, zip_longest
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice, pairwise, zip_longest
 
 from automations import values
 from automations.engine.records import Failed, Outcome, Step, Succeeded
-from automations.graph.plan import Plan
 from automations.models import Run
 from automations.replay.walking import Place, Rehearsal, same
 from automations.values import Json
@@ -14,6 +13,8 @@ Difference = dict[str, Json]
 
 KINDS = {
     "filtered": "would not start",
+    "trigger": "was started by another trigger than the draft's",
+    "order": "would run after a node that it ran before",
     "branch": "would take another branch",
     "changed": "would be given another input",
     "new": "would run, and did not before",
@@ -33,8 +34,10 @@ def latest(steps: list[Step]) -> dict[Place, Step]:
 
 
 def differences(
-    run: Run, old: Plan | None, before: Mapping[Place, Step], replay: Rehearsal, outcome: Outcome
+    run: Run, effects: Collection[str], steps: Mapping[Place, Step], replay: Rehearsal, outcome: Outcome
 ) -> Iterator[Difference]:
+    """`effects` names the nodes that had one in the run's own version."""
+    before = replay.recorded
     after = latest(list(replay.steps.values()))
     for place, step in after.items():
         was = before.get(place)
@@ -43,15 +46,17 @@ def differences(
     for place, given in replay.calls.items():
         if not ((was := before.get(place)) and _ran(was)):
             yield difference("new", place, after=_brief(values.decode(given)))
-        elif not same(was.input, given):
+        elif was.input != "null" and not same(was.input, given):
             yield difference("changed", place, changes=_changes(was.settings, values.decode(given)))
     if replay.unknown:
         yield difference("unknown", replay.unknown)
         return
 
-    effects = {node.name for node, _ in old.nodes() if node.type.effect != "pure"} if old else set()
-    for place, was in before.items():
-        if was.node in effects and _ran(was) and place not in replay.calls:
+    both = [place for place in replay.calls if place[0] in effects and place in before and _ran(before[place])]
+    if swapped := next((b for a, b in pairwise(both) if before[a].number > before[b].number), None):
+        yield difference("order", swapped)
+    for place, was in steps.items():
+        if was.node in effects and _ran(was) and not (place in replay.reached and place in before):
             yield difference("dropped", place, before=_brief(was.settings))
     error = values.decode(run.error)
     if isinstance(outcome, Failed) and outcome.error != error:
@@ -64,7 +69,7 @@ def differences(
 
 def difference(kind: str, place: Place | None = None, **details: Json) -> Difference:
     node, iteration = place or (None, ())
-    return {"kind": kind, "node": node, "iteration": iteration, **details}
+    return {"kind": kind, "text": KINDS[kind], "node": node, "iteration": iteration, **details}
 
 
 def _ran(step: Step) -> bool:

@@ -11,6 +11,7 @@ from automations.conf import config
 from automations.engine.records import Paused
 from automations.errors import Error
 from automations.graph.compiler import compile_flow
+from automations.graph.plan import Plan
 from automations.models import Flow, Run
 from automations.replay.comparing import Difference, difference, differences, latest
 from automations.replay.walking import Rehearsal
@@ -36,11 +37,14 @@ def replay(user: User, flow: Flow, document: Json = None, *, last: int = 100, se
     past = rules.runs_with_data(user).filter(flow=flow, version__number__isnull=False, payload="")
     past = past.filter(status__in=["succeeded", "succeeded_with_errors", "failed"]).order_by("-id")
     ids, replayed, differing, kinds = list(past.values_list("id", flat=True)[:last]), 0, [], Counter[str]()
-    for run in (run for run_id in ids for run in Run.objects.filter(pk=run_id).exclude(finished_at=None)):
+    for run in (run for run_id in ids[:] for run in Run.objects.filter(pk=run_id).exclude(finished_at=None)):
         try:
             found = _replay_one(user, flow, draft, run, lambda: monotonic() > ends)
         except _OutOfTime:
             break
+        if found is None:
+            ids.remove(run.id)
+            continue
         replayed += 1
         kinds.update({each["kind"] for each in found})
         if found:
@@ -50,12 +54,19 @@ def replay(user: User, flow: Flow, document: Json = None, *, last: int = 100, se
     return {**counts, "kinds": dict(kinds), "runs": differing}
 
 
-def _replay_one(user: User, flow: Flow, draft: Compiled, run: Run, out_of_time: Callable[[], bool]) -> list[Difference]:
+def _replay_one(
+    user: User, flow: Flow, draft: Compiled, run: Run, out_of_time: Callable[[], bool]
+) -> list[Difference] | None:
+    """None for a run that was ended from outside, whose record does not say how it would have gone on."""
     steps = history.all_steps(run.id)
+    if run.status == "failed" and not values.decode(run.error).startswith(
+        f"{history.read_position(run.position).node}: "
+    ):
+        return None
     if out_of_time():
         raise _OutOfTime
     try:
-        if run.origin not in _BY_HAND and not draft.hears(steps[0].value):
+        if run.origin not in _BY_HAND and not draft.hears(steps[0].value, run.created_at):
             return [difference("filtered")]
     except Error as error:
         return [difference("fails", before=values.decode(run.error), after=f"{draft.plan.trigger.name}: {error}")]
@@ -68,4 +79,13 @@ def _replay_one(user: User, flow: Flow, draft: Compiled, run: Run, out_of_time: 
     outcome = rehearsal.walk(steps[0])
     if isinstance(outcome, Paused) and not rehearsal.unknown:
         raise _OutOfTime
-    return list(differences(run, old.plan if old else None, before, rehearsal, outcome))
+    effects = {node.name for node, _ in old.plan.nodes() if node.type.effect != "pure"} if old else set()
+    found = list(differences(run, effects, before, rehearsal, outcome))
+    if old and run.origin not in _BY_HAND and _listens_to(old.plan) != _listens_to(draft.plan):
+        found.insert(0, difference("trigger"))
+    return found
+
+
+def _listens_to(plan: Plan) -> object:
+    settings = next(node.settings for node in plan.file.nodes if node.name == plan.trigger.name)
+    return plan.trigger.type.name, {key: value for key, value in settings.items() if key != "when"}

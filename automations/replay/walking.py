@@ -37,9 +37,10 @@ class Rehearsal:
     ) -> None:
         self.owner, self.organization, self.wants_pause = user, organization, wants_pause
         self.steps: dict[int, Step] = {}
-        self.calls: dict[Place, str] = {}  # the input of each node with an effect
+        self.calls: dict[Place, str] = {}  # the input of each node that has an effect or waits
+        self.reached: set[Place] = set()  # also those whose settings were refused
         self.unknown: Place | None = None  # where it stopped, for lack of an answer
-        self._plan, self._scope, self._recorded = plan, scope, recorded
+        self._plan, self._scope, self.recorded = plan, scope, recorded
 
     def walk(self, trigger: Step) -> Outcome:
         self._scope.began = trigger.started_at
@@ -49,6 +50,9 @@ class Rehearsal:
         journal.commit()
         while isinstance(outcome, Waiting | Retrying):  # no time has to pass
             position = journal.position
+            if isinstance(outcome, Waiting):
+                delay = self.steps[position.count - 1]
+                self.calls[delay.node, delay.iteration] = delay.input
             numbers = [number for first, last in position.spans() for number in range(first, last + 1)]
             self._scope.steps, self._scope.passed = {}, {}
             live = [self.steps[number] for number in (*numbers, *position.variables.values())]
@@ -58,17 +62,19 @@ class Rehearsal:
 
     def stand_in(self, node: Node, iteration: tuple[int, ...], resolve: Callable[[], str]) -> StandIn | None:
         place = (node.name, iteration)
-        step = self._recorded.get(place)
+        step = self.recorded.get(place)
         if step:
             self._scope.began = step.started_at
         if node.type.effect == "pure":
             return None
+        self.reached.add(place)
         self.calls[place] = given = resolve()
         if step and step.status == "succeeded":
             return StandIn(step.value, step.fired or ())
-        if step and step.status == "failed" and same(given, step.input):
+        has_failed = step and step.status == "failed"
+        if step and has_failed and (step.input == "null" or same(given, step.input)):  # null if it was denied
             raise PermanentError(values.decode(step.error))
-        if len(node.outputs) == 1 and (node.type.passes == ITEM or not node.targets):
+        if not has_failed and len(node.outputs) == 1 and (node.type.passes == ITEM or not node.targets):
             return StandIn(None, node.outputs)  # the way ahead does not depend on its answer
         self.unknown = place
         raise Stop(Paused())

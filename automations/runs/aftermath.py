@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 BATCH = 200
 TURN_SECONDS = 2
+ORPHANED = "Cancelled, as the run that called it has ended."
 
 # Each is called once for a run that has failed for good.
 on_failure: list[Callable[[Run], None]] = []
@@ -53,11 +54,11 @@ def _make_room(runs: Sequence[Run]) -> None:
     for place in {(run.flow_id, run.version_id, run.lane) for run in stopped if run.lane}:
         with lanes.leaving(*place):
             transaction.on_commit(wakeups.wake)
-    for version in map(compiled_if_valid, {run.version_id for run in stopped}):
-        if version and version.settings.rate_limit:
+    for flow_id, version_id in {(run.flow_id, run.version_id) for run in stopped}:
+        if (version := compiled_if_valid(version_id)) is None or version.settings.rate_limit:
             with bounded_transaction():
-                lock_flow(version.flow_id)
-                pacing.call_up(version.flow_id)
+                lock_flow(flow_id)
+                pacing.call_up(flow_id)
 
 
 def _close(runs: Sequence[Run]) -> list[object]:
@@ -65,7 +66,7 @@ def _close(runs: Sequence[Run]) -> list[object]:
     stopped = [run.id for run in runs if run.position]
     Approval.objects.filter(review__run__in=stopped, status="pending").update(status="withdrawn")
     children, cancelled = Run.objects.filter(AWAITED, parent__in=stopped), list[object]()
-    while stopped and (some := ending.end(children, "cancelled", "Cancelled, as the run that called it has ended.")):
+    while stopped and (some := ending.end(children, "cancelled", ORPHANED)):
         cancelled += some
     unfinished = set(children.values_list("parent", flat=True))  # a child was locked, so the tick tries again
 

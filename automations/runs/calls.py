@@ -5,8 +5,10 @@ from uuid import UUID
 
 from django.db.models import Max, QuerySet
 
+from automations import values
 from automations.models import Run
 from automations.models.runs import AWAITED, CALL_FAILED
+from automations.runs.aftermath import ORPHANED
 from automations.runs.requeuing import requeue
 
 
@@ -21,7 +23,8 @@ class Children:
         return 0 if last is None else int(last) + 1
 
     def under_way(self) -> int:
-        return Run.objects.filter(AWAITED, parent=self._parent_id).count()
+        # Compared here, or the database might go through all of the call's runs.
+        return list(Run.objects.filter(AWAITED, parent=self._parent_id).values_list("call", flat=True)).count(self.call)
 
     def first_failed(self) -> Run | None:
         failed = self._all.filter(CALL_FAILED).values_list("call_index", "id")
@@ -29,6 +32,10 @@ class Children:
 
     def retry_failed(self) -> None:
         requeue(self._all.filter(CALL_FAILED, started_at__isnull=False) | self._all.filter(status="cancelled"))
+
+    def retry_orphaned(self) -> None:
+        """Those that were cancelled only because this run had ended, as it evidently goes on."""
+        requeue(self._all.filter(CALL_FAILED, error=values.encode(ORPHANED)))
 
     def results(self) -> Iterator[tuple[UUID, str, str]]:
         return self._all.order_by("call_index").values_list("id", "status", "output").iterator(chunk_size=50)

@@ -10,7 +10,7 @@ from django.db.models import F, Q
 from automations.events.cause import Cause, caused_by
 from automations.models import Run
 from automations.models.runs import RUNNING
-from automations.runs import aftermath, clock, ending
+from automations.runs import aftermath, clock, ending, tallying
 from automations.runs.database import bounded_transaction, skipping_locked
 from automations.runs.heartbeat import live_leases
 
@@ -37,7 +37,7 @@ def reap(only: Q | None = None) -> int:
     return count
 
 
-CHORES: list[Callable[[], int]] = [ending.time_out, wake_due, reap, aftermath.settle]
+CHORES: list[Callable[[], int]] = [ending.time_out, wake_due, reap, aftermath.settle, tallying.now_and_then]
 
 
 def do_chores(*, unless_done_within: float) -> int | None:

@@ -34,7 +34,7 @@ _CLAIM = f"""
     SET status = 'running', lease = %s, lease_expires_at = %s, started_at = COALESCE(started_at, %s)
     WHERE id IN (SELECT id FROM picked)
     RETURNING id, flow_id, version_id, root, owner_id, actor_id, depth, attempt, losses, lane, admitted, cleared,
-        awaited, position, CASE WHEN substr(payload, {INLINE_PAYLOAD}, 1) = '' THEN payload END,
+        awaited, deadline <= %s, position, CASE WHEN substr(payload, {INLINE_PAYLOAD}, 1) = '' THEN payload END,
         EXISTS (
             SELECT 1 FROM automations_listener listener WHERE topic IN {RUN_EVENTS} AND listener.organization_id = (
                 SELECT organization_id FROM automations_flow flow WHERE flow.id = automations_run.flow_id
@@ -68,6 +68,7 @@ class Claim:
     admitted: bool
     cleared: bool
     awaited: bool
+    overdue: bool | None
     position: str
     payload: str | None
     watched: bool  # whether anyone subscribes to the beginning or end of runs
@@ -97,7 +98,7 @@ def claim_one(run_id: UUID) -> list[Claim]:
 def _claim(sql: str, *parameters: object) -> list[Claim]:
     lease, user_id = uuid4(), get_user_model()._meta.pk.to_python
     with write_turn():
-        rows = fetch(sql, *parameters, lease, clock.after(config().lease_seconds), clock.now())
+        rows = fetch(sql, *parameters, lease, clock.after(config().lease_seconds), now := clock.now(), now)
     claims = []
     for run, flow, version, root, owner, actor, *rest in sorted(rows):
         fields: list[Any] = [

@@ -17,6 +17,7 @@ from automations.runs import aftermath, changes, gates, heartbeat, history
 from automations.runs.changes import Change
 from automations.runs.claims import Claim
 from automations.runs.consequences import commit
+from automations.runs.ending import TIMED_OUT
 from automations.runs.host import RunHost
 from automations.runs.plans import compiled
 
@@ -54,6 +55,8 @@ def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[],
         where = f' at "{position.node}"' if position.node else ""
         why = "The node may crash the worker, use up its memory, or run past AUTOMATIONS_NODE_SECONDS."
         return changes.refused(claim, f"The run lost its worker {claim.losses} times in a row{where}. {why}")
+    if claim.overdue:  # after an outage, the tick wakes runs faster than it ends them
+        return changes.refused(claim, TIMED_OUT)
     try:
         version = compiled(claim.version_id)
         if claim.owner_id not in owners:

@@ -1,6 +1,7 @@
 """Versions, compiled once per process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import lru_cache
 from uuid import UUID
 
@@ -45,10 +46,10 @@ class Compiled:
             raise type(error)(f"{setting}.key: {error}") from None
         return digest(f"{self.flow_id}:{key}")
 
-    def hears(self, payload: Json) -> bool:
+    def hears(self, payload: Json, at: datetime | None = None) -> bool:
         """Whether the trigger's `when` lets the payload through."""
         when = self.plan.on_trigger.get("when")
-        return when is None or bool(when(self.scope_before_run(payload)))
+        return when is None or bool(when(replace(self.scope_before_run(payload), began=at)))
 
     def scope(self, run_id: UUID | None = None, actor_id: object = None) -> Scope:
         workflow = {"id": str(self.flow_id), "name": self.plan.file.name}

@@ -7,8 +7,8 @@ from uuid import UUID
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from automations.conf import config
-from automations.models import Notification, Receipt, Run, Signal, Step
-from automations.runs import clock
+from automations.models import Notification, Receipt, Run, Signal, Step, Tally
+from automations.runs import clock, tallying
 from automations.runs.database import bounded_transaction, skipping_locked
 
 BATCH = 200
@@ -34,27 +34,28 @@ def prune_flow(flow_id: UUID, after: UUID | None = None) -> Iterator[tuple[int, 
     newest_spare = finished.order_by("-id")[config().keep_runs :].first()
     spare = finished.filter(id__lte=newest_spare).order_by("id") if newest_spare else finished.none()
     while ids := list((spare.filter(id__gt=after) if after else spare)[:BATCH]):
-        after = ids[-1]
-        yield _delete(ids), after
+        count, after = _delete_first(ids)
+        yield count, after
 
 
-def _delete(ids: list[UUID]) -> int:
-    count = 0
-    while ids:
-        with bounded_transaction():
-            # Judged under the lock, as one may be retried at this moment.
-            doomed = skipping_locked(_expendable(Run.objects.filter(pk__in=ids))).only("pk")
-            ids = [run.id for run in doomed]
-            some = ids if Step.objects.filter(run__in=ids)[:STEP_BATCH].count() < STEP_BATCH else ids[:1]
-            Run.objects.filter(pk__in=some).only("pk").delete()
-        count, ids = count + len(some), ids[len(some) :]
-    return count
+def _delete_first(ids: list[UUID]) -> tuple[int, UUID]:
+    """As many as one short transaction can. Returns how many went, and the last that was looked at."""
+    with bounded_transaction():
+        # Judged under the lock, as one may be retried at this moment.
+        doomed = [run.id for run in skipping_locked(_expendable(Run.objects.filter(pk__in=ids))).only("pk")]
+        beyond = Step.objects.filter(run__in=doomed).order_by("run_id").values_list("run", flat=True)[STEP_BATCH:]
+        last = next(iter(beyond[:1]), ids[-1])
+        doomed = [run_id for run_id in doomed if run_id <= last]
+        Run.objects.filter(pk__in=doomed).only("pk").delete()
+    return len(doomed), last
 
 
 def _expendable(runs: QuerySet[Run]) -> QuerySet[Run]:
     keep = config()
     # A parent reads its children's results when it goes on, and a failed one may be retried.
-    caller = Run.objects.filter(Q(finished_at=None) | Q(status="failed"), pk=OuterRef("parent"))
+    caller = Run.objects.filter(
+        Q(finished_at=None) | Q(status="failed") | Q(status="cancelled", awaited=True), pk=OuterRef("parent")
+    )
     return (
         runs.filter(finished_at__lt=clock.after(-keep.keep_hours * HOUR), unsettled=False)
         .exclude(status="failed", finished_at__gt=clock.after(-keep.keep_failed_days * DAY))
@@ -67,6 +68,7 @@ def _expendable(runs: QuerySet[Run]) -> QuerySet[Run]:
 def prune_the_rest() -> None:
     unread = Receipt.objects.filter(signal=OuterRef("pk"), read=False)
     _in_batches(Signal.objects.filter(~Exists(unread), sent_at__lt=clock.after(-config().signal_hours * HOUR)))
+    _in_batches(Tally.objects.filter(hour__lt=tallying.hour_of(clock.now()) - tallying.KEEP_HOURS))
     _in_batches(Notification.objects.filter(topic__gt="", created_at__lt=clock.after(-NOTICE_DAYS * DAY)))
 
 

@@ -10,6 +10,7 @@ from automations.access import rules
 from automations.access.backends import User
 from automations.errors import NotFound
 from automations.models import Run, Step
+from automations.models.runs import NOT_SUCCEEDED
 from automations.runs.waking import waits_for
 from automations.values import Json, decode
 
@@ -22,6 +23,11 @@ _STEP_DATA = ("input", "output", "logs", "error")
 def list_runs(user: User, which: Q) -> QuerySet[Run, Json]:
     """Rows for `summary`, newest first."""
     return _rows(rules.runs(user).filter(which).order_by("-id"))
+
+
+def with_status(status: str) -> Q:
+    """With the index's own condition, which SQLite cannot infer."""
+    return Q(status=status) if status == "succeeded" else Q(status=status) & NOT_SUCCEEDED
 
 
 def find_run(runs: QuerySet[Run], run_id: UUID | str) -> Run:
@@ -55,15 +61,35 @@ def record(
     run_id = find_run(Run.objects.all() if started_it else rules.runs(user), run_id).id
     shown = rules.runs_with_data(user).filter(pk=run_id).exists()
     row = _rows(Run.objects.filter(pk=run_id), *_RUN_DATA * shown).get()
-    steps = Step.objects.filter(run=row["id"]).order_by("number").values(*_STEP, *_STEP_DATA * shown)
     run: dict[str, Json] = _decode(summary(row), _RUN_DATA)
-    run["steps"] = [_decode(step, ("iteration", *_STEP_DATA)) for step in steps[:most_steps].iterator()]
-    for step in run["steps"]:
-        if (status := step_status(step["status"], run["status"])) != step["status"]:
-            step.update(status=status, output=None, error=run["error"], finished_at=run["finished_at"])
+    run["steps"] = _steps(run, Step.objects.filter(run=run_id).order_by("number")[:most_steps], shown)
     payload = run.pop("payload")
     run["trigger"] = run["steps"][0]["output"] if run["steps"] else payload
     return run
+
+
+def step_page(
+    user: User, run_id: UUID | str, *, node: str | None, status: str | None, offset: int, limit: int, data: bool
+) -> dict[str, Json]:
+    run = record(user, run_id, most_steps=0)
+    steps = Step.objects.filter(run=run["id"]).order_by("number")
+    if node is not None:
+        steps = steps.none() if "\0" in node else steps.filter(node=node)
+    if status:
+        steps = steps.filter(status=status)
+    shown = data and rules.runs_with_data(user).filter(pk=run["id"]).exists()
+    return {"count": steps.count(), "results": _steps(run, steps[offset : offset + limit], shown, "fired")}
+
+
+def _steps(run: Json, rows: QuerySet[Step], shown: bool, *more: str) -> list[Json]:
+    steps = [
+        _decode(row, ("iteration", *more, *_STEP_DATA))
+        for row in rows.values(*_STEP, *more, *_STEP_DATA * shown).iterator()
+    ]
+    for step in steps:
+        if (status := step_status(step["status"], run["status"])) != step["status"]:
+            step.update(status=status, output=None, error=run["error"], finished_at=run["finished_at"])
+    return steps
 
 
 def step_status(status: str, run_status: str) -> str:

@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet
 
 from automations.engine.records import Position
 from automations.errors import Conflict
+from automations.graph.order import reach
 from automations.graph.plan import Plan
 from automations.models import Run, Step
 from automations.runs import clock, history, wakeups
@@ -17,8 +18,7 @@ from automations.values import Json, decode
 
 def requeue(runs: QuerySet[Run], **changes: Any) -> int:
     """It passes its flow's limits again, and its timeout starts anew."""
-    transaction.on_commit(wakeups.wake)
-    return runs.filter(status__in=["failed", "cancelled"]).update(
+    count = runs.filter(status__in=["failed", "cancelled"]).update(
         status="pending",
         attempt=F("attempt") + 1,
         error="null",
@@ -33,6 +33,9 @@ def requeue(runs: QuerySet[Run], **changes: Any) -> int:
         unsettled=False,
         **changes,
     )
+    if count:
+        transaction.on_commit(wakeups.wake)
+    return count
 
 
 def payload_for(run: Run, version: Compiled) -> Json:
@@ -59,10 +62,10 @@ def require_fit(run: Run, version_id: UUID) -> None:
         harmless = node.name not in places and node.type.effect == "pure" and node.type.kind != "loop"
         if node.name in names and not harmless and places.get(node.name) != (node.type, loops):
             raise Conflict(f'"{node.name}" has run, but is renamed, moved or gone in the newest version.')
-    _require_same_loops(run.id, position, new)
+    _require_same_loops(run.id, position, old, new)
 
 
-def _require_same_loops(run_id: UUID, position: Position, plan: Plan) -> None:
+def _require_same_loops(run_id: UUID, position: Position, old: Plan, plan: Plan) -> None:
     """The position holds one open loop at each depth, so no other may start before it."""
     recorded = {step.node: step for step in history.live_steps(run_id, position)} if position.count else {}
     block = plan.top
@@ -71,4 +74,18 @@ def _require_same_loops(run_id: UUID, position: Position, plan: Plan) -> None:
         first = next(node for node in loops if node.name not in recorded or not recorded[node.name].settled)
         if first.name not in recorded or first.disabled:
             raise Conflict(f'The run is in the middle of a loop, and "{first.name}" is new or disabled.')
+        if _edges_before(first.name, old) != _edges_before(first.name, plan):
+            raise Conflict(f'The run is in the middle of "{first.name}", and the way there has changed.')
         block = first.body
+
+
+def _edges_before(name: str, plan: Plan) -> set[tuple[str, str, str]]:
+    sources = [(node.name, node) for node, _ in plan.nodes()] + [("", plan.trigger)]
+    edges = {
+        (source, output, to) for source, node in sources for output, all_to in node.targets.items() for to in all_to
+    }
+    parents: dict[str, set[str]] = {}
+    for source, _, to in edges:
+        parents.setdefault(to, set()).add(source)
+    before = reach([name], parents)
+    return {edge for edge in edges if edge[2] in before}

@@ -9,7 +9,7 @@ from automations.access import rules
 from automations.access.backends import backend
 from automations.events import bus
 from automations.events.types import EVENT_TYPES, NEVER_START_FLOWS, RECORD_PREFIX, check_name
-from automations.graph.fields import Filter, as_validator
+from automations.graph.fields import Filter, Picker, as_validator
 from automations.triggers.listeners import Listening, listening
 
 
@@ -22,7 +22,7 @@ def _starts_flows(name: str) -> str:
 
 
 class EventSettings(BaseModel):
-    event: Annotated[str, as_validator(check_name), AfterValidator(_starts_flows)]
+    event: Annotated[str, as_validator(check_name), AfterValidator(_starts_flows), Picker("event")]
     when: Filter = ""
 
 

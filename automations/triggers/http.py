@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 
 from automations.access import credentials, secrets
 from automations.errors import Error, NotFound, Unauthenticated
-from automations.graph.fields import Filter, OnTrigger
+from automations.graph.fields import Filter, OnTrigger, SecretName
 from automations.models import Webhook
 from automations.runs import clock
 from automations.runs.plans import compiled
@@ -39,10 +39,12 @@ class HttpSettings(BaseModel):
     path: Annotated[str, Field(max_length=200), AfterValidator(_path)]
     methods: list[Method] = Field(default=["POST"], min_length=1)
     auth: Literal["bearer", "header", "github", "stripe", "slack", "standard_webhooks", "none"] = "bearer"
-    header: str = Field(default="", pattern=r"^[A-Za-z0-9-]*$")
-    secret: str = ""
+    header: str = Field(
+        default="", pattern=r"^[A-Za-z0-9-]*$", description='With auth "header": the one that carries the token.'
+    )
+    secret: SecretName = Field(default="", description="A stored secret. Without one, publishing makes a token.")
     when: Filter = ""
-    dedupe_key: Annotated[str, OnTrigger()] = ""
+    dedupe_key: Annotated[str, OnTrigger()] = Field(default="", description="Requests with the same key start one run.")
 
     @model_validator(mode="after")
     def _auth_is_complete(self) -> Self:

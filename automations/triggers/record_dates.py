@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from automations.chunks import chunks
-from automations.graph.fields import Filter, as_value_error
+from automations.graph.fields import Filter, Picker, as_value_error
 from automations.records.sources import find_source
 from automations.runs import memory
 from automations.triggers.listeners import Listening
@@ -15,11 +15,13 @@ from automations.values import Json
 
 MOST_AT_ONCE = 500
 _CENTURY = timedelta(days=36_600)
+_UNITS = ("weeks", "days", "hours", "minutes", "seconds")
+_OFFSET = WithJsonSchema({"type": "object", "properties": {unit: {"type": "number"} for unit in _UNITS}})
 
 
 def _duration(value: Json) -> timedelta:
     try:
-        if isinstance(value, dict) and value.keys() <= {"weeks", "days", "hours", "minutes", "seconds"}:
+        if isinstance(value, dict) and value.keys() <= set(_UNITS):
             return timedelta(**value)
     except (TypeError, OverflowError):
         pass
@@ -28,8 +30,10 @@ def _duration(value: Json) -> timedelta:
 
 class RecordDateSettings(BaseModel):
     model: ModelName
-    field: str
-    offset: Annotated[timedelta, Field(ge=-_CENTURY, le=_CENTURY), BeforeValidator(_duration)] = timedelta()
+    field: Annotated[str, Picker("field")]
+    offset: Annotated[timedelta, Field(ge=-_CENTURY, le=_CENTURY), BeforeValidator(_duration), _OFFSET] = Field(
+        default_factory=timedelta, description="Negative for before the date."
+    )
     when: Filter = ""
 
     @model_validator(mode="after")

@@ -8,18 +8,20 @@ from pydantic import BaseModel, Field, model_validator
 
 from automations.events import cause
 from automations.events.types import RECORD_PREFIX
-from automations.graph.fields import Filter, Verbatim, as_validator, as_value_error
+from automations.graph.fields import Filter, Picker, Verbatim, as_validator, as_value_error
 from automations.records import sources
 from automations.records.sources import Operation, RecordChange, RecordSource, find_source
 from automations.triggers.listeners import Listening, listening
 
-ModelName = Annotated[str, as_validator(lambda name: find_source(name).name), Verbatim()]
+ModelName = Annotated[str, as_validator(lambda name: find_source(name).name), Verbatim(), Picker("model")]
 
 
 class RecordSettings(BaseModel):
     model: ModelName
     operations: list[Operation] = Field(default=list(get_args(Operation)), min_length=1)
-    fields: list[str] = []
+    fields: Annotated[list[str], Picker("field")] = Field(
+        default=[], description="An update counts only if it changes one of these."
+    )
     when: Filter = ""
 
     @model_validator(mode="after")

@@ -3,13 +3,14 @@
 from calendar import monthrange
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema, model_validator
 
-from automations.graph.fields import Integer
+from automations.graph.fields import Integer, one_of
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _FORMS = ("every_minutes", "cron", "daily", "weekly", "monthly")
@@ -23,11 +24,11 @@ def _weekday(text: object) -> str:
     return name[:3]
 
 
-Weekday = Annotated[str, BeforeValidator(_weekday)]
+Weekday = Annotated[str, BeforeValidator(_weekday), WithJsonSchema({"enum": [day[:3] for day in _DAYS]})]
 
 
 class Daily(BaseModel):
-    at: str = Field(default="00:00", pattern=r"^([01]?[0-9]|2[0-3]):[0-5][0-9]$")
+    at: str = Field(default="00:00", pattern=r"^([01]?[0-9]|2[0-3]):[0-5][0-9]$", json_schema_extra={"format": "time"})
 
     def cron(self, day: str = "*", weekday: str = "*") -> str:
         hour, minute = self.at.split(":")
@@ -54,6 +55,8 @@ class Monthly(Daily):
 
 
 class ScheduleSettings(BaseModel):
+    model_config = one_of(*_FORMS)
+
     every_minutes: Integer | None = Field(default=None, ge=1, le=527_040)
     cron: str | None = None
     daily: Daily | None = None
@@ -70,6 +73,10 @@ class ScheduleSettings(BaseModel):
         except (CronSimError, StopIteration) as error:
             raise ValueError(f"cron: {str(error) or 'It never comes round'}") from None
         return self
+
+    def next_times(self, after: datetime, count: int) -> list[str]:
+        """In the schedule's own time zone."""
+        return [time.astimezone(self.timezone).isoformat() for time in islice(self.times(after), count)]
 
     def times(self, after: datetime) -> Iterator[datetime]:
         """The due instants from then on, in UTC."""

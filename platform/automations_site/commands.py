@@ -15,7 +15,7 @@ from automations.cli.output import print_json, say
 from automations.conf import config
 from automations.errors import NotFound
 from automations.flows import editing, finding, webhooks
-from automations_site import folder, processes
+from automations_site import desktop, folder, processes
 from automations_site.prepare import prepare
 from automations_site.sign_in import sign_in_path
 
@@ -68,6 +68,15 @@ def up(
     else:
         # The socket is passed on, so that requests wait for the web server instead of being refused.
         processes.supervise([["web", "--socket", str(listener.fileno())], ["worker"], ["beat"]], listener)
+
+
+@app.command("desktop")
+def open_desktop(port: Port = folder.DEFAULT_PORT, as_json: AsJson = False) -> None:
+    """Start everything, in a window of its own."""
+    if not settings.EMBEDDED:
+        raise NotFound("`desktop` is for the embedded profile. Unset DATABASE_URL and REDIS_URL.")
+    _announce("desktop", as_json)
+    desktop.run(port)
 
 
 def _load(directory: Path) -> dict[str, dict[str, str | None] | None]:

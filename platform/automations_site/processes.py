@@ -20,7 +20,7 @@ from automations_site.celery import app
 # More than AUTOMATIONS_MAX_WAITING_REQUESTS, so that callers who wait for an answer never hold them all.
 WEB_THREADS = 16
 
-_PROGRAM = [sys.executable, "-m", "automations_site"]
+PROGRAM = [sys.executable, "-m", "automations_site"]
 
 
 def configure(**changes: object) -> None:
@@ -96,7 +96,7 @@ def supervise(commands: list[list[str]], *sockets: socket.socket) -> None:
         signal.signal(number, lambda *_: stop.set())
     # Ctrl-C reaches them through us alone: to Celery, a second signal means to drop what it is doing.
     shared = [each.fileno() for each in sockets]
-    children = [subprocess.Popen([*_PROGRAM, *command], process_group=0, pass_fds=shared) for command in commands]
+    children = [subprocess.Popen([*PROGRAM, *command], process_group=0, pass_fds=shared) for command in commands]
     while not stop.is_set() and all(child.poll() is None for child in children):
         time.sleep(0.2)
     for child in children:

@@ -29,4 +29,4 @@ def sign_in(request: HttpRequest, user_id: int, token: str) -> HttpResponse:
         login(request, user)
     elif not request.user.is_authenticated:
         return HttpResponseForbidden("This link is used up. `automations up` prints a new one.", "text/plain")
-    return redirect("admin:automations_run_changelist")
+    return redirect("admin:automations_flow_changelist")

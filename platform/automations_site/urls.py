@@ -1,15 +1,32 @@
+from django.apps import apps
 from django.contrib import admin
+from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import LoginView, LogoutView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import include, path
-from django.views.generic import RedirectView
 
+import automations
+from automations.links import admin_link
 from automations_site.sign_in import sign_in
 
 admin.site.site_header = admin.site.site_title = "Automations"
-admin.site.site_url = None
+admin.site.site_url = automations.member_site.site_url = None
+admin.site.index_title = ""
+# Beat's two entries are not for editing, and schedules are flows.
+admin.site.unregister(
+    [model for model in apps.get_app_config("django_celery_beat").get_models() if admin.site.is_registered(model)]
+)
+
+
+@login_required
+def home(request: HttpRequest) -> HttpResponse:
+    return redirect(admin_link(request.user, "automations_flow_changelist"))
+
 
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("", home),
+    path("members/", automations.member_site.urls),
     path("admin/", admin.site.urls),
     path("sign-in/", LoginView.as_view(template_name="sign_in.html"), name="login"),
     path("sign-out/", LogoutView.as_view(), name="logout"),

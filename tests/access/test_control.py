@@ -174,3 +174,61 @@ def test_the_owner_is_told_once_and_the_failure_flow_runs_for_each_run(acme, on_
         'A run of "Alarm" failed',
         'A run of "Test" failed',
     ]
+
+
+def test_a_filter_never_widens_by_mistake_and_named_runs_each_get_an_answer(acme, api):
+    run_id, done = acme.flows.start(NAP), acme.flows.start(flow())
+    work()
+    assert api(acme.owner, "runs/cancel/", {"since": "20990131"}).json()["count"] == 0
+    for wrong in ({"since": "2099"}, {"until": "9999-12-31T23:59-14:00"}, {"flow": "", "status": "waiting"}):
+        assert api(acme.owner, "runs/cancel/", wrong).status_code in (400, 404)
+    answer = api(acme.owner, "runs/cancel/", {"ids": [run_id, done, acme.far_flows.start(NAP)]}).json()
+    assert (answer["count"], [each["code"] for each in answer["refused"]]) == (1, ["conflict", "not-found"])
+
+
+def test_starting_over_by_filter_does_each_piece_of_work_once(acme, api):
+    acme.flows.publish(FAILS | {"name": "Child"})
+    first = acme.flows.run(flow(node("call", "core.call_flow", flow="Child")))["id"]
+    acme.flows.publish(flow(name="Child"))
+    for count in (1, 0):
+        assert api(acme.owner, "runs/retry/", {"status": "failed", "mode": "restart"}).json()["count"] == count
+        drain()
+    with pytest.raises(Conflict, match="started over"):
+        control.retry(acme.owner, first, Retry())
+    publishing.archive(acme.owner, Flow.objects.get(name="Test"))
+    with pytest.raises(Conflict, match="archived"):
+        control.retry(acme.owner, first, Retry(mode="restart"))
+
+
+def test_a_new_gate_before_the_open_loop_refuses_the_newest_version(acme):
+    loop = [node("each", "core.for_each", items=[1]), node("no", "core.fail")]
+    run_id = acme.flows.run(flow(*loop))["id"]
+    acme.flows.publish(flow(node("gate", "core.condition", left=0, operator="truthy"), *loop))
+    with pytest.raises(Conflict, match="the way there has changed"):
+        control.retry(acme.owner, run_id, Retry(mode="newest"))
+
+
+def test_a_round_of_attempts_is_whole_also_after_a_permanent_error(acme, on_call):
+    errors = iter([TemporaryError("1"), PermanentError("2"), TemporaryError("3"), TemporaryError("4"), None])
+
+    def call(ctx, value):
+        if error := next(errors):
+            raise error
+
+    on_call(call)
+    run_id = acme.flows.run(flow(node("call", "probe.external")))["id"]
+    control.retry(acme.owner, run_id, Retry())
+    drain()
+    assert statuses(acme.flows.record(run_id), "call") == ["failed"] * 4 + ["succeeded"]
+
+
+def test_an_heir_does_not_run_a_version_that_they_never_saw(acme):
+    run_id = acme.flows.start(flow(node("add", "probe.add_group", name="x")))
+    acme.flows.publish(flow())
+    leave(acme.owner)
+    drain()
+    grant(acme.teammate, acme.org, *BASICS, "change_flow")
+    publishing.take_over(acme.teammate, Flow.objects.get())
+    assert "as yourself" in notifications.inbox(acme.teammate).get().text
+    with pytest.raises(Denied, match="not the one that you took over"):
+        control.retry(acme.teammate, run_id, Retry(as_me=True))

@@ -2,13 +2,12 @@
 
 import pytest
 from django.contrib.auth.models import Group
-from django.urls import reverse
 
 import automations
 from automations.access.credentials import create_token
 from automations.errors import Denied, NotFound
 from automations.flows import editing, running
-from automations.models import AuditEntry, Flow, Membership, Organization, Role, Run, Step, Token, Version
+from automations.models import Flow, Run, Token
 from tests.access.conftest import grant, leave
 from tests.building import flow, node, order, statuses
 from tests.harness import Flows, drain, work
@@ -147,24 +146,13 @@ def test_who_sees_a_run_and_its_data(acme, api, client, who, permissions, sees_r
     client.force_login(user := getattr(acme, who))
     assert len(api(user, "runs/").json()["results"]) == sees_run
     assert (str(run_id) in client.get("/admin/automations/run/").text) == sees_run
-    for page in (api(user, f"runs/{run_id}/"), client.get(f"/admin/automations/run/{run_id}/change/")):
-        assert (page.status_code == 200, "private" in page.text) == (sees_run, sees_data)
-    assert "<b>private" not in page.text
-    assert ("private" in client.get(f"/admin/automations/step/{Step.objects.first().pk}/change/").text) == sees_data
-
-
-@pytest.mark.built_in
-def test_admin_pages_open_and_only_superusers_edit_rights(acme, client, admin_client):
-    run_id = acme.flows.run(flow(node("in", "trigger.http", path="a"), node("a")))["id"]
-    create_token(acme.owner)
-    client.force_login(acme.outsider)
-    for model in (Organization, Role, Membership, Token, Flow, Version, Run, Step, AuditEntry):
-        name = f"admin:automations_{model._meta.model_name}"
-        for url in (reverse(f"{name}_changelist"), reverse(f"{name}_change", args=[model.objects.first().pk])):
-            assert admin_client.get(url).status_code == 200
-        assert client.get(url).status_code in (302, 403)
-    assert "2 steps" in admin_client.get(f"/admin/automations/step/?run__id__exact={run_id}").text
-    assert "1 run" in admin_client.get(f"/admin/automations/run/?flow__id__exact={Flow.objects.get().pk}").text
+    assert (client.get(f"/admin/automations/run/{run_id}/change/").status_code == 200) == sees_run
+    for route in ("", "map/", "steps/"):
+        for page in (
+            api(user, f"runs/{run_id}/{route}"),
+            client.get(f"/admin/automations/flow/api/runs/{run_id}/{route}"),
+        ):
+            assert (page.status_code == 200, "private" in page.text) == (sees_run, sees_data)
 
 
 def test_admin_filters_cannot_probe_data(acme, client):

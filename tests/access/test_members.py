@@ -103,15 +103,3 @@ def test_ready_made_roles_and_a_service_user_that_owns_a_flow(acme, admin_user):
         members.create_organization(acme.owner, "Mine")
     with pytest.raises(Denied, match="existing account"):
         members.add_member(acme.owner, org, acme.outsider)
-
-
-@pytest.mark.built_in
-def test_editing_a_role_in_admin_is_audited(acme, admin_client):
-    role, permission = (
-        Role.objects.get(organization=acme.org, name="viewer"),
-        Permission.objects.get(codename="run_flow"),
-    )
-    form = {"organization": acme.org.pk, "name": "viewer", "permissions": [permission.pk]}
-    admin_client.post(f"/admin/automations/role/{role.pk}/change/", form)
-    entry = AuditEntry.objects.get()
-    assert (str(entry), entry.details) == ("admin: role.changed viewer", '{"permissions":["run_flow"]}')

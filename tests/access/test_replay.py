@@ -46,7 +46,7 @@ def test_another_branch_is_reported_with_what_it_adds_and_drops(acme, past):
     }
     group = node("group", "probe.add_group", name="x")
     assert kinds(replay(acme.owner, Flow.objects.get(), orders(10, "Order {{ $json.id }} at {{ now }}", group))) == {
-        past[0]: [("branch", "large"), ("new", "mail"), ("unknown", "mail")],
+        past[0]: [("branch", "large"), ("new", "nap"), ("new", "mail"), ("unknown", "mail")],
         **{run: [("new", "group"), ("output", None)] for run in past[1:]},
     }
     assert not Group.objects.exists()
@@ -87,3 +87,27 @@ def test_a_test_run_takes_pinned_outputs(acme, past, api):
     for wrong, message in [({"large": {"output": 1}}, "which output"), ({"male": {"output": 1}}, 'mean "mail"')]:
         with pytest.raises(Invalid, match=message):
             running.start_draft(Flow.objects.get(), {}, user=acme.owner, pins=wrong)
+
+
+def test_a_new_type_order_or_delay_is_a_difference(acme, on_call):
+    on_call(lambda ctx, value: None)
+    a, b, nap, end = (
+        node("a", "probe.external"),
+        node("b", "probe.external"),
+        node("nap", "core.delay", seconds=5),
+        node("end"),
+    )
+    run_id = acme.flows.run(flow(a, b, nap, end))["id"]
+    fan = "start>a start>b start>nap>end"
+    for nodes, expected in [
+        ([b, a, nap], [("order", "a")]),
+        ([a | {"type": "probe.database"}, b, nap], [("new", "a"), ("dropped", "a")]),
+        ([a, b, node("nap", "core.delay", seconds=9)], [("changed", "nap")]),
+    ]:
+        assert kinds(replay(acme.owner, Flow.objects.get(), flow(*nodes, end, edges=fan))) == {run_id: expected}
+
+
+@pytest.mark.parametrize("failing", [node("a", "http.request", url="{{ $json.no }}"), node("a", "user.get", user="x")])
+def test_a_step_that_never_got_as_far_as_its_call_replays_the_same(acme, failing):
+    assert acme.flows.run(flow(failing))["status"] == "failed"
+    assert replay(acme.owner, Flow.objects.get())["same"] == 1

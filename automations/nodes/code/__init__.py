@@ -6,12 +6,15 @@ from pydantic import AfterValidator, BaseModel, Field
 
 import automations
 from automations import Context
-from automations.graph.fields import Verbatim
+from automations.graph.fields import Picker, Verbatim
 from automations.nodes.code import sandbox
+from automations.nodes.code.renaming import rename_steps
 from automations.nodes.code.script import check_expression, check_script, prepare
 from automations.nodes.data import Value
 
-Source = Annotated[str, Field(max_length=100_000), Verbatim(reads=lambda source: prepare(source).reads)]
+Source = Annotated[
+    str, Field(max_length=100_000), Verbatim(lambda source: prepare(source).reads, rename_steps), Picker("python")
+]
 
 
 class TransformSettings(BaseModel):

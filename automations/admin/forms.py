@@ -1,0 +1,91 @@
+"""Pages whose forms go to the access functions, and never to `Model.save`."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from automations.access.backends import AnyOrganization
+from automations.admin.base import ScopedAdmin, where
+from automations.errors import Error
+
+Fields = dict[str, forms.Field]
+Data = dict[str, Any]
+
+
+class Lines(forms.CharField):
+    widget = forms.Textarea(attrs={"rows": 3})
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).replace(",", "\n").splitlines() if line.strip()]
+
+
+class FormAdmin(ScopedAdmin):
+    """For a new row, `obj` is None. If there is a `change_permission`, the data then has its organization."""
+
+    change_permission: str | None = None
+    remove_label: str | None = "Delete"
+    save_label: str | None = "Save"  # on an existing row
+
+    def form_fields(self, request: HttpRequest, obj: Any) -> Fields:
+        raise NotImplementedError
+
+    def submit(self, request: HttpRequest, obj: Any, data: Data) -> str | None:
+        """Returns a credential, if one was made."""
+        raise NotImplementedError
+
+    def remove(self, request: HttpRequest, obj: Any) -> None:
+        raise NotImplementedError
+
+    def facts(self, obj: Any) -> dict[str, object]:
+        return {}
+
+    def organizations(self, request: HttpRequest) -> list[AnyOrganization]:
+        return where(request, self.change_permission) if self.change_permission else []
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request) and (not self.change_permission or bool(self.organizations(request)))
+
+    def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        return self._edit(request, None)
+
+    def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
+        return self._edit(request, self.find(request, object_id))
+
+    def _edit(self, request: HttpRequest, obj: Any) -> HttpResponse:
+        removes = bool(obj and self.remove_label) and "remove" in request.POST
+        form = forms.Form(request.POST if request.method == "POST" and not removes else None, label_suffix=":")
+        organizations = {} if obj else {str(each.pk): each for each in self.organizations(request)}
+        if len(organizations) > 1:
+            form.fields["organization"] = forms.ChoiceField(
+                choices=[(pk, str(each)) for pk, each in organizations.items()]
+            )
+        form.fields.update(self.form_fields(request, obj))
+        title, problem = str(obj or f"Add {self.opts.verbose_name}"), None
+        try:
+            if removes:
+                self.remove(request, obj)
+                return self._done(request, f"{title} is gone.")
+            if (self.save_label or not obj) and form.is_valid():
+                chosen = organizations.get(
+                    form.cleaned_data.get("organization", ""), next(iter(organizations.values()), None)
+                )
+                with transaction.atomic():
+                    credential = self.submit(request, obj, form.cleaned_data | {"organization": chosen})
+                if credential:
+                    return self.render(request, "credential", "Copy it now", credential=credential)
+                return self._done(request, "Saved.")
+        except Error as error:
+            problem = str(error)
+        labels = {"save_label": self.save_label if obj else "Add", "remove_label": obj and self.remove_label}
+        return self.render(request, "form", title, form=form, problem=problem, facts=obj and self.facts(obj), **labels)
+
+    def _done(self, request: HttpRequest, message: str) -> HttpResponse:
+        self.message_user(request, message, messages.SUCCESS)
+        return redirect(self.url(f"{self.opts.model_name}_changelist"))

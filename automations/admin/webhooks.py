@@ -1,0 +1,88 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from automations.access import rules
+from automations.admin.formats import listed
+from automations.admin.forms import Data, Fields, FormAdmin, Lines
+from automations.events.types import EVENT_TYPES
+from automations.flows import subscriptions, webhooks
+from automations.models import Listener, Subscription, Webhook
+from automations.runs import clock
+
+
+class IncomingAdmin(FormAdmin):
+    list_display = ["address", "of_flow", "enabled"]
+    search_fields = ordering = ("path",)
+    remove_label, save_label = None, "Replace the secret"
+    empty_text = "A published flow with an HTTP trigger appears here."
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Webhook]:
+        listening = Webhook.objects.filter(flow__in=rules.flows(request.user)).exclude(path=None)
+        return listening.select_related("flow").defer("flow__draft")
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    @admin.display(description="URL")
+    def address(self, webhook: Webhook) -> str:
+        return webhooks.url_of(str(webhook.path))
+
+    @admin.display(description="flow")
+    def of_flow(self, webhook: Webhook) -> str:
+        return format_html('<a href="{}">{}</a>', self.url("flow_change", webhook.flow_id), webhook.flow)
+
+    @admin.display(boolean=True)
+    def enabled(self, webhook: Webhook) -> bool:
+        return webhook.flow.enabled
+
+    def facts(self, obj: Webhook) -> dict[str, object]:
+        return {"URL": self.address(obj), "Flow": self.of_flow(obj)}
+
+    def form_fields(self, request: HttpRequest, obj: Webhook) -> Fields:
+        help_text = "How long the old secret is accepted too."
+        return {"hours": forms.FloatField(initial=0, min_value=0, max_value=720, help_text=help_text)}
+
+    def submit(self, request: HttpRequest, obj: Webhook, data: Data) -> str:
+        return webhooks.rotate_secret(request.user, obj.flow, clock.after(data["hours"] * 3600))
+
+
+class OutgoingAdmin(FormAdmin):
+    list_display = ["__str__", "hears", "active", "deliveries"]
+    change_permission = rules.SUBSCRIBE
+    save_label = None
+    empty_text = "An outgoing webhook posts events to another system, signed, and retried for two days."
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Subscription]:
+        listens = Exists(Listener.objects.filter(flow=OuterRef("flow")))
+        return subscriptions.list_subscriptions(request.user).annotate(listens=listens)
+
+    @admin.display(description="events")
+    def hears(self, subscription: Subscription) -> str | None:
+        return listed(subscriptions.summary(subscription)["events"])
+
+    @admin.display(boolean=True)
+    def active(self, subscription: Any) -> bool:
+        return bool(subscription.listens)
+
+    def deliveries(self, subscription: Subscription) -> str:
+        return format_html('<a href="{}?flow={}">Runs</a>', self.url("run_changelist"), subscription.flow_id)
+
+    def facts(self, obj: Subscription) -> dict[str, object]:
+        return {"Events": self.hears(obj), "Deliveries": self.deliveries(obj)}
+
+    def form_fields(self, request: HttpRequest, obj: Subscription | None) -> Fields:
+        events = Lines(
+            help_text=f"One to a line: record.app.model, an event of your own, or any of {listed(EVENT_TYPES)}."
+        )
+        return {} if obj else {"url": forms.CharField(label="URL"), "events": events}
+
+    def submit(self, request: HttpRequest, obj: None, data: Data) -> str:
+        return subscriptions.subscribe(request.user, data["organization"], data["url"], data["events"])[1]
+
+    def remove(self, request: HttpRequest, obj: Subscription) -> None:
+        subscriptions.unsubscribe(request.user, obj.flow_id)

@@ -1,0 +1,1 @@
+"""What the editor asks the server about a flow that is being drawn."""

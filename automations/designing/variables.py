@@ -1,0 +1,168 @@
+"""What one node's settings may refer to, with the values of a past run where there is one."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from uuid import UUID
+
+from django.db.models import Max
+
+from automations import values
+from automations.access import rules
+from automations.access.backends import User
+from automations.designing.outline import trigger_settings, wiring_of
+from automations.designing.samples import sample, sample_payload, sample_record
+from automations.errors import NotFound
+from automations.graph.catalog import result_schema
+from automations.graph.issues import Issues
+from automations.graph.nesting import EACH, nest
+from automations.graph.order import reach
+from automations.graph.registry import ITEM
+from automations.graph.wiring import ERROR, Wiring
+from automations.limits import MB
+from automations.models import Flow, Step
+from automations.references.grammar import python_segment, segment
+from automations.references.scope import Key
+from automations.values import Json
+
+MOST_FIELDS = 150  # of one node
+MOST_BYTES = 8 * MB  # of recorded steps that are read
+PREVIEW = 80
+
+
+class _Known:
+    """Nodes' outputs: as recorded, or else as their types declare."""
+
+    def __init__(self, wiring: Wiring, recorded: dict[str, Step]) -> None:
+        self.wiring, self.recorded = wiring, recorded
+
+    def output(self, name: str, *, inside: bool = False) -> tuple[Json, bool]:
+        """With whether it is real."""
+        step, node_type = self.recorded.get(name), self.wiring.types.get(name)
+        if inside:
+            items = ((values.decode(step.input) or {}).get("items") if step else None) or []
+            return {"item": next(iter(items), None), "index": 0, "count": len(items)}, bool(items)
+        if step and step.status == "succeeded":
+            return values.decode(step.output), True
+        if name in self.wiring.triggers:
+            return sample_payload(trigger_settings(self.wiring)), False
+        settings = self.wiring.specs[name].settings
+        if not (node_type and node_type.result):
+            return (dict.fromkeys(given) if isinstance(given := settings.get("values"), dict) else None), False
+        output = sample(result_schema(node_type))
+        if "record" in output and "model" in settings:
+            with suppress(NotFound):
+                output["record"] = sample_record(str(settings["model"]))
+        return output, False
+
+    def item(self, name: str) -> tuple[Json, bool]:
+        """What comes in by an edge, followed back through the nodes that only pass theirs on."""
+        for _ in self.wiring.specs:
+            edges = [edge for edge in self.wiring.edges if edge.target == name and edge.source in self.wiring.types]
+            if not edges:
+                break
+            name, port, _ = max(edges, key=lambda edge: edge.source in self.recorded)
+            node_type = self.wiring.types[name]
+            if port == ERROR and ERROR not in (self.wiring.settings[name].outputs or ()):
+                return {"error": ""}, False
+            if self.wiring.is_loop(name) and port == EACH:
+                output, is_real = self.output(name, inside=True)
+                return output["item"], is_real
+            if isinstance(node_type.passes, str | None) and node_type.passes != ITEM:
+                output, is_real = self.output(name)
+                return node_type.passed_on(output, None), is_real
+        return None, False
+
+
+def variables(user: User, flow: Flow, document: Json, node: str, run_id: UUID | None = None) -> list[dict[str, Json]]:
+    """Groups of references, nearest first."""
+    wiring = wiring_of(document)
+    if node not in wiring.specs:
+        return []
+    earlier, around = _earlier(wiring, node)
+    known = _Known(wiring, _recorded(user, flow, run_id, [*wiring.triggers, *earlier]))
+    payload, is_real = known.output(wiring.triggers[0]) if wiring.triggers else (None, False)
+    trigger = _group("Trigger", "trigger", "trigger", payload, is_real)
+    if node in wiring.triggers:
+        item = wiring.types[node].passed_on(payload, None) if node in wiring.types else None
+        return [_group("This item", "$json", None, item, is_real), trigger]
+
+    groups = [_group("This item", "$json", "item", *known.item(node)), trigger]
+    for name in earlier:
+        roots = f"steps{segment(name)}", f"steps{python_segment(name)}"
+        groups.append(_group(name, *roots, *known.output(name, inside=name in around)))
+    setters = [name for name in earlier if name in wiring.types and wiring.types[name].kind == "variable"]
+    if setters:
+        held = {str(wiring.specs[name].settings.get("name")): known.output(name)[0]["value"] for name in setters[::-1]}
+        groups.insert(2, _group("Variables", "vars", "vars", held, all(name in known.recorded for name in setters)))
+    about = ("$workflow.id", "$workflow.name", "$execution.id", "$execution.actor", "now")
+    fields = [{"label": name, "depth": 0, "reference": name, "code": None, "preview": ""} for name in about]
+    return [*groups, {"title": "This run", "fields": fields}]
+
+
+def _earlier(wiring: Wiring, node: str) -> tuple[list[str], list[str]]:
+    """The action nodes that it can read without changing their order, and the loops around it."""
+    parents: dict[str, list[str]] = {name: [] for name in wiring.specs}
+    for edge in wiring.edges:
+        parents[edge.target].append(edge.source)
+    loops = nest(wiring, Issues()).loops_around
+    found, queue = {node: None}, deque([node])
+    while queue:
+        new = [name for name in parents[queue.popleft()] if name not in found]
+        found |= dict.fromkeys(new)
+        queue += new
+    children, later = wiring.children(), reach([node], wiring.children())
+    loose = [
+        name for name in wiring.specs if not (parents[name] or children[name] or name in later or wiring.is_loop(name))
+    ]
+    visible = [name for name in (*found, *loose) if set(loops[name]) <= set(loops[node])]
+    return [name for name in visible if name != node and name not in wiring.triggers], loops[node]
+
+
+def _recorded(user: User, flow: Flow, run_id: UUID | None, names: list[str]) -> dict[str, Step]:
+    runs = rules.runs_with_data(user).filter(flow=flow, payload="")
+    run_id = (runs.filter(pk=run_id) if run_id else runs).order_by("-id").values_list("id", flat=True).first()
+    steps = Step.objects.filter(run=run_id, status__in=["succeeded", "waiting"])
+    last = steps.values("node").annotate(last=Max("number")).values("last")
+    sizes = {name: (pk, size) for name, pk, size in steps.filter(number__in=last).values_list("node", "pk", "size")}
+    wanted, room = [], MOST_BYTES
+    for pk, size in (sizes[name] for name in names if name in sizes):
+        if size <= room:
+            wanted.append(pk)
+            room -= size
+    return {step.node: step for step in Step.objects.filter(pk__in=wanted)}
+
+
+def _group(title: str, root: str, code_root: str | None, value: Json, is_real: bool) -> dict[str, Json]:
+    # The nearest fields if there are too many, but listed as a tree.
+    nearest = sorted(islice(_breadth_first(value), MOST_FIELDS), key=lambda field: field[0])
+    fields = [
+        {
+            "label": str(keys[-1]) if keys else root,
+            "depth": len(keys),
+            "reference": root + "".join(map(segment, keys)),
+            "code": code_root and code_root + "".join(map(python_segment, keys)),
+            "preview": _preview(each) if is_real else "",
+        }
+        for _, keys, each in nearest
+    ]
+    return {"title": title, "fields": fields}
+
+
+def _breadth_first(value: Json) -> Iterator[tuple[tuple[int, ...], tuple[Key, ...], Json]]:
+    queue: deque[tuple[tuple[int, ...], tuple[Key, ...], Json]] = deque([((), (), value)])
+    while queue:
+        yield (field := queue.popleft())
+        place, keys, parent = field
+        children = (
+            parent.items() if isinstance(parent, dict) else enumerate(parent[:1] if isinstance(parent, list) else ())
+        )
+        for index, (key, child) in enumerate(islice(children, MOST_FIELDS)):
+            queue.append(((*place, index), (*keys, key), child))
+
+
+def _preview(value: Json) -> str:
+    if isinstance(value, dict | list):
+        return f"{len(value):,} {'field' if isinstance(value, dict) else 'item'}{'s' * (len(value) != 1)}"
+    return values.encode(value[:PREVIEW] if isinstance(value, str) else value)

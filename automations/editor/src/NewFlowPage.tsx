@@ -1,0 +1,77 @@
+import { FilePlus, Upload } from "lucide-react";
+import { useState } from "react";
+import { post } from "./api";
+import { NodeIcon } from "./canvas/NodeIcon";
+import { parse } from "./json";
+import { flowUrl, page } from "./page";
+import type { FlowFile } from "./types";
+import { Button } from "./ui/Button";
+import { chooseFile, readFlowFile } from "./ui/files";
+import { attempt } from "./ui/notices";
+
+const sources = import.meta.glob<string>("../../../examples/*.json", { query: "?raw", import: "default", eager: true });
+const EXAMPLES = Object.values(sources).map((text) => parse<FlowFile>(text));
+const BLANK = { format: 1, name: "Untitled flow", nodes: [], edges: [] };
+
+export function NewFlowPage() {
+  const [name, setName] = useState("");
+  const [organization, setOrganization] = useState(page.organizations[0]?.id);
+  const create = async (file: FlowFile) => {
+    const body = { file: { ...file, name: name.trim() || file.name }, organization, find_free_name: !name.trim() };
+    location.assign(flowUrl((await post<{ id: string }>("flows/", body)).id));
+  };
+  const importFile = () => chooseFile((chosen) => attempt(async () => create(await readFlowFile(chosen))));
+  return (
+    <div className="new-flow">
+      <h1>New flow</h1>
+      <form
+        className="line"
+        onSubmit={(event) => {
+          event.preventDefault();
+          attempt(() => create(BLANK));
+        }}
+      >
+        <input
+          aria-label="Name"
+          placeholder="Name"
+          maxLength={200}
+          value={name}
+          onChange={({ target }) => setName(target.value)}
+        />
+        {page.organizations.length > 1 && (
+          <select
+            aria-label="Organization"
+            value={organization}
+            onChange={({ target }) => setOrganization(target.value)}
+          >
+            {page.organizations.map((each) => (
+              <option key={each.id} value={each.id}>
+                {each.name}
+              </option>
+            ))}
+          </select>
+        )}
+        <Button icon={FilePlus} primary type="submit">
+          Start blank
+        </Button>
+        <Button icon={Upload} onClick={importFile}>
+          Import a file
+        </Button>
+      </form>
+      <h2>Or start from an example</h2>
+      <div className="examples">
+        {EXAMPLES.map((example) => (
+          <button type="button" key={example.name} onClick={() => attempt(() => create(example))}>
+            <span className="line">
+              {[...new Set(example.nodes.map((node) => node.type))].slice(0, 6).map((type) => (
+                <NodeIcon key={type} type={type} />
+              ))}
+            </span>
+            <strong>{example.name}</strong>
+            <span className="quiet">{example.description}</span>
+          </button>
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,154 @@
+import { Pin, PinOff, Trash2, X } from "lucide-react";
+import { useState } from "react";
+import { NodeIcon } from "../canvas/NodeIcon";
+import { useReveal } from "../canvas/useReveal";
+import { FormContext, type Target } from "../form/context";
+import { Fields } from "../form/objects";
+import { JsonControl } from "../form/scalars";
+import { own, toText, withKey } from "../json";
+import { NodeSteps } from "../run/NodeSteps";
+import type { FlowNode, RunMap, Step } from "../types";
+import { Button } from "../ui/Button";
+import { attempt } from "../ui/notices";
+import { Tabs } from "../ui/Tabs";
+import { editing, rename, updateNode } from "./edits";
+import { NodeOptions } from "./NodeOptions";
+import { select, setState, useEditor } from "./store";
+import { TriggerInfo } from "./TriggerInfo";
+import { useVariables, VARIABLES_WIDTH, Variables } from "./Variables";
+
+const TABS = ["Settings", "Options", "Result"] as const;
+
+export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
+  const { flow, types, outline, choices } = useEditor();
+  const [tab, setTab] = useState<(typeof TABS)[number]>("Settings");
+  const [target, onTarget] = useState<Target>();
+  const groups = useVariables(node.name, map);
+  const [type, settings, readOnly] = [types.get(node.type), node.settings ?? {}, !flow.may.edit];
+  const showsVariables = target && !readOnly && tab === "Settings";
+  useReveal(node.name, showsVariables ? VARIABLES_WIDTH : 0);
+  const form = {
+    root: type?.settings ?? {},
+    readOnly,
+    variables: groups.flatMap((group) => group.fields),
+    choices: (picker: string) =>
+      (picker === "field" ? own(choices.fields, toText(settings.model).toLowerCase()) : choices.names[picker]) ?? [],
+    onTarget,
+  };
+  return (
+    <aside className="panel nokey" aria-label="Node">
+      {showsVariables && <Variables groups={groups} target={target} onClose={() => onTarget(undefined)} />}
+      <header>
+        <NodeIcon type={node.type} />
+        <Name name={node.name} readOnly={readOnly} />
+        {!readOnly && (
+          <Button icon={Trash2} label="Delete the node" onClick={() => editing.onRemove([node.name], [])} />
+        )}
+        <Button icon={X} label="Close the panel" onClick={() => select([])} />
+      </header>
+      <Tabs names={TABS} current={tab} onChange={setTab} />
+      <div className="body">
+        {tab === "Settings" && (
+          <FormContext value={form}>
+            <p className="quiet">{type?.description}</p>
+            <fieldset disabled={readOnly}>
+              {type ? (
+                <Fields
+                  key={node.type}
+                  schema={type.settings}
+                  value={settings}
+                  onChange={(next, key) => updateNode(node.name, "settings", next, key)}
+                  literal={type.kind === "trigger"}
+                />
+              ) : (
+                <JsonControl
+                  schema={{}}
+                  label="Settings"
+                  value={settings}
+                  onChange={(next) => updateNode(node.name, "settings", next, "json")}
+                  literal={false}
+                />
+              )}
+            </fieldset>
+            {type?.kind === "trigger" && <TriggerInfo />}
+          </FormContext>
+        )}
+        {tab === "Options" && <NodeOptions node={node} />}
+        {tab === "Result" && <Result node={node} map={map} />}
+      </div>
+      {/* Below the fields, which would otherwise jump under the pointer. */}
+      <footer>
+        {outline.issues.map(
+          (issue) =>
+            issue.node === node.name && (
+              <p key={issue.message} className={`problem ${issue.severity}`}>
+                {issue.message}
+              </p>
+            ),
+        )}
+      </footer>
+    </aside>
+  );
+}
+
+function Name({ name, readOnly }: { name: string; readOnly: boolean }) {
+  const commit = (input: HTMLInputElement) =>
+    attempt(async () => {
+      const typed = input.value.trim();
+      if (typed !== name && input.value !== name) await rename(name, typed).finally(() => input.form?.reset());
+    });
+  return (
+    <form className="grow" onSubmit={(event) => event.preventDefault()}>
+      <input
+        className="title"
+        aria-label="Node name"
+        defaultValue={name}
+        readOnly={readOnly}
+        onBlur={({ target }) => commit(target)}
+        onKeyDown={({ key, currentTarget }) => key === "Enter" && currentTarget.blur()}
+      />
+    </form>
+  );
+}
+
+function Result({ node: { name, type }, map }: { node: FlowNode; map?: RunMap }) {
+  const { pins, types } = useEditor();
+  const pin = own(pins, name);
+  const setPin = (value: unknown) => setState({ pins: withKey(pins, name, value) });
+  const offer = (step: Step) =>
+    step.status === "succeeded" &&
+    !pin &&
+    types.get(type)?.kind !== "trigger" && (
+      <Button
+        icon={Pin}
+        title="Tests then use it instead of running the node"
+        onClick={() => setPin({ output: step.output, fire: step.fired })}
+      >
+        Pin this output
+      </Button>
+    );
+  return (
+    <>
+      {pin && (
+        <div className="field">
+          <div className="label">
+            <span>Pinned output, which tests use instead of running the node</span>
+            <Button icon={PinOff} label="Unpin" onClick={() => setPin(undefined)} />
+          </div>
+          <JsonControl
+            schema={{}}
+            label="Pinned output"
+            value={pin.output}
+            onChange={(output = null) => setPin({ ...pin, output })}
+            literal
+          />
+        </div>
+      )}
+      {map ? (
+        <NodeSteps key={map.run.id} map={map} node={name} extra={offer} />
+      ) : (
+        <p className="quiet">Test the flow to see what this node gives.</p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,77 @@
+/** Unsaved work is guarded twice: leaving asks first, and the browser keeps a copy in case it cannot ask. */
+import { useEffect, useState } from "react";
+import { when } from "../format";
+import { compact, parse } from "../json";
+import { page } from "../page";
+import type { FlowFile } from "../types";
+import { Button } from "../ui/Button";
+import { change, isDirty, state, useEditor } from "./store";
+
+interface Copy {
+  key: string;
+  file: FlowFile;
+  revision: number;
+  at: string;
+}
+
+const PREFIX = `automations:${page.user}:${page.id}:`;
+// One for each visit, so that neither another tab nor new edits overwrite a copy that nobody has answered.
+const KEY = PREFIX + Date.now();
+
+function keepCopy() {
+  const { file, flow } = state();
+  try {
+    if (isDirty())
+      localStorage.setItem(KEY, compact({ key: KEY, file, revision: flow.revision, at: new Date().toISOString() }));
+    else localStorage.removeItem(KEY);
+  } catch {
+    // Storage is full or switched off, which leaves the question on leaving.
+  }
+}
+
+function newestCopy(): Copy | undefined {
+  try {
+    const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX) && key !== KEY);
+    const copies = keys.sort().map((key) => parse<Copy>(localStorage.getItem(key) ?? ""));
+    return copies.findLast((copy) => compact(copy.file) !== state().saved);
+  } catch {
+    return undefined;
+  }
+}
+
+export function Unsaved() {
+  const [copy, setCopy] = useState(newestCopy);
+  useEffect(() => {
+    const warn = (event: Event) => isDirty() && event.preventDefault();
+    addEventListener("beforeunload", warn);
+    const stop = useEditor.subscribe(
+      (now, before) => (now.file !== before.file || now.saved !== before.saved) && keepCopy(),
+    );
+    return () => {
+      removeEventListener("beforeunload", warn);
+      stop();
+    };
+  }, []);
+  if (!copy) return null;
+  const forget = () => {
+    localStorage.removeItem(copy.key);
+    setCopy(newestCopy());
+  };
+  const restore = () => {
+    change(copy.file);
+    forget();
+  };
+  const { revision, saved_by } = state().flow;
+  return (
+    <div className="banner">
+      <span className="grow">
+        This browser has unsaved changes from {when(copy.at)}.
+        {copy.revision !== revision && ` ${saved_by} has saved the draft since.`}
+      </span>
+      <Button primary onClick={restore}>
+        Restore
+      </Button>
+      <Button onClick={forget}>Discard</Button>
+    </div>
+  );
+}

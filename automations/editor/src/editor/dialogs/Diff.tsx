@@ -1,0 +1,27 @@
+import { useGet } from "../../api";
+import { flowPath } from "../store";
+
+const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "quiet" };
+
+export function Diff({ query = "" }: { query?: string }) {
+  const { data, error } = useGet<{ diff: string }>(`${flowPath}diff/?${query}`);
+  if (!data?.diff)
+    return (
+      <p className="quiet">
+        {error ?? (data ? "There is no difference, apart from where nodes are drawn." : "Loading…")}
+      </p>
+    );
+  return (
+    <pre className="diff">
+      {data.diff
+        .split("\n")
+        .slice(2)
+        .map((line, index) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: lines have no other identity
+          <div key={index} className={KINDS[line.charAt(0)]}>
+            {line.startsWith("@") ? "⋯" : line}
+          </div>
+        ))}
+    </pre>
+  );
+}

@@ -1,0 +1,63 @@
+import { Rocket } from "lucide-react";
+import { useState } from "react";
+import { messageOf } from "../../api";
+import type { Flow } from "../../types";
+import { Button } from "../../ui/Button";
+import { Dialog } from "../../ui/Dialog";
+import { changeFlow } from "../server";
+import { closeDialog, useEditor } from "../store";
+import { Webhook } from "../TriggerInfo";
+import { Diff } from "./Diff";
+import { Replay } from "./Replay";
+
+export function PublishDialog() {
+  const { flow, outline } = useEditor();
+  const [published, setPublished] = useState<Flow>();
+  const [problem, setProblem] = useState("");
+  if (published) return <Published flow={published} />;
+  const publish = () =>
+    changeFlow("publish", { revision: flow.revision }).then(setPublished, (error) => setProblem(messageOf(error)));
+  const actions = (
+    <>
+      <span className="grow bad">{problem}</span>
+      <Button icon={Rocket} primary disabled={!outline.valid} onClick={publish}>
+        Publish now
+      </Button>
+    </>
+  );
+  return (
+    <Dialog
+      title={flow.version ? `Changes since version ${flow.version}` : "The first version"}
+      className="wide"
+      onClose={closeDialog}
+      actions={actions}
+    >
+      {outline.issues.map(({ node, message, severity }) => (
+        <p key={`${node} ${message}`} className={`problem ${severity}`}>
+          {node && <strong>{node}: </strong>}
+          {message}
+        </p>
+      ))}
+      {flow.version && outline.valid && <Replay />}
+      <Diff />
+    </Dialog>
+  );
+}
+
+export function Published({ flow }: { flow: Flow }) {
+  return (
+    <Dialog
+      key="published"
+      title={`Version ${flow.version} is published`}
+      onClose={closeDialog}
+      actions={
+        <Button primary data-focus onClick={closeDialog}>
+          Done
+        </Button>
+      }
+    >
+      <p>{flow.enabled ? "New runs use it from now on." : "The flow is disabled, so its trigger starts no runs."}</p>
+      <Webhook secret={flow.webhook?.secret} />
+    </Dialog>
+  );
+}

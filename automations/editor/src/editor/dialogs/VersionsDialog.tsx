@@ -1,0 +1,68 @@
+import { useState } from "react";
+import { get, useGet } from "../../api";
+import { when } from "../../format";
+import type { Flow, FlowFile, Page } from "../../types";
+import { Button } from "../../ui/Button";
+import { Dialog } from "../../ui/Dialog";
+import { attempt } from "../../ui/notices";
+import { replaceFile } from "../edits";
+import { changeFlow } from "../server";
+import { closeDialog, flowPath, useEditor } from "../store";
+import { Diff } from "./Diff";
+import { Published } from "./PublishDialog";
+
+interface Version {
+  version: number;
+  author: string | null;
+  created_at: string;
+}
+
+export function VersionsDialog() {
+  const { may, version: current } = useEditor((state) => state.flow);
+  const versions = useGet<Page<Version>>(`${flowPath}versions/`).data?.results;
+  const [chosen, choose] = useState(current);
+  const [published, setPublished] = useState<Flow>();
+  if (published) return <Published flow={published} />;
+  const restore = async () => {
+    replaceFile((await get<{ file: FlowFile }>(`${flowPath}versions/${chosen}/`)).file);
+    closeDialog();
+  };
+  const rollBack = async () => setPublished(await changeFlow(`versions/${chosen}/roll-back`));
+  const actions = chosen && may.edit && (
+    <>
+      {may.publish && chosen !== current && (
+        <Button onClick={() => attempt(rollBack)}>Publish version {chosen} again</Button>
+      )}
+      <Button primary onClick={() => attempt(restore)}>
+        Open version {chosen} in the editor
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title="Version history" className="wide" onClose={closeDialog} actions={actions}>
+      {chosen ? (
+        <div className="versions">
+          <div className="list">
+            {versions?.map(({ version, author, created_at }) => (
+              <button type="button" key={version} aria-current={version === chosen} onClick={() => choose(version)}>
+                <span className="names">
+                  <strong>
+                    Version {version}
+                    {version === current && ", which runs"}
+                  </strong>
+                  <span>
+                    {when(created_at)}
+                    {author && `, ${author}`}
+                  </span>
+                </span>
+              </button>
+            ))}
+          </div>
+          <Diff query={`old=${chosen - 1}&new=${chosen}`} />
+        </div>
+      ) : (
+        <p className="quiet">Nothing has been published yet.</p>
+      )}
+    </Dialog>
+  );
+}

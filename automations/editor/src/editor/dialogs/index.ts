@@ -1,0 +1,17 @@
+import { ConflictDialog } from "./ConflictDialog";
+import { SettingsDialog, SourceDialog } from "./file";
+import { IssuesDialog, KeysDialog } from "./lists";
+import { PublishDialog } from "./PublishDialog";
+import { TestDialog } from "./TestDialog";
+import { VersionsDialog } from "./VersionsDialog";
+
+export const DIALOGS = {
+  conflict: ConflictDialog,
+  issues: IssuesDialog,
+  keys: KeysDialog,
+  publish: PublishDialog,
+  settings: SettingsDialog,
+  source: SourceDialog,
+  test: TestDialog,
+  versions: VersionsDialog,
+};

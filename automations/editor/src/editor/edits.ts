@@ -1,0 +1,135 @@
+/** What the user does to the graph. Whatever touches a reference is asked of the server. */
+import { post } from "../api";
+import type { EditingActions, Slot } from "../canvas/editing";
+import { freeSpot, placed, positionOf, rightOf, tidied } from "../canvas/layout";
+import { edgeId, portsOf } from "../canvas/ports";
+import { own, withKey } from "../json";
+import type { FlowEdge, FlowFile, FlowNode, NodeType } from "../types";
+import { change, currentPorts, select, setState, state } from "./store";
+
+const edgesOf = (file: FlowFile) => file.edges ?? [];
+const isTrigger = (node?: FlowNode) => state().types.get(node?.type ?? "")?.kind === "trigger";
+export const nodeCalled = (name?: string) => state().file.nodes.find((node) => node.name === name);
+export const triggerNode = () => state().file.nodes.find(isTrigger);
+
+export function updateNode(name: string, key: keyof FlowNode, value: unknown, topic = "") {
+  const { file } = state();
+  const nodes = file.nodes.map((node) => (node.name === name ? withKey(node, key, value) : node));
+  change({ ...file, nodes }, topic && `${name} ${key} ${topic}`);
+}
+
+export const editing: EditingActions = {
+  onAdd: (slot) => setState({ slot }),
+  onConnect(edge) {
+    const [{ file }, ports] = [state(), currentPorts()];
+    const exists = edgesOf(file).some((each) => edgeId(each, ports) === edgeId(edge, ports));
+    if (!exists && !isTrigger(nodeCalled(edge.to))) change({ ...file, edges: [...edgesOf(file), plain(edge)] });
+  },
+  onMove(positions) {
+    const { file } = state();
+    const nodes = file.nodes.map((node) =>
+      positions.has(node.name) ? { ...node, position: positions.get(node.name) } : node,
+    );
+    change({ ...file, nodes }, `move ${[...positions.keys()]}`);
+  },
+  onRemove(names, edgeIds) {
+    const [{ file }, ports, gone, cut] = [state(), currentPorts(), new Set(names), new Set(edgeIds)];
+    const edges = edgesOf(file).filter(
+      (edge) => !gone.has(edge.from) && !gone.has(edge.to) && !cut.has(edgeId(edge, ports)),
+    );
+    change({ ...file, nodes: file.nodes.filter((node) => !gone.has(node.name)), edges });
+  },
+};
+
+function plain({ from, output, to }: FlowEdge): FlowEdge {
+  return output === undefined || (output === "out" && currentPorts().get(from)?.[0] === "out")
+    ? { from, to }
+    : { from, output, to };
+}
+
+/** After the selected node, at its first output that leads nowhere yet. */
+export function slotAfterSelection(): Slot {
+  const [{ file, selected }, ports] = [state(), currentPorts()];
+  const from = selected.length === 1 ? selected[0] : undefined;
+  if (from === undefined) return {};
+  const used = new Set(edgesOf(file).map((edge) => edgeId({ ...edge, to: "" }, ports)));
+  const outputs = ports.get(from) ?? [];
+  return { from, output: outputs.find((output) => !used.has(edgeId({ from, output, to: "" }, ports))) ?? outputs[0] };
+}
+
+export function addNode(type: NodeType, slot: Slot) {
+  const [{ file }, ports, trigger] = [state(), currentPorts(), triggerNode()];
+  if (type.kind === "trigger" && trigger) {
+    const replaced = { name: trigger.name, type: type.name, position: trigger.position };
+    change({ ...file, nodes: file.nodes.map((node) => (node === trigger ? replaced : node)) });
+    return select([trigger.name]);
+  }
+  const stem = type.kind === "trigger" ? "start" : type.name.replace(/^core\./, "").replaceAll(".", "_");
+  let name = stem;
+  for (let number = 2; ports.has(name); number++) name = `${stem}_${number}`;
+
+  const neighbour = nodeCalled(slot.from) ?? file.nodes.at(-1);
+  const at = slot.at ?? (neighbour ? rightOf(neighbour) : [0, 0]);
+  const others = slot.edge && neighbour ? shiftedFrom(file.nodes, at[0], at[0] - positionOf(neighbour)[0]) : file.nodes;
+  const edges = edgesOf(file).filter((edge) => edgeId(edge, ports) !== slot.edge);
+  if (slot.from !== undefined && type.kind !== "trigger")
+    edges.push(plain({ from: slot.from, output: slot.output, to: name }));
+  if (slot.to !== undefined) edges.push({ from: name, to: slot.to });
+  change({ ...file, nodes: [...others, { name, type: type.name, position: freeSpot(others, ports, at) }], edges });
+  select([name]);
+}
+
+function shiftedFrom(nodes: FlowNode[], left: number, by: number): FlowNode[] {
+  return nodes.map((node) => {
+    const [x, y] = positionOf(node);
+    return x > left - by / 2 ? { ...node, position: [x + by, y] } : node;
+  });
+}
+
+export async function rename(old: string, name: string): Promise<void> {
+  const { file } = state();
+  const answer = await post<{ file: FlowFile }>("files/rename/", { file, old, new: name });
+  if (state().file !== file) return rename(old, name); // edited meanwhile
+  const { selected, pins, outline } = state();
+  change(answer.file);
+  setState({
+    selected: selected.map((each) => (each === old ? name : each)),
+    pins: withKey(withKey(pins, name, own(pins, old)), old, undefined),
+    outline: { ...outline, outputs: { ...outline.outputs, [name]: own(outline.outputs, old) ?? null } },
+  });
+}
+
+export function selectedPart(): FlowFile {
+  const { file, selected } = state();
+  const edges = edgesOf(file).filter(({ from, to }) => selected.includes(from) && selected.includes(to));
+  return { name: file.name, nodes: file.nodes.filter((node) => selected.includes(node.name)), edges };
+}
+
+/** The copies go below what is there. A second trigger is left out. */
+export async function insert(source: FlowFile) {
+  const triggers = new Set(triggerNode() ? source.nodes.filter(isTrigger).map((node) => node.name) : []);
+  const wanted = {
+    ...source,
+    nodes: source.nodes.filter((node) => !triggers.has(node.name)),
+    edges: edgesOf(source).filter((edge) => !triggers.has(edge.from)),
+  };
+  if (!wanted.nodes.length) throw new Error("A flow has only one trigger.");
+  const copies = (await post<{ file: FlowFile }>("files/copy/", { file: wanted, taken: [...currentPorts().keys()] }))
+    .file;
+  const { file, types } = state();
+  const part = placed(copies, portsOf(copies, {}, types));
+  const top = Math.min(...part.nodes.map((node) => positionOf(node)[1]));
+  const drop = Math.max(-140, ...file.nodes.map((node) => positionOf(node)[1])) + 140 - top;
+  const nodes = part.nodes.map(
+    (node): FlowNode => ({ ...node, position: [positionOf(node)[0], positionOf(node)[1] + drop] }),
+  );
+  change({ ...file, nodes: [...file.nodes, ...nodes], edges: [...edgesOf(file), ...edgesOf(part)] });
+  select(nodes.map((node) => node.name));
+}
+
+export const tidy = () => change(tidied(state().file, currentPorts()));
+
+/** As one edit, which can be undone. */
+export function replaceFile(file: FlowFile) {
+  change(placed(file, portsOf(file, state().outline.outputs, state().types)));
+}

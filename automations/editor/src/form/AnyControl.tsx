@@ -1,0 +1,47 @@
+import { use } from "react";
+import { isNumber, isObject, type Json, toNumber, toText } from "../json";
+import { MapControl } from "./collections";
+import { type ControlProps, InRow } from "./context";
+import { BooleanControl, JsonControl, NumberControl, TextControl } from "./scalars";
+import { useDraft } from "./useDraft";
+
+const CONTROLS = {
+  Text: TextControl,
+  Number: NumberControl,
+  "Yes/no": BooleanControl,
+  Fields: MapControl,
+  JSON: JsonControl,
+};
+type Kind = keyof typeof CONTROLS;
+
+function kindOf(value: Json | undefined, inRow: boolean): Kind {
+  if (value === undefined || typeof value === "string") return "Text";
+  if (isNumber(value)) return "Number";
+  if (typeof value === "boolean") return "Yes/no";
+  return isObject(value) && !inRow ? "Fields" : "JSON";
+}
+
+function converted(value: Json | undefined, kind: Kind): Json | undefined {
+  const text = toText(value);
+  const fields = isObject(value) ? value : {};
+  return { Text: text, Number: toNumber(text) ?? 0, "Yes/no": text === "true", Fields: fields, JSON: value || null }[
+    kind
+  ];
+}
+
+/** For a setting that takes any value: the user says what kind it is. */
+export function AnyControl(props: ControlProps) {
+  const { label, value, onChange } = props;
+  const inRow = use(InRow);
+  const [kind, change] = useDraft(value, () => kindOf(value, inRow), onChange);
+  const Chosen = CONTROLS[kind];
+  const choose = (next: Kind) => change(next, converted(value, next));
+  return (
+    <div className="any" data-kind={kind}>
+      <Chosen {...props} required={props.required || kind === "Fields"} onChange={(next) => change(kind, next)} />
+      <select aria-label={`Kind of ${label}`} value={kind} onChange={({ target }) => choose(target.value as Kind)}>
+        {Object.keys(CONTROLS).map((name) => (name !== "Fields" || !inRow) && <option key={name}>{name}</option>)}
+      </select>
+    </div>
+  );
+}

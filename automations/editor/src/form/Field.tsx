@@ -1,0 +1,65 @@
+import { Braces, Eraser } from "lucide-react";
+import { use, useState } from "react";
+import { Button } from "../ui/Button";
+import { AnyControl } from "./AnyControl";
+import { ChoicesControl, ListControl, MapControl } from "./collections";
+import { type ControlProps, FormContext } from "./context";
+import { ObjectControl, VariantsControl } from "./objects";
+import { BooleanControl, ChoiceControl, NumberControl, TextControl } from "./scalars";
+import { kindOf } from "./schema";
+
+type Props = ControlProps & { isChosen?: boolean };
+
+const hasBraces = (value: unknown) => typeof value === "string" && value.includes("{{");
+
+export function Control(props: Props) {
+  const Chosen = {
+    any: AnyControl,
+    boolean: BooleanControl,
+    choice: ChoiceControl,
+    choices: ChoicesControl,
+    list: ListControl,
+    map: MapControl,
+    number: NumberControl,
+    object: ObjectControl,
+    text: TextControl,
+    variants: VariantsControl,
+  }[kindOf(props.schema, use(FormContext).root)];
+  return !props.literal && hasBraces(props.value) && Chosen !== AnyControl ? (
+    <TextControl {...props} />
+  ) : (
+    <Chosen {...props} />
+  );
+}
+
+/** A labelled control, which can give way to a reference. */
+export function Field(props: Props) {
+  const { schema, label, value, onChange, literal, required } = props;
+  const kind = kindOf(schema, use(FormContext).root);
+  const [asked, ask] = useState(false);
+  const switches = !literal && kind !== "text" && kind !== "any";
+  const isVariable =
+    switches && (hasBraces(value ?? schema.default) || (asked && (value === undefined || typeof value === "string")));
+  const toggle = () => {
+    ask(!isVariable);
+    onChange(isVariable && hasBraces(schema.default) && kind === "list" ? [] : undefined);
+  };
+  return (
+    <div className="field">
+      <div className="label">
+        <span>
+          {label}
+          {required && <abbr title="Required">*</abbr>}
+        </span>
+        {kind === "any" && !required && value !== undefined && (
+          <Button icon={Eraser} label={`Remove ${label}`} onClick={() => onChange(undefined)} />
+        )}
+        {switches && (
+          <Button icon={Braces} label={`Use a variable for ${label}`} aria-pressed={isVariable} onClick={toggle} />
+        )}
+      </div>
+      {isVariable ? <TextControl {...props} required={false} autoFocus={asked} /> : <Control {...props} />}
+      {schema.description && <p className="help">{schema.description}</p>}
+    </div>
+  );
+}

@@ -1,0 +1,125 @@
+import { use, useState } from "react";
+import { isObject, type JsonObject, withKey } from "../json";
+import type { Schema } from "../types";
+import { Tabs } from "../ui/Tabs";
+import { type ControlProps, FormContext } from "./context";
+import { Field } from "./Field";
+import { BooleanControl, ChoiceControl } from "./scalars";
+import { labelOf, resolved } from "./schema";
+
+interface Props {
+  schema: Schema;
+  value: JsonObject;
+  onChange: (value: JsonObject, key: string) => void;
+  literal: boolean;
+}
+
+/** Required fields come first. A key that the schema does not know is shown too, so that it can be removed. */
+export function Fields({ schema, value, onChange, literal }: Props) {
+  const { root } = use(FormContext);
+  const { properties = {}, required = [], "x-one-of": alternatives = [] } = schema;
+  const [picked, pick] = useState(alternatives[0]);
+  const given = alternatives.filter((key) => value[key] !== undefined);
+  const current = given[0] ?? picked;
+  const field = (key: string) => {
+    const own = resolved(properties[key], root);
+    const change = (next: unknown) => {
+      if (alternatives.includes(key)) pick(key);
+      onChange(withKey(value, key, next), key);
+    };
+    const isLiteral = own["x-literal"] ?? literal;
+    return (
+      <Field
+        key={key}
+        schema={own}
+        label={labelOf(key, own)}
+        value={value[key]}
+        onChange={change}
+        literal={isLiteral}
+        required={required.includes(key)}
+        isChosen={key === current}
+      />
+    );
+  };
+  const choose = (key: string) => {
+    pick(key);
+    const others = Object.entries(value).filter(([name]) => name === key || !alternatives.includes(name));
+    onChange({ ...(resolved(properties[key], root).properties && { [key]: {} }), ...Object.fromEntries(others) }, "");
+  };
+  const choice = current && (
+    <div key="">
+      <Tabs
+        className="segments"
+        names={alternatives}
+        current={current}
+        onChange={choose}
+        title={(key) => labelOf(key, resolved(properties[key], root))}
+      />
+      {[...new Set([current, ...given])].map(field)}
+    </div>
+  );
+  const optional = [...new Set([...Object.keys(properties), ...Object.keys(value)])].filter(
+    (key) => !required.includes(key) && !alternatives.includes(key),
+  );
+  return required.length ? [required.map(field), optional.map(field), choice] : [choice, optional.map(field)];
+}
+
+export function ObjectControl({
+  schema,
+  label,
+  value,
+  onChange,
+  literal,
+  isChosen,
+}: ControlProps & { isChosen?: boolean }) {
+  const isOptional = schema.default === null && !isChosen;
+  const toggle = () => onChange(value ? undefined : {});
+  return (
+    <>
+      {isOptional && <BooleanControl schema={{}} label={label} value={Boolean(value)} onChange={toggle} literal />}
+      {(value || !isOptional) && (
+        <fieldset className="nested" aria-label={label}>
+          <Fields
+            schema={schema}
+            value={isObject(value) ? value : {}}
+            onChange={(next) => onChange(next)}
+            literal={literal}
+          />
+        </fieldset>
+      )}
+    </>
+  );
+}
+
+/** One of several objects, told apart by one key. */
+export function VariantsControl({ schema, label, value, onChange, literal }: ControlProps) {
+  const { propertyName: key = "", mapping = {} } = schema.discriminator ?? {};
+  const object = isObject(value) ? value : {};
+  const { [key]: name, ...rest } = object;
+  const variant = resolved({ $ref: mapping[String(name)] }, use(FormContext).root);
+  const others = {
+    properties: withKey(variant.properties ?? {}, key, undefined),
+    required: variant.required?.filter((each) => each !== key),
+  };
+  return (
+    <>
+      <ChoiceControl
+        schema={{ enum: Object.keys(mapping) }}
+        label={label}
+        value={name}
+        onChange={(next) => onChange(next && { [key]: next })}
+        literal
+      />
+      {name && (
+        <fieldset className="nested" aria-label={label}>
+          <Fields
+            schema={others}
+            value={rest}
+            onChange={(next) => onChange({ [key]: name, ...next })}
+            literal={literal}
+          />
+        </fieldset>
+      )}
+    </>
+  );
+}

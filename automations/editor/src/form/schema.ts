@@ -1,0 +1,44 @@
+/** From a JSON Schema to the kind of control that edits it. */
+import { sentence } from "../format";
+import type { Json } from "../json";
+import type { Schema } from "../types";
+
+export type Kind =
+  "any" | "boolean" | "choice" | "choices" | "list" | "map" | "number" | "object" | "text" | "variants";
+
+/** With references followed, and without null as an alternative: leaving a setting out says that. */
+export function resolved(schema: Schema | boolean | undefined, root: Schema): Schema {
+  if (typeof schema !== "object") return {};
+  const { $ref, anyOf, ...rest } = schema;
+  if ($ref) {
+    const { title: _, description: __, ...target } = root.$defs?.[$ref.split("/").at(-1) ?? ""] ?? {};
+    return resolved({ ...target, ...rest }, root);
+  }
+  const options = anyOf?.filter((each) => each.type !== "null");
+  if (!options) return schema;
+  return options.length === 1 ? resolved({ ...options[0], ...rest }, root) : { ...rest, anyOf: options };
+}
+
+export const optionsOf = (schema: Schema): Json[] | undefined =>
+  schema.enum ?? (schema.const === undefined ? undefined : [schema.const]);
+
+export function kindOf(schema: Schema, root: Schema): Kind {
+  if (optionsOf(schema)) return "choice";
+  if (schema.discriminator) return "variants";
+  if (schema.anyOf) {
+    const kinds = new Set(schema.anyOf.map((each) => kindOf(resolved(each, root), root)));
+    if ([...kinds].some((kind) => !["text", "number", "choice"].includes(kind))) return "any";
+    return kinds.has("text") ? "text" : "number";
+  }
+  if (schema.type === "array") return optionsOf(resolved(schema.items, root)) ? "choices" : "list";
+  if (schema.type === "object") return schema.properties ? "object" : "map";
+  return (
+    ({ string: "text", boolean: "boolean", number: "number", integer: "number" } as const)[schema.type ?? ""] ?? "any"
+  );
+}
+
+/** Pydantic's own titles, which only respell the key, have too many capitals. */
+export function labelOf(key: string, { title }: Schema): string {
+  const isRespelt = title?.replaceAll(" ", "_").toLowerCase() === key && title !== title.toUpperCase();
+  return !title || isRespelt ? sentence(key) : title;
+}

@@ -1,0 +1,76 @@
+import { type ReactNode, useState } from "react";
+import { useGet } from "../api";
+import { duration, when } from "../format";
+import { compact, own, pretty } from "../json";
+import type { Page, RunMap, Step } from "../types";
+import { Code } from "../ui/Code";
+import { Status } from "../ui/Status";
+import { Pager } from "./Pager";
+
+interface Props {
+  map: RunMap;
+  node: string;
+  extra?: (step: Step) => ReactNode;
+}
+
+/** One node's steps, one at a time: each item of a loop, and each attempt. It opens at the last, where a run stands. */
+export function NodeSteps({ map, node, extra }: Props) {
+  const counts = own(map.nodes, node)?.counts ?? {};
+  const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const [onlyFailed, setOnlyFailed] = useState(false);
+  const [chosen, choose] = useState<number>();
+  const { data, error } = useGet<Page<Step>>(
+    `runs/${map.run.id}/steps/?${new URLSearchParams({ node, status: onlyFailed ? "failed" : "", limit: "1", offset: String(chosen ?? Math.max(total - 1, 0)) })}`,
+    compact(counts),
+  );
+  if (!total)
+    return <p className="quiet">The run {map.run.finished_at ? "did not reach" : "has not reached"} this node.</p>;
+  const step = data?.results[0];
+  const filter = (on: boolean) => {
+    setOnlyFailed(on);
+    choose(0);
+  };
+  return (
+    <div className="steps">
+      <div className="line">
+        <Pager
+          noun="step"
+          index={chosen ?? total - 1}
+          count={onlyFailed ? (data?.count ?? 0) : total}
+          onChange={choose}
+        />
+        {total > (counts.failed ?? total) && (
+          <label className="check">
+            <input type="checkbox" checked={onlyFailed} onChange={() => filter(!onlyFailed)} /> Only failed
+          </label>
+        )}
+      </div>
+      {error && <p className="problem error">{error}</p>}
+      {step && <StepView step={step} seesData={map.may.see_data} />}
+      {step && extra?.(step)}
+    </div>
+  );
+}
+
+function StepView({ step, seesData }: { step: Step; seesData: boolean }) {
+  const facts = [
+    step.iteration.length > 0 && `Item ${step.iteration.map((index) => index + 1).join(".")}`,
+    `Attempt ${step.attempt}`,
+    duration(step.started_at, step.finished_at),
+  ];
+  return (
+    <>
+      <p className="line">
+        <Status status={step.status} />
+        <span className="quiet" title={when(step.started_at)}>
+          {facts.filter(Boolean).join(" · ")}
+        </span>
+      </p>
+      {step.error && <p className="problem error">{step.error}</p>}
+      {!seesData && <p className="quiet">You may see how this run went, but not its data.</p>}
+      {seesData && step.status === "succeeded" && <Code title="Output" text={pretty(step.output)} />}
+      {step.input !== null && compact(step.input) !== "{}" && <Code title="Input" text={pretty(step.input)} />}
+      {step.logs?.[0] !== undefined && <Code title="Log" text={step.logs.join("\n")} />}
+    </>
+  );
+}

@@ -1,0 +1,122 @@
+import { Ban, FastForward, RotateCw, X } from "lucide-react";
+import { useMemo, useState } from "react";
+import { post, useGet } from "../api";
+import { Canvas } from "../canvas/Canvas";
+import { placed } from "../canvas/layout";
+import { portsOf } from "../canvas/ports";
+import { useReveal } from "../canvas/useReveal";
+import type { Json } from "../json";
+import { compact, pretty } from "../json";
+import { flowUrl, page, runUrl } from "../page";
+import type { NodeType, Page, RunMap } from "../types";
+import { Button } from "../ui/Button";
+import { Code } from "../ui/Code";
+import { Menu } from "../ui/Menu";
+import { attempt } from "../ui/notices";
+import { Status } from "../ui/Status";
+import { NodeSteps } from "./NodeSteps";
+import { RunSummary } from "./RunSummary";
+import { useRunMap } from "./useRunMap";
+
+export function RunPage() {
+  const { map, error, refresh } = useRunMap(page.id);
+  const types = useGet<Page<NodeType>>("node-types/");
+  if (!map || !types.data) return <p className="loading">{error ?? types.error ?? "Loading…"}</p>;
+  return (
+    <>
+      <Actions map={map} refresh={refresh} />
+      {error && <p className="banner bad">{error}</p>}
+      <Body map={map} nodeTypes={types.data.results} />
+    </>
+  );
+}
+
+function Body({ map, nodeTypes }: { map: RunMap; nodeTypes: NodeType[] }) {
+  const [selected, select] = useState<string[]>([]);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: the graph changes only with the version
+  const drawing = useMemo(() => {
+    const types = new Map(nodeTypes.map((type) => [type.name, type]));
+    const ports = portsOf(map.graph, map.outputs, types);
+    return { types, ports, file: placed(map.graph, ports) };
+  }, [map.run.version, nodeTypes]);
+  const picture = useMemo(() => ({ ...drawing, selected, run: map.nodes }), [drawing, selected, map.nodes]);
+  const [node] = selected;
+  useReveal(node);
+  return (
+    <div className="workspace">
+      <Canvas picture={picture} onSelect={select} />
+      <aside className="panel" aria-label="Details">
+        <header>
+          <h2>{node ?? "This run"}</h2>
+          {node !== undefined && <Button icon={X} label="Back to the run" onClick={() => select([])} />}
+        </header>
+        <div className="body">
+          {node === undefined ? (
+            <RunSummary map={map} onSelect={(name) => select([name])} />
+          ) : (
+            <NodeSteps key={node} map={map} node={node} />
+          )}
+          {node === undefined && map.may.see_data && compact(map.nodes) === "{}" && <Payload />}
+        </div>
+      </aside>
+    </div>
+  );
+}
+
+/** A run that never began has no step to show it in. */
+function Payload() {
+  const { data } = useGet<{ trigger: Json }>(`runs/${page.id}/`);
+  return data && <Code title="Payload" text={pretty(data.trigger)} />;
+}
+
+function Actions({ map: { run, may }, refresh }: { map: RunMap; refresh: () => void }) {
+  const act =
+    (action: string, body = {}) =>
+    () =>
+      attempt(async () => {
+        const { id } = await post<{ id: string }>(`runs/${run.id}/${action}/`, body);
+        if (id === run.id) refresh();
+        else location.assign(runUrl(id));
+      });
+  const hasFailed = run.status === "failed";
+  return (
+    <div className="toolbar">
+      <a href={page.runs}>Runs</a>
+      <span className="quiet">›</span>
+      <h1>{may.see_flow ? <a href={flowUrl(run.flow)}>{run.flow_name}</a> : run.flow_name}</h1>
+      <Status status={run.status} />
+      <span className="grow" />
+      {may.drive && run.waits_for === "time" && (
+        <Button icon={FastForward} onClick={act("end-delay")}>
+          End the delay
+        </Button>
+      )}
+      {may.cancel && !run.finished_at && (
+        <Button icon={Ban} onClick={act("cancel")}>
+          Cancel
+        </Button>
+      )}
+      {may.inherit && (
+        <Button primary onClick={act("retry", { as_me: true, mode: "newest" })}>
+          Continue as me
+        </Button>
+      )}
+      {may.drive && hasFailed && run.version !== null && (
+        <Button title="Go on at the failed node, in the published version" onClick={act("retry", { mode: "newest" })}>
+          Retry in the newest version
+        </Button>
+      )}
+      {may.drive && hasFailed && (
+        <Button icon={RotateCw} primary title="Go on at the failed node" onClick={act("retry")}>
+          Retry
+        </Button>
+      )}
+      <Menu
+        items={{
+          "Start over as a new run": may.drive && run.finished_at !== null && act("retry", { mode: "restart" }),
+          "This flow's runs": () => location.assign(`${page.runs}?flow=${run.flow}`),
+        }}
+      />
+    </div>
+  );
+}

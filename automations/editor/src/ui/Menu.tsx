@@ -1,0 +1,36 @@
+import { Ellipsis } from "lucide-react";
+import { useId, useRef } from "react";
+
+/** An entry without an action is left out. */
+export function Menu({ items }: { items: Record<string, (() => unknown) | false> }) {
+  const id = useId();
+  const list = useRef<HTMLDivElement>(null);
+  const placeUnder = (button: HTMLElement) => {
+    const { bottom, right } = button.getBoundingClientRect();
+    list.current?.style.setProperty("inset", `${bottom + 4}px ${innerWidth - right}px auto auto`);
+  };
+  return (
+    <>
+      <button
+        type="button"
+        className="control"
+        aria-label="More"
+        title="More"
+        popoverTarget={id}
+        onClick={(event) => placeUnder(event.currentTarget)}
+      >
+        <Ellipsis size={15} aria-hidden />
+      </button>
+      <div id={id} ref={list} popover="auto" className="menu nokey">
+        {Object.entries(items).map(
+          ([label, act]) =>
+            act && (
+              <button type="button" key={label} popoverTarget={id} popoverTargetAction="hide" onClick={act}>
+                {label}
+              </button>
+            ),
+        )}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,16 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  build: {
+    outDir: "../static/automations/editor",
+    emptyOutDir: true,
+    license: { fileName: "LICENSES.md" },
+    chunkSizeWarningLimit: 1500,
+    rolldownOptions: {
+      input: "src/main.tsx",
+      // Fixed names and one file, since Django's storage adds the hashes.
+      output: { entryFileNames: "editor.js", assetFileNames: "editor[extname]" },
+      checks: { moduleLevelDirective: false },
+    },
+  },
+});

@@ -1,0 +1,46 @@
+from django.conf import settings
+from django.db import models
+
+from automations.models.flows import Flow
+
+
+class Tally(models.Model):
+    """How a flow's runs ended in one hour. It outlives them, and spares the overview from reading them."""
+
+    flow = models.ForeignKey(Flow, models.CASCADE, related_name="+", db_index=False)
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
+    )
+    hour = models.IntegerField(help_text="Since 1970.")
+    succeeded = models.BigIntegerField(default=0)
+    failed = models.BigIntegerField(default=0)
+    cancelled = models.BigIntegerField(default=0)
+    seconds = models.FloatField(default=0, help_text="What those that succeeded took, in all.")
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["hour", "flow"], name="automations_tally_hour")]
+
+    def __str__(self) -> str:
+        return str(self.hour)
+
+
+class Overview(Tally):
+    """Gives the overview page its place in admin."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        verbose_name_plural = "overview"
+
+
+class Tallied(models.Model):
+    """One row: the time up to which ended runs have been counted."""
+
+    until = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.until)

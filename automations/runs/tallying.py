@@ -1,0 +1,90 @@
+"""Counting ended runs by the hour, as a chore, so that ending a run touches no shared row."""
+
+import math
+from datetime import UTC, datetime, timedelta
+from time import monotonic
+
+from django.db.models import Count, DurationField, F, Q, QuerySet, Sum
+
+from automations.chunks import chunks
+from automations.models import Run, Tallied, Tally
+from automations.runs import clock
+from automations.runs.database import bounded_transaction
+
+HOUR = 3600
+EVERY_SECONDS = 5
+LAG_SECONDS = 10  # between the time that a run's end bears and its commit
+BATCH = 20_000
+KEEP_HOURS = 35 * 24
+COUNTS = ("succeeded", "failed", "cancelled", "seconds")
+_SUCCEEDED = Q(status__in=["succeeded", "succeeded_with_errors"])
+
+_next = -math.inf
+
+
+def hour_of(time: datetime) -> int:
+    return int(time.timestamp() // HOUR)
+
+
+def start_of(hour: int) -> datetime:
+    return datetime.fromtimestamp(hour * HOUR, UTC)
+
+
+def tallied_until() -> datetime:
+    return Tallied.objects.values_list("until", flat=True).first() or start_of(hour_of(clock.now()) - KEEP_HOURS)
+
+
+def now_and_then() -> int:
+    global _next
+    if monotonic() > _next:
+        _next = monotonic() + (0 if tally() else EVERY_SECONDS)
+    return 0
+
+
+def tally() -> bool:
+    """Count one batch. Returns whether there is more."""
+    until = clock.after(-LAG_SECONDS)
+    with bounded_transaction():
+        if not Tallied.objects.exists():
+            Tallied.objects.bulk_create([Tallied(pk=1, until=tallied_until())], ignore_conflicts=True)
+        if (mark := Tallied.objects.select_for_update(skip_locked=True).first()) is None:
+            return False
+        ends = (
+            Run.objects.filter(finished_at__gte=mark.until)
+            .order_by("finished_at")
+            .values_list("finished_at", flat=True)
+        )
+        if (first := ends.first()) is None or first >= until:
+            return False
+        full = ends[BATCH:].first()
+        reached = min(until, start_of(hour_of(first) + 1), full + timedelta(microseconds=1) if full else until)
+        _add(count(Run.objects.all(), first, reached), hour_of(first))
+        Tallied.objects.update(until=reached)
+    return reached < until
+
+
+def count(runs: QuerySet[Run], since: datetime, until: datetime) -> list[Tally]:
+    """Within one hour. Tests do not count."""
+    ended = runs.filter(finished_at__gte=since, finished_at__lt=until, version__number__isnull=False)
+    rows = ended.values("flow_id", "owner_id").annotate(
+        succeeded=Count("pk", filter=_SUCCEEDED),
+        failed=Count("pk", filter=Q(status="failed")),
+        cancelled=Count("pk", filter=Q(status="cancelled")),
+        seconds=Sum(F("finished_at") - F("started_at"), filter=_SUCCEEDED, output_field=DurationField()),
+    )
+    return [
+        Tally(**{**row, "seconds": (row["seconds"] or timedelta()).total_seconds()}, hour=hour_of(since))
+        for row in rows
+    ]
+
+
+def _add(new: list[Tally], hour: int) -> None:
+    by_key = {(each.flow_id, each.owner_id): each for each in new}
+    for flows in chunks({each.flow_id for each in new}):
+        stored = Tally.objects.filter(hour=hour, flow__in=flows)
+        for old in stored:
+            if (each := by_key.setdefault((old.flow_id, old.owner_id), old)) is not old:
+                for name in COUNTS:
+                    setattr(each, name, getattr(each, name) + getattr(old, name))
+        stored.delete()
+    Tally.objects.bulk_create(by_key.values(), batch_size=500)
