@@ -21,10 +21,13 @@ check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/lint-imports --no-logo
 	cd $(EDITOR_DIR) && npm run --silent check
 
-bench: .venv/installed-bench ## Our speed beside DBOS, and what triggers, waiting runs and a backlog cost others
+bench: .venv/installed-dev .venv/installed-bench ## Our speed beside DBOS, and what triggers, waiting runs and a long history cost
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.triggering
 	$(BIN)/python -m benchmarks.waiting
+	$(BIN)/python -m benchmarks.history
+	$(BIN)/python -m benchmarks.history --sqlite
+	$(BIN)/python -m benchmarks.canvas
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

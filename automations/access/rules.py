@@ -25,6 +25,7 @@ VIEW_FLOW = "automations.view_flow"
 VIEW_MEMBERS = "automations.view_membership"
 VIEW_RUN = "automations.view_run"
 VIEW_RUN_DATA = "automations.view_run_data"
+SEE_RUNS = (VIEW_RUN, VIEW_RUN_DATA)
 
 OWNER_GONE = "Denied: the flow's owner"
 
@@ -58,11 +59,11 @@ def flows(user: User) -> QuerySet[Flow]:
 
 def runs(user: User) -> QuerySet[Run]:
     """Those that the user may see, if not always their data."""
-    return Run.objects.filter(_own_or(user, "flow__organization", VIEW_RUN, VIEW_RUN_DATA))
+    return Run.objects.filter(_own_or(user, "flow__organization", *SEE_RUNS))
 
 
 def tallies(user: User) -> QuerySet[Tally]:
-    return Tally.objects.filter(_own_or(user, "flow__organization", VIEW_RUN, VIEW_RUN_DATA))
+    return Tally.objects.filter(_own_or(user, "flow__organization", *SEE_RUNS))
 
 
 def runs_with_data(user: User) -> QuerySet[Run]:

@@ -2,23 +2,14 @@
 
 from django.contrib import admin
 from django.contrib.auth.forms import AuthenticationForm
-from django.http import HttpRequest
 
 from automations import models
 from automations.admin import credentials, flows, members, notices, overview, runs, webhooks
 from automations.links import MEMBER_SITE
-
-
-class MemberSite(admin.AdminSite):
-    site_header = site_title = "Automations"
-    index_title = ""
-    login_form = AuthenticationForm
-
-    def has_permission(self, request: HttpRequest) -> bool:
-        return request.user.is_active  # each page asks the access rules what they may see
-
+from automations.sites import MemberSite
 
 member_site = MemberSite(MEMBER_SITE)
+member_site.login_form = AuthenticationForm  # admin's own lets only staff in
 
 for model, page in {
     models.Overview: overview.OverviewAdmin,

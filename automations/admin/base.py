@@ -10,7 +10,7 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from automations.access import rules
-from automations.access.backends import AnyOrganization
+from automations.access.backends import AnyOrganization, backend
 
 MOST_COUNTED = 10_000
 
@@ -57,6 +57,10 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        has_several = len(backend().organizations(request.user)[:2]) > 1
+        return [column for column in self.list_display if column != "organization" or has_several]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         title = str(self.opts.verbose_name_plural).capitalize()

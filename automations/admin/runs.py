@@ -19,7 +19,7 @@ from automations.graph.issues import parse
 from automations.models import Run
 from automations.models.flows import called
 from automations.outcome import Outcome
-from automations.runs import clock, waking
+from automations.runs import clock, reading, waking
 from automations.runs.control import Retry
 
 FLOWS_OFFERED = 25
@@ -94,7 +94,7 @@ class RunAdmin(ScopedAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         shown = ("created_at", "started_at", "finished_at", "status", "awaits", "origin", "flow__name")
-        return rules.runs(request.user).select_related("flow").only(*shown)
+        return reading.listable(request.user).select_related("flow").only(*shown)
 
     def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
         run = self.find(request, object_id)

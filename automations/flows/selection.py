@@ -12,8 +12,10 @@ from automations.access.backends import User
 from automations.errors import Invalid
 from automations.flows.finding import find_flow_id
 from automations.models import Run
+from automations.models.ids import id_at
 from automations.runs.reading import with_status
 
+CLOCK_SLACK_SECONDS = 3600
 _FILTERS = ("ids", "flow", "status", "since", "until")
 
 
@@ -53,6 +55,9 @@ class Selection(BaseModel):
             "flow__organization": organization,
             "created_at__gte": self.since,
             "created_at__lt": self.until,
+            # Ids have an index and sort by age, though by the clock of whichever machine made them.
+            "pk__gte": self.since and id_at(self.since.timestamp() - CLOCK_SLACK_SECONDS),
+            "pk__lt": self.until and id_at(self.until.timestamp() + CLOCK_SLACK_SECONDS),
         }
         given = Q(**{name: value for name, value in lookups.items() if value is not None})
         return given & with_status(self.status) if self.status else given

@@ -1,6 +1,8 @@
 """A flow's history."""
 
 import difflib
+import re
+from collections.abc import Iterable, Iterator
 
 from automations import values
 from automations.conf import config
@@ -31,9 +33,20 @@ def diff(flow: Flow, old: int | None = None, new: int | None = None) -> str:
     before = flow.published if old is None else find_version(flow, old) if old else None
     after = None if new is None else find_version(flow, new)
     texts = (before.document if before else "{}", after.document if after else flow.draft)
-    lines = [values.pretty(_without_layout(values.decode(text))).split("\n") for text in texts]
+    old_lines, new_lines = (values.pretty(_without_layout(values.decode(text))).split("\n") for text in texts)
     labels = (str(before or "Nothing"), str(after or f"Draft, revision {flow.revision}"))
-    return "\n".join(difflib.unified_diff(lines[0], lines[1], labels[0], labels[1], lineterm=""))
+    return "\n".join(_with_node_names(difflib.unified_diff(old_lines, new_lines, *labels, lineterm=""), new_lines))
+
+
+def _with_node_names(diff: Iterable[str], lines: list[str]) -> Iterator[str]:
+    """Each hunk's heading names the node in which it begins, as git names the function."""
+    nodes = [""]
+    for line in lines:
+        found = re.fullmatch(r' {6}"name": (".*"),?', line)
+        nodes.append(f" {found[1]}" if found else "" if line.startswith("    }") else nodes[-1])
+    for line in diff:
+        hunk = re.match(r"@@ \S+ \+(\d+)", line)
+        yield line + nodes[min(int(hunk[1]) + 2, len(lines))] if hunk else line
 
 
 def _without_layout(document: Json) -> Json:

@@ -89,6 +89,7 @@ class Run(models.Model):
         # Partial, so that the queue costs the same beside a million finished runs.
         indexes = [
             models.Index(fields=["flow", "id"], name="automations_run_history"),
+            models.Index(fields=["owner"], name="automations_run_owner"),
             models.Index(fields=["status", "flow"], condition=NOT_SUCCEEDED, name="automations_run_status"),
             models.Index(fields=["finished_at"], condition=Q(finished_at__isnull=False), name="automations_run_ended"),
             models.Index(fields=["flow", "queued_at"], condition=READY, name="automations_run_ready"),

@@ -19,11 +19,16 @@ Operator = Literal[
     "eq", "neq", "gt", "gte", "lt", "lte", "contains", "starts_with", "ends_with", "in",
     "empty", "not_empty", "truthy",
 ]  # fmt: skip
+_IN_WORDS: Json = {
+    "eq": "equals", "neq": "does not equal", "gt": "is greater than", "gte": "is at least", "lt": "is less than",
+    "lte": "is at most", "starts_with": "starts with", "ends_with": "ends with", "in": "is in", "empty": "is empty",
+    "not_empty": "is not empty", "truthy": "is true",
+}  # fmt: skip
 
 
 class ConditionSettings(BaseModel):
     left: Any
-    operator: Operator
+    operator: Operator = Field(json_schema_extra={"x-labels": _IN_WORDS})
     right: Any = None
 
 

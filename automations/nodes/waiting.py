@@ -19,22 +19,21 @@ from automations.nodes.records import Id
 from automations.runs import signals, waking
 from automations.values import Json
 
+# Not nullable, or a misspelt reference would wait for ever.
+Timeout = Annotated[
+    Number, Field(default=None, ge=0, le=100 * YEAR_SECONDS, description="Without one, it waits for ever.")
+]
 
-class Timed(BaseModel):
-    # Not nullable, or a misspelt reference would wait for ever.
-    timeout_seconds: Number = Field(default=None, ge=0, le=100 * YEAR_SECONDS)  # type: ignore[assignment]
 
-    def deadline(self, ctx: Context) -> datetime | None:
-        return (
-            ctx.began + timedelta(seconds=self.timeout_seconds) if "timeout_seconds" in self.model_fields_set else None
-        )
+def _deadline(ctx: Context, seconds: float | None) -> datetime | None:
+    return None if seconds is None else ctx.began + timedelta(seconds=seconds)
 
 
 def _as_list(value: Json) -> list[Json]:
     return value if isinstance(value, list) else [value]
 
 
-class ReviewSettings(Timed):
+class ReviewSettings(BaseModel):
     items: Any = current_item()
     title: Text = Field(default="", description="The node's name, if left out.")
     fields: list[str] = Field(default=[], description="What approvers see of an item. All of it, if left out.")
@@ -43,6 +42,7 @@ class ReviewSettings(Timed):
         default=[], description='Users, and roles as "role:name". The owner, if left out.'
     )
     self_approval: bool = Field(default=True, description="Whether whoever started the run may decide.")
+    timeout_seconds: Timeout
 
 
 class Reviewed(BaseModel):
@@ -64,7 +64,7 @@ def human_in_loop(ctx: Context, settings: ReviewSettings) -> Reviewed | None:
     config().check("max_output_bytes", values.size(values.encode(items)), "The size of the items")
     # A retry finds what was decided, unless it asks something else.
     review_id = uuid5(UUID(ctx.idempotency_key), settings.model_dump_json())
-    review = Review(id=review_id, expires_at=settings.deadline(ctx))
+    review = Review(id=review_id, expires_at=_deadline(ctx, settings.timeout_seconds))
     if Review.objects.filter(pk=review_id).exists():
         asking.reopen(review)
     elif items:
@@ -88,8 +88,9 @@ def _ask(ctx: Context, settings: ReviewSettings, review: Review, items: list[Jso
     asking.ask(review, items, [who for who in approvers if who is not None], ctx.log)
 
 
-class WaitSettings(Timed):
+class WaitSettings(BaseModel):
     key: Annotated[Text, Field(min_length=1)]
+    timeout_seconds: Timeout
 
 
 class Signalled(BaseModel):
@@ -102,7 +103,7 @@ def wait_for_signal(ctx: Context, settings: WaitSettings) -> Signalled | None:
     run_id, name, deadline = (
         UUID(ctx.run_id),
         signals.name_of(ctx.organization.pk, settings.key),
-        settings.deadline(ctx),
+        _deadline(ctx, settings.timeout_seconds),
     )
     is_over = deadline is not None and deadline <= ctx.now()
     signal = signals.take_handed(run_id, name)

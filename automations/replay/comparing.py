@@ -60,7 +60,8 @@ def differences(
             yield difference("dropped", place, before=_brief(was.settings))
     error = values.decode(run.error)
     if isinstance(outcome, Failed) and outcome.error != error:
-        yield difference("fails", before=_brief(error), after=_brief(outcome.error))
+        text = "would still fail, with another error" if error else KINDS["fails"]
+        yield difference("fails", before=_brief(error), after=_brief(outcome.error), text=text)
     elif isinstance(outcome, Succeeded) and error:
         yield difference("fixed", before=_brief(error))
     elif isinstance(outcome, Succeeded) and not same(run.output, values.encode(outcome.output)):

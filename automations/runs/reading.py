@@ -9,12 +9,13 @@ from django.db.models import F, Q, QuerySet
 from automations.access import rules
 from automations.access.backends import User
 from automations.errors import NotFound
-from automations.models import Run, Step
+from automations.models import Flow, Run, Step
 from automations.models.runs import NOT_SUCCEEDED
 from automations.runs.waking import waits_for
 from automations.values import Json, decode
 
 _SUMMARY = ("id", "flow", "status", "attempt", "origin", "parent", "created_at", "started_at", "finished_at", "due_at")
+_MANY_FLOWS, _MANY_RUNS = 1_000, 10_000
 _RUN_DATA = ("payload", "output", "error")
 _STEP = ("node", "iteration", "attempt", "status", "started_at", "finished_at")
 _STEP_DATA = ("input", "output", "logs", "error")
@@ -22,7 +23,17 @@ _STEP_DATA = ("input", "output", "logs", "error")
 
 def list_runs(user: User, which: Q) -> QuerySet[Run, Json]:
     """Rows for `summary`, newest first."""
-    return _rows(rules.runs(user).filter(which).order_by("-id"))
+    return _rows(listable(user).filter(which).order_by("-id"))
+
+
+def listable(user: User) -> QuerySet[Run]:
+    """The runs that the user may see. If they are few among many, the database is told where to find them."""
+    runs, flows = rules.runs(user), Flow.objects.filter(organization__in=rules.where(user, *rules.SEE_RUNS))
+    if len(flow_ids := flows.values_list("pk", flat=True)[:_MANY_FLOWS]) == _MANY_FLOWS:
+        return runs
+    candidates = Run.objects.filter(Q(flow__in=list(flow_ids)) | Q(owner=user.pk)).values("pk")
+    # The second limit cuts nothing, but keeps the subquery from being merged into a walk through all runs.
+    return runs.filter(pk__in=candidates[: 100 * _MANY_RUNS]) if candidates[:_MANY_RUNS].count() < _MANY_RUNS else runs
 
 
 def with_status(status: str) -> Q:

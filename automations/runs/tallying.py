@@ -65,7 +65,9 @@ def tally() -> bool:
 
 def count(runs: QuerySet[Run], since: datetime, until: datetime) -> list[Tally]:
     """Within one hour. Tests do not count."""
-    ended = runs.filter(finished_at__gte=since, finished_at__lt=until, version__number__isnull=False)
+    # A subquery, or SQLite would go flow by flow through all runs.
+    in_time = Run.objects.filter(finished_at__gte=since, finished_at__lt=until).values("pk")
+    ended = runs.filter(pk__in=in_time, version__number__isnull=False)
     rows = ended.values("flow_id", "owner_id").annotate(
         succeeded=Count("pk", filter=_SUCCEEDED),
         failed=Count("pk", filter=Q(status="failed")),

@@ -68,7 +68,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 
 INSTALLED_APPS = [
     "automations",
-    "django.contrib.admin",
+    "automations_site.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

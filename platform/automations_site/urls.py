@@ -10,9 +10,6 @@ import automations
 from automations.links import admin_link
 from automations_site.sign_in import sign_in
 
-admin.site.site_header = admin.site.site_title = "Automations"
-admin.site.site_url = automations.member_site.site_url = None
-admin.site.index_title = ""
 # Beat's two entries are not for editing, and schedules are flows.
 admin.site.unregister(
     [model for model in apps.get_app_config("django_celery_beat").get_models() if admin.site.is_registered(model)]
@@ -26,6 +23,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 urlpatterns = [
     path("", home),
+    path("favicon.ico", lambda request: HttpResponse(status=204)),
     path("members/", automations.member_site.urls),
     path("admin/", admin.site.urls),
     path("sign-in/", LoginView.as_view(template_name="sign_in.html"), name="login"),

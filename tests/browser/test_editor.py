@@ -31,7 +31,7 @@ def test_a_flow_is_built_tested_published_triggered_approved_and_retried(editor,
     editor.field("Left").click()
     expect(page.get_by_role("button", name="$json.id")).to_contain_text(str(WIDE))
     editor.click("$json.total")
-    editor.field("Operator").select_option(label="gt")
+    editor.field("Operator").select_option(label="is greater than")
     editor.field("Kind of Right").select_option("Number")
     editor.field("Right").fill("100")
     editor.add_after("condition", "false", "fail", down=120)

@@ -45,6 +45,7 @@ export interface Schema {
   $ref?: string;
   $defs?: Record<string, Schema>;
   "x-literal"?: boolean;
+  "x-labels"?: Record<string, string>;
   "x-picker"?: string;
   "x-one-of"?: string[];
 }

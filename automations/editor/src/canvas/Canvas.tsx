@@ -19,7 +19,7 @@ const NODE_TYPES = { card: NodeCard };
 const EDGE_TYPES = { wire: Wire };
 const SNAP: Point = [GRID, GRID];
 const DELETE_KEYS = ["Delete", "Backspace"];
-export const FIT = { maxZoom: 1, padding: 0.1 };
+export const FIT = { maxZoom: 1, padding: "50px" } as const;
 
 interface Props {
   picture: Picture;

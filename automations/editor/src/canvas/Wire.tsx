@@ -3,10 +3,17 @@ import { Plus, Trash2 } from "lucide-react";
 import { memo, use } from "react";
 import { Button } from "../ui/Button";
 import { Editing } from "./editing";
+import { WIDTH } from "./layout";
+
+const BEND = 50;
 
 export const Wire = memo((props: EdgeProps) => {
   const { id, source, target, sourceHandleId, selected } = props;
-  const [path, x, y] = getBezierPath(props);
+  // A long edge keeps to its output's row, which the layout leaves free, and bends only at the end.
+  const { sourceX, sourceY, targetX } = props;
+  const bendsAt = targetX - sourceX > WIDTH ? targetX - BEND : sourceX;
+  const [curve, x, y] = getBezierPath({ ...props, sourceX: bendsAt });
+  const path = `M${sourceX},${sourceY} L${curve.slice(1)}`;
   const editing = use(Editing);
   const insert = () => editing?.onAdd({ from: source, output: sourceHandleId?.slice(1), to: target, edge: id });
   return (

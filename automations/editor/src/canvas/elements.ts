@@ -13,10 +13,14 @@ export interface Picture {
   selected: string[];
   issues?: Issue[];
   pins?: object;
+  dimsUnreached?: boolean;
   run?: Record<string, NodeRun>;
 }
 
-export function toNodes({ file, types, ports, selected, issues = [], pins = {}, run }: Picture, before: CardNode[]) {
+export function toNodes(
+  { file, types, ports, selected, issues = [], pins = {}, run, dimsUnreached }: Picture,
+  before: CardNode[],
+) {
   const old = new Map(before.map((node) => [node.id, node]));
   const byNode = Map.groupBy(issues, (issue) => issue.node);
   const chosen = new Set(selected);
@@ -32,7 +36,7 @@ export function toNodes({ file, types, ports, selected, issues = [], pins = {}, 
       ports: ports.get(node.name) ?? [],
       issues: byNode.get(node.name) ?? [],
       run: own(run, node.name),
-      unreached: Boolean(run && !own(run, node.name)),
+      unreached: Boolean(dimsUnreached && !own(run, node.name)),
     };
     const made: CardNode = {
       ...was,

@@ -20,6 +20,8 @@ export function tidied(file: FlowFile, ports: Ports): FlowFile {
     rankdir: "LR",
     ranksep: GAP.x,
     nodesep: GAP.y,
+    edgesep: 150, // room for an edge that passes a node by
+
     ranker: "tight-tree",
   });
   const ids = new Map(file.nodes.map((node, index) => [node.name, `n${index}`]));

@@ -70,7 +70,6 @@ export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
                 />
               )}
             </fieldset>
-            {type?.kind === "trigger" && <TriggerInfo />}
           </FormContext>
         )}
         {tab === "Options" && <NodeOptions node={node} />}
@@ -78,6 +77,7 @@ export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
       </div>
       {/* Below the fields, which would otherwise jump under the pointer. */}
       <footer>
+        {tab === "Settings" && type?.kind === "trigger" && <TriggerInfo />}
         {outline.issues.map(
           (issue) =>
             issue.node === node.name && (

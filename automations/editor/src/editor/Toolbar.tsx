@@ -56,7 +56,7 @@ export function Toolbar() {
         {may.edit ? standing : `${standing} · Read-only`}
       </span>
       <span className="grow" />
-      {outline.issues.length > 0 && (
+      {outline.issues.length > 0 && file.nodes.length > 0 && (
         <Button icon={TriangleAlert} className={errors ? "error" : "warning"} onClick={() => openDialog("issues")}>
           {errors ? plural(errors, "error") : plural(outline.issues.length, "warning")}
         </Button>

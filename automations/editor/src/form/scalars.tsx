@@ -1,6 +1,6 @@
 import { use } from "react";
 import { messageOf } from "../api";
-import { compact, parse, pretty, toNumber, toText } from "../json";
+import { compact, own, parse, pretty, toNumber, toText } from "../json";
 import { type ControlProps, FormContext } from "./context";
 import { optionsOf } from "./schema";
 import { TextEditor } from "./TextEditor";
@@ -78,7 +78,7 @@ export function ChoiceControl({ schema, label, value, onChange }: ControlProps) 
       {schema.default == null && <option value="" />}
       {options.map((option) => (
         <option key={compact(option)} value={compact(option)}>
-          {toText(option)}
+          {own(schema["x-labels"], toText(option)) ?? toText(option)}
         </option>
       ))}
     </select>

@@ -39,7 +39,10 @@ function Body({ map, nodeTypes }: { map: RunMap; nodeTypes: NodeType[] }) {
     const ports = portsOf(map.graph, map.outputs, types);
     return { types, ports, file: placed(map.graph, ports) };
   }, [map.run.version, nodeTypes]);
-  const picture = useMemo(() => ({ ...drawing, selected, run: map.nodes }), [drawing, selected, map.nodes]);
+  const picture = useMemo(
+    () => ({ ...drawing, selected, run: map.nodes, dimsUnreached: true }),
+    [drawing, selected, map.nodes],
+  );
   const [node] = selected;
   useReveal(node);
   return (

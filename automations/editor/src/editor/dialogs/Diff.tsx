@@ -19,7 +19,7 @@ export function Diff({ query = "" }: { query?: string }) {
         .map((line, index) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: lines have no other identity
           <div key={index} className={KINDS[line.charAt(0)]}>
-            {line.startsWith("@") ? "⋯" : line}
+            {line.startsWith("@") ? line.replace(/^@@.*?@@/, "⋯") : line}
           </div>
         ))}
     </pre>

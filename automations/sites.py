@@ -1,0 +1,27 @@
+"""Admin sites. Apart from the pages, as Django loads a default site before any model."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+_FIRST = ["Overview", "Flow", "Run", "Approval", "Notification", "Secret", "Webhook", "Subscription", "Token"]
+
+
+class Site(admin.AdminSite):
+    """Lists our pages first, the everyday ones at the top."""
+
+    site_header = site_title = "Automations"
+    index_title = "Home"
+    site_url = None
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        apps = sorted(super().get_app_list(request, app_label), key=lambda app: app["app_label"] != "automations")
+        for app in apps[:1]:
+            app["models"].sort(key=lambda page: [*_FIRST, page["object_name"]].index(page["object_name"]))
+        return apps
+
+
+class MemberSite(Site):
+    def has_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_active  # each page asks the access rules what they may see
