@@ -59,7 +59,7 @@ def measure(page: Page) -> None:
     box = node.bounding_box()
     assert box
     _frames(page, "Dragging a node", lambda: drag(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2))
-    node.click()
+    page.locator('.react-flow__node[data-id="30"]').click()
     page.get_by_label("Values value 1", exact=True).click()
     _frames(page, "Typing in a setting", lambda: page.keyboard.type("the quick brown fox jumps over", delay=80))
 

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sys
 from functools import partial
 
 from django.urls import reverse
@@ -24,7 +25,7 @@ def run(port: int) -> None:
         import webview
         from webview.menu import Menu, MenuAction
     except ImportError:
-        raise NotFound('`desktop` needs an extra: pip install "django-celery-automations[desktop]".') from None
+        raise NotFound('`desktop` needs the extra of that name, as in: pip install ".[desktop]"') from None
 
     # A process of its own, as both the window and Celery's worker need the main thread.
     with subprocess.Popen(
@@ -46,7 +47,12 @@ def run(port: int) -> None:
             ]
             signal.signal(signal.SIGTERM, lambda *_: window.destroy())
             # Not private, so that the editor's copy of unsaved work outlives the window.
-            webview.start(menu=[Menu("Go", list(go))], private_mode=False, storage_path=str(folder.folder() / "window"))
+            webview.start(
+                gui="qt" if sys.platform == "linux" else None,
+                menu=[Menu("Go", list(go))],
+                private_mode=False,
+                storage_path=str(folder.folder() / "window"),
+            )
         except webview.WebViewException as error:
             raise Error(f"Cannot open a window: {error}") from None
         finally:
