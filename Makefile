@@ -4,15 +4,21 @@ EDITOR_DIR := automations/editor
 # Installing builds the editor's bundle from these.
 SOURCES := pyproject.toml $(wildcard examples/*.json $(EDITOR_DIR)/*.json) $(shell find $(EDITOR_DIR)/src -type f)
 
-.PHONY: run test check bench
+.PHONY: run test test-embedded test-server check docs bench
 
 run: .venv/installed ## Start everything, with the example flows
 	$(BIN)/automations up --load examples
 
-test: .venv/installed-dev ## The tests, on SQLite, with a project's own tenants, and on PostgreSQL and Redis
+test: .venv/installed-dev ## All tests, in two lanes at once
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-embedded test-server
+
+test-embedded: .venv/installed-dev ## On SQLite, with the browser and the docs
 	TEST_PROFILE=embedded $(BIN)/pytest -q
-	TEST_PROFILE=tenants $(BIN)/pytest -q tests/access -m "not built_in"
+
+test-server: .venv/installed-dev ## On PostgreSQL and Redis, then in a project with its own tenants, users and settings
 	TEST_PROFILE=server $(BIN)/pytest -q
+	TEST_PROFILE=tenants $(BIN)/pytest -q tests/access -m "not built_in"
+	TEST_PROFILE=tenants-server $(BIN)/pytest -q tests/access -m "not built_in"
 
 check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/ruff check
@@ -20,6 +26,9 @@ check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	cd $(EDITOR_DIR) && npm run --silent check
+
+docs: .venv/installed-dev ## The generated reference
+	$(BIN)/python -m devtools.reference
 
 bench: .venv/installed-dev .venv/installed-bench ## Our speed beside DBOS, and what triggers, waiting runs and a long history cost
 	$(BIN)/python -m benchmarks

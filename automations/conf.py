@@ -1,4 +1,4 @@
-"""Our settings: each field is read from the Django setting `AUTOMATIONS_<FIELD>`."""
+"""Our settings: each field is read from the Django setting `AUTOMATIONS_<FIELD>`. Its text is for the reference."""
 
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -31,33 +31,42 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 
 @dataclass(frozen=True)
 class Config(Limits):
-    organization_model: str = "automations.Organization"
-    access_backend: str = "automations.access.backends.RoleBackend"
-    base_url: str = ""
-    allow_hosts: Names = ()
-    allow_env: Names = ()
-    encryption_keys: Names = field(default=(), repr=False)
-    cron_secret: str = field(default="", repr=False)
-    slots: PositiveInt | None = None
-    lease_seconds: PositiveFloat = 30
-    node_seconds: PositiveFloat = 900
-    http_seconds: PositiveFloat = 30
-    code_seconds: PositiveFloat = 5
-    code_bytes: PositiveInt = 128 * MB
-    respond_seconds: PositiveFloat = 10
-    max_waiting_requests: PositiveInt = 12
-    max_items: PositiveInt = 100_000
-    max_chain_depth: PositiveInt = 10
-    max_chain_runs: PositiveInt = 100_000
-    max_backlog: PositiveInt = 100_000
-    max_decision_bytes: PositiveInt = 100_000
-    keep_runs: NonNegativeInt = 500
-    keep_hours: NonNegativeFloat = 1
-    keep_failed_days: NonNegativeFloat = 30
-    keep_key_hours: NonNegativeFloat = 24
-    signal_hours: PositiveFloat = 24
-    replay_seconds: PositiveFloat = 20
-    send_email: bool = False
+    organization_model: Annotated[str, "Your own tenant model"] = "automations.Organization"
+    access_backend: Annotated[str, "Who belongs where, with which permissions"] = (
+        "automations.access.backends.RoleBackend"
+    )
+    base_url: Annotated[str, "Put before paths in webhook URLs and links"] = ""
+    allow_hosts: Annotated[Names, "Names, addresses or networks that flows may call although they are not public"] = ()
+    allow_env: Annotated[Names, "Environment variables that `$env` may read"] = ()
+    encryption_keys: Annotated[Names, "The first encrypts secrets, and any decrypts. SECRET_KEY comes after them"] = (
+        field(default=(), repr=False)
+    )
+    cron_secret: Annotated[str, "Opens POST /cron/tick"] = field(default="", repr=False)
+    slots: Annotated[PositiveInt | None, "Runs that one worker executes at once. By default, its concurrency"] = None
+    lease_seconds: Annotated[PositiveFloat, "How long a dead worker's runs wait"] = 30
+    node_seconds: Annotated[PositiveFloat, "After this, a node is taken to hang, and its worker loses the run"] = 900
+    http_seconds: Annotated[PositiveFloat, "The default for one whole HTTP call"] = 30
+    code_seconds: Annotated[PositiveFloat, "One Transform or Code step"] = 5
+    code_bytes: Annotated[PositiveInt, "One Transform or Code step"] = 128 * MB
+    respond_seconds: Annotated[PositiveFloat, "How long a webhook request waits for `http.respond`"] = 10
+    max_waiting_requests: Annotated[
+        PositiveInt, "Requests that wait for a run, in one web process. Keep it below its threads"
+    ] = 12
+    max_items: Annotated[PositiveInt, "In a loop, an approval step or a call"] = 100_000
+    max_chain_depth: Annotated[PositiveInt, "Flows that start flows"] = 10
+    max_chain_runs: Annotated[PositiveInt, "Runs that one run may lead to"] = 100_000
+    max_backlog: Annotated[PositiveInt, "A flow's pending runs. The embedded profile sets 1,000"] = 100_000
+    max_decision_bytes: Annotated[PositiveInt, "An approval's edits and comment"] = 100_000
+    keep_runs: Annotated[NonNegativeInt, "Pruning keeps each flow's newest so many"] = 500
+    keep_hours: Annotated[NonNegativeFloat, "Pruning keeps any run this long"] = 1
+    keep_failed_days: Annotated[NonNegativeFloat, "Pruning keeps failed runs this long"] = 30
+    keep_key_hours: Annotated[NonNegativeFloat, "Pruning keeps runs with an idempotency or dedupe key this long"] = 24
+    signal_hours: Annotated[PositiveFloat, "How long a signal is kept"] = 24
+    replay_seconds: Annotated[PositiveFloat, "One replay over HTTP or MCP"] = 20
+    send_email: Annotated[bool, "Whether notifications of approvals and failures are mailed"] = False
+    api_requests_per_minute: Annotated[
+        PositiveInt, "By one user. Counted in Django's cache, so in each process unless that is shared"
+    ] = 3_000
 
 
 SETTINGS = {f"AUTOMATIONS_{each.name.upper()}": each.name for each in fields(Config)}

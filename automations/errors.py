@@ -49,7 +49,12 @@ class Conflict(Error):
 
 
 class StaleDraft(Conflict):
-    code = "stale-draft"
+    def __init__(self, message: str, revision: int) -> None:
+        super().__init__(message)
+        self.revision = revision
+
+    def report(self) -> dict[str, object]:
+        return {**super().report(), "revision": self.revision}
 
 
 class BacklogFull(Error):

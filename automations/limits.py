@@ -1,6 +1,7 @@
 """The limits, apart from Django so that the plain layers can use them. `conf` fills them from settings."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from pydantic import PositiveInt
 
@@ -11,16 +12,18 @@ MB = 1024 * 1024
 
 @dataclass(frozen=True)
 class Limits:
-    max_nodes: PositiveInt = 1_000
-    max_edges: PositiveInt = 5_000
-    max_depth: PositiveInt = 64
-    max_loop_depth: PositiveInt = 16
-    max_body_bytes: PositiveInt = 5 * MB
-    max_output_bytes: PositiveInt = 5 * MB
-    max_run_bytes: PositiveInt = 100 * MB
-    max_variables: PositiveInt = 1_000
-    max_log_lines: PositiveInt = 200
-    max_log_line_length: PositiveInt = 2_000
+    max_nodes: Annotated[PositiveInt, "In a flow"] = 1_000
+    max_edges: Annotated[PositiveInt, "In a flow"] = 5_000
+    max_depth: Annotated[PositiveInt, "Nesting of JSON"] = 64
+    max_loop_depth: Annotated[PositiveInt, "Nesting of loops"] = 16
+    max_body_bytes: Annotated[PositiveInt, "A request body, an input or a flow file"] = 5 * MB
+    max_output_bytes: Annotated[PositiveInt, "One step's output. A loop's results count only against the run"] = 5 * MB
+    max_run_bytes: Annotated[PositiveInt, "The inputs, outputs and logs of a run's steps, plus 64 bytes for each"] = (
+        100 * MB
+    )
+    max_variables: Annotated[PositiveInt, "In a run"] = 1_000
+    max_log_lines: Annotated[PositiveInt, "In one step's log. More are cut"] = 200
+    max_log_line_length: Annotated[PositiveInt, "More is cut"] = 2_000
 
     def check(self, limit: str, amount: int, what: str) -> None:
         if amount > getattr(self, limit):

@@ -1,5 +1,7 @@
 from django.urls import NoReverseMatch, reverse
 
+# Set on a request that came through admin, which has checked its session and its CSRF token.
+ADMIN_USER = "automations_admin_user"
 MEMBER_SITE = "automations_members"
 
 

@@ -14,9 +14,9 @@ from django.db import close_old_connections
 
 from automations.access import mail
 from automations.conf import config
-from automations.runs import chores, clock, pruning, worker
+from automations.runs import chores, clock, pruning, pulse, worker
 from automations.runs.slots import Slots
-from automations.runs.wakeups import WORK_TASK, wake
+from automations.runs.wakeups import PING_TASK, WORK_TASK, wake
 
 TICK_TASK = "automations.tick"
 # Beat's clock sets the expiry and the worker's judges it, so it must outlast any difference between them.
@@ -47,6 +47,13 @@ def tick() -> None:
     # Ticks that piled up while no worker ran cost next to nothing.
     chores.do_chores(unless_done_within=0.25)
     wake(regardless=True)
+    pulse.note_tick()
+
+
+@shared_task(name=PING_TASK, ignore_result=True)
+def ping() -> None:
+    close_old_connections()
+    pulse.note(pulse.WORKER)
 
 
 @shared_task(name=PRUNE_TASK, ignore_result=True, expires=1800)

@@ -9,7 +9,7 @@ from automations.runs import clock
 from devtools.servers import Postgres, Redis, find_program
 from tests.endpoint import Endpoint
 
-ON_SERVERS = os.environ.get("TEST_PROFILE") == "server"
+ON_SERVERS = "server" in os.environ.get("TEST_PROFILE", "")
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

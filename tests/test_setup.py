@@ -1,6 +1,7 @@
 """Settings, the registry and the migrations."""
 
 import pytest
+from celery import Celery
 from django.core.management import call_command
 
 import automations
@@ -15,6 +16,12 @@ def test_a_misspelt_or_wrong_setting_is_named(settings):
     assert 'Did you mean "AUTOMATIONS_ALLOW_HOSTS"' in check_settings()[0].msg
     settings.AUTOMATIONS_MAX_NODES = "many"
     assert "AUTOMATIONS_MAX_NODES" in check_settings()[0].msg
+
+
+def test_checks_name_what_a_project_lacks(settings, monkeypatch):
+    settings.ROOT_URLCONF, settings.MIDDLEWARE = "django.conf.urls.i18n", []
+    monkeypatch.setattr("automations.checks.current_app", Celery("default", set_as_current=False))
+    assert [each.id for each in check_settings()] == ["automations.W004", "automations.W007", "automations.W008"]
 
 
 def test_an_installed_app_adds_nodes_that_choose_their_output(flows, on_call):

@@ -11,8 +11,7 @@ from automations.access import secrets
 from automations.errors import NotFound
 from automations.flows import webhooks
 from automations.models import Run
-from automations.runs import clock
-from automations.triggers import answers
+from automations.runs import clock, watching
 from tests.building import flow, node
 from tests.harness import payloads, work
 
@@ -87,7 +86,7 @@ def test_a_dedupe_key_from_a_header(flows, post):
 class TestRespond:
     @pytest.fixture(autouse=True)
     def _work_while_waiting(self, monkeypatch):
-        monkeypatch.setattr(answers, "sleep", lambda seconds: (work(), clock.skip(1)))
+        monkeypatch.setattr(watching, "sleep", lambda seconds: (work(), clock.skip(1)))
 
     def test_the_caller_gets_the_answer_and_the_run_goes_on(self, flows, post):
         answer = node("answer", "http.respond", status=201, json={"got": "{{ $json.id }}"}, headers={"X-A": 1})
@@ -109,6 +108,6 @@ class TestRespond:
         assert post().json() == {"run_id": str(Run.objects.get().id)}
 
     def test_the_wait_is_bounded(self, flows, post, monkeypatch):
-        monkeypatch.setattr(answers, "sleep", lambda seconds: clock.skip(1))
+        monkeypatch.setattr(watching, "sleep", lambda seconds: clock.skip(1))
         flows.publish(hook(node("answer", "http.respond"), auth="none"))
         assert (post().status_code, Run.objects.get().status) == (202, "pending")

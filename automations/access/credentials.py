@@ -46,7 +46,18 @@ def create_token(user: User, name: str = "", *, days: float = TOKEN_DAYS, read_o
 
 
 def tokens(user: User) -> QuerySet[Token]:
-    return Token.objects.all() if rules.may_grant_rights(user) else Token.objects.filter(user=user)
+    rows = Token.objects.select_related("user").order_by("-id")
+    return rows if rules.may_grant_rights(user) else rows.filter(user=user)
+
+
+def summary(token: Token) -> dict[str, object]:
+    return {
+        "id": token.pk,
+        "name": token.name,
+        "user": token.user.get_username(),
+        "read_only": token.read_only,
+        "expires_at": token.expires_at,
+    }
 
 
 def revoke_token(user: User, token_id: int) -> None:

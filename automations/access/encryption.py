@@ -37,6 +37,17 @@ def rotate_keys() -> int:
     return count
 
 
+def count_unreadable() -> int:
+    count = 0
+    for model, field in _ENCRYPTED:
+        for ciphertext in model._default_manager.exclude(**{field: ""}).values_list(field, flat=True):
+            try:
+                decrypt(ciphertext)
+            except Error:
+                count += 1
+    return count
+
+
 def _cipher() -> MultiFernet:
     # SECRET_KEY stays last, so that what it encrypted is still read once keys of their own are set.
     return _from_keys((*config().encryption_keys, settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS))

@@ -9,16 +9,19 @@ from django.contrib.auth import get_user_model
 from django.contrib.auth.models import Permission
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 
 from automations import values
 from automations.access import audit, rules, secrets
 from automations.access.backends import AnyOrganization, User, backend, roles_of
 from automations.access.roles import (
     are_ours,
+    find_role,
     limited_secrets,
     permission_names,
     require_manager,
     require_ours,
+    require_reader,
     require_rights_of,
 )
 from automations.errors import Denied, NotFound
@@ -66,9 +69,17 @@ def add_by_name(user: User, organization: AnyOrganization, name: str, roles: Seq
         add_service_user(user, organization, name, roles)
     elif rules.may_grant_rights(user):
         add_member(user, organization, find_user(name), roles)
-    else:  # who must not learn which accounts exist elsewhere
-        require_manager(user, organization)
-        add_member(user, organization, find_member(organization, name), roles)
+    else:
+        add_member(user, organization, find_managed(user, organization, name), roles)
+
+
+def find_managed(user: User, organization: AnyOrganization, name: str) -> User:
+    """Rights first and members only, so that nobody learns which accounts exist elsewhere."""
+    require_manager(user, organization)
+    member = find_member(organization, name)
+    if member.get_username() != name:  # it was taken for an id
+        raise NotFound(f"{organization} has no member {values.describe(name)}.")
+    return member
 
 
 def find_user(name: str) -> User:
@@ -118,9 +129,7 @@ def remove_member(user: User, organization: AnyOrganization, member: User) -> No
 @transaction.atomic
 def set_role(user: User, organization: AnyOrganization, member: User, name: str, *, held: bool, **details: str) -> None:
     require_manager(user, organization)
-    role = None if "\0" in name else Role.objects.filter(organization=organization, name=name).first()
-    if role is None:
-        raise NotFound(f'{organization} has no role "{name}".')
+    role = find_role(organization, name)
     if not _belongs(member, organization):
         raise NotFound(f"{member} is not a member of {organization}.")
     require_rights_of(role, user)
@@ -139,13 +148,27 @@ def set_roles(user: User, organization: AnyOrganization, member: User, names: Se
         set_role(user, organization, member, name, held=name not in held)
 
 
-def list_members(user: User, organization: AnyOrganization) -> list[dict[str, object]]:
-    rules.require(user, rules.VIEW_MEMBERS, organization)
+def list_members(user: User, organization: AnyOrganization) -> QuerySet[Membership]:
+    require_reader(user, organization)
     rows = Membership.objects.filter(organization=organization).select_related("user").prefetch_related("roles")
-    return [
-        {"user": row.user.get_username(), "service": row.is_service, "roles": [role.name for role in row.roles.all()]}
-        for row in rows.order_by("id")
-    ]
+    return rows.order_by("id")
+
+
+def summary(row: Membership) -> dict[str, object]:
+    return {
+        "user": row.user.get_username(),
+        "service": row.is_service,
+        "roles": [role.name for role in row.roles.all()],
+    }
+
+
+def describe(organization: AnyOrganization, member: User) -> dict[str, object]:
+    row = Membership.objects.filter(organization=organization, user=member).first()
+    return summary(row) if row else {"user": member.get_username(), "service": False, "roles": []}
+
+
+def describe_organization(organization: AnyOrganization) -> dict[str, object]:
+    return {"id": organization.pk, "name": str(organization)}
 
 
 def member_names(organization: AnyOrganization, most: int) -> list[str]:

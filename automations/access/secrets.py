@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from automations import values
 from automations.access import audit, rules
@@ -69,11 +70,11 @@ def delete_secret(user: User, organization: AnyOrganization, name: str) -> None:
     audit.note(user, organization.pk, "secret.deleted", name)
 
 
-def list_secrets(user: User, organization: AnyOrganization) -> list[Secret]:
+def list_secrets(user: User, organization: AnyOrganization) -> QuerySet[Secret]:
     """Names and limits, for those who build flows or look after secrets."""
     if not any(rules.allowed(user, permission, organization) for permission in MAY_LIST):
         rules.require(user, rules.CHANGE_SECRET, organization)
-    return list(Secret.objects.filter(organization=organization).order_by("name"))
+    return Secret.objects.filter(organization=organization).order_by("name")
 
 
 def summary(secret: Secret) -> dict[str, Json]:

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
+from django.core.exceptions import BadRequest, ValidationError
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
@@ -64,9 +65,12 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         title = str(self.opts.verbose_name_plural).capitalize()
-        return super().changelist_view(
-            request, {"title": title, "empty_text": self.empty_text, "most_counted": MOST_COUNTED}
-        )
+        try:
+            return super().changelist_view(
+                request, {"title": title, "empty_text": self.empty_text, "most_counted": MOST_COUNTED}
+            )
+        except ValidationError:
+            raise BadRequest("That is no id.") from None
 
     def find(self, request: HttpRequest, object_id: str) -> Any:
         if (

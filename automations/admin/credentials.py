@@ -81,7 +81,7 @@ class TokenAdmin(FormAdmin):
     empty_text = "A token lets a script use the REST API as you."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
-        return credentials.tokens(request.user).select_related("user")
+        return credentials.tokens(request.user)
 
     def facts(self, obj: Token) -> dict[str, object]:
         return {"Acts as": obj.user, "Created": obj.created_at, "Expires": obj.expires_at}

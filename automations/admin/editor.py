@@ -6,8 +6,7 @@ from django.middleware.csrf import get_token
 from django.urls import resolve
 
 from automations.admin.base import ScopedAdmin
-from automations.api.base import ADMIN_USER
-from automations.links import link
+from automations.links import ADMIN_USER, link
 
 
 def page(admin: ScopedAdmin, request: HttpRequest, title: str, name: str, **more: object) -> HttpResponse:

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Case, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
@@ -28,7 +28,12 @@ class FlowAdmin(ScopedAdmin):
     empty_text = "A flow is a trigger and what follows from it. Add one, from scratch or from an example."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Flow]:
-        return finding.list_flows(request.user).select_related("owner", "organization")
+        may_run = Q(owner=request.user.pk) | Q(organization__in=where(request, rules.RUN_FLOW))
+        flows = finding.list_flows(request.user).select_related("owner", "organization")
+        return flows.annotate(may_run=Case(When(may_run, then=True), default=False))
+
+    def get_actions(self, request: HttpRequest) -> Any:
+        return super().get_actions(request) if where(request, rules.ADD_FLOW, rules.CHANGE_FLOW) else {}
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return bool(where(request, rules.ADD_FLOW))
@@ -65,10 +70,10 @@ class FlowAdmin(ScopedAdmin):
         return format_html('<span class="status {}">{}</span> version {}', kind, text, flow.published.number)
 
     @admin.display(description="")
-    def shortcuts(self, flow: Flow) -> str:
+    def shortcuts(self, flow: Any) -> str:
         runs = format_html('<a href="{}?flow={}">Runs</a>', self.url("run_changelist"), flow.id)
         button = '{} <button class="button in-row" formaction="{}">Run now</button>'
-        return format_html(button, runs, self.url("flow_run", flow.id)) if flow.published_id else runs
+        return format_html(button, runs, self.url("flow_run", flow.id)) if flow.published_id and flow.may_run else runs
 
     @admin.action(description="Enable selected flows")
     def enable(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:

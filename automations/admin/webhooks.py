@@ -22,8 +22,7 @@ class IncomingAdmin(FormAdmin):
     empty_text = "A published flow with an HTTP trigger appears here."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Webhook]:
-        listening = Webhook.objects.filter(flow__in=rules.flows(request.user)).exclude(path=None)
-        return listening.select_related("flow").defer("flow__draft")
+        return webhooks.list_webhooks(request.user).select_related("flow").defer("flow__draft")
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -48,7 +47,7 @@ class IncomingAdmin(FormAdmin):
         return {"hours": forms.FloatField(initial=0, min_value=0, max_value=720, help_text=help_text)}
 
     def submit(self, request: HttpRequest, obj: Webhook, data: Data) -> str:
-        return webhooks.rotate_secret(request.user, obj.flow, clock.after(data["hours"] * 3600))
+        return webhooks.rotate_secret(request.user, obj.flow, clock.hours_from_now(data["hours"]))
 
 
 class OutgoingAdmin(FormAdmin):

@@ -1,53 +1,28 @@
-from django.urls import path
+from importlib import import_module
+from typing import Any
 
-from automations.api import approvals, designing, events, flows, notifications, runs, versions
-from automations.flows import publishing, webhooks
+from django.db import transaction
+from django.urls import path, re_path
 
-change = versions.Change.as_view()
+from automations.api import docs
+from automations.api.routing import ROUTES, Route
+from automations.api.view import View
+
+import_module("automations.api.routes")
+
+
+def _view(routes: list[Route]) -> Any:
+    # Each function has its own transactions, and a run must be committed before anyone can wait for it.
+    return transaction.non_atomic_requests(View.as_view(routes={each.method: each for each in routes}))
+
+
+# Fixed paths first, or "cancel" would be taken for a run's id.
+_PATHS = sorted(dict.fromkeys(route.path for route in ROUTES), key=lambda text: "<" in text)
+
 urlpatterns = [
-    path("node-types/", designing.NodeTypes.as_view(), name="node-types"),
-    path("files/schema/", designing.FileSchema.as_view(), name="file-schema"),
-    path("files/read/", designing.Read.as_view(), name="file-read"),
-    path("files/rename/", designing.Rename.as_view(), name="file-rename"),
-    path("files/copy/", designing.Copy.as_view(), name="file-copy"),
-    path("flows/", flows.FlowList.as_view(), name="flows"),
-    path("flows/<str:flow>/", flows.FlowDetail.as_view(), name="flow"),
-    path("flows/<str:flow>/run/", flows.FlowRun.as_view(), name="flow-run"),
-    path("flows/<str:flow>/test/", flows.FlowTest.as_view(), name="flow-test"),
-    path("flows/<str:flow>/replay/", flows.FlowReplay.as_view(), name="flow-replay"),
-    path("flows/<str:flow>/outline/", designing.Outline.as_view(), name="flow-outline"),
-    path("flows/<str:flow>/variables/", designing.Variables.as_view(), name="flow-variables"),
-    path("flows/<str:flow>/choices/", designing.Choices.as_view(), name="flow-choices"),
-    path("flows/<str:flow>/draft/", versions.Draft.as_view(), name="flow-draft"),
-    path("flows/<str:flow>/diff/", versions.Diff.as_view(), name="flow-diff"),
-    path("flows/<str:flow>/publish/", versions.Publish.as_view(), name="flow-publish"),
-    path("flows/<str:flow>/enable/", change, {"act": publishing.set_enabled, "enabled": True}),
-    path("flows/<str:flow>/disable/", change, {"act": publishing.set_enabled, "enabled": False}),
-    path("flows/<str:flow>/take-over/", change, {"act": publishing.take_over}),
-    path("flows/<str:flow>/archive/", change, {"act": publishing.archive}),
-    path("flows/<str:flow>/rotate-secret/", change, {"act": webhooks.rotate_secret}),
-    path("flows/<str:flow>/versions/", versions.VersionList.as_view(), name="flow-versions"),
-    path("flows/<str:flow>/versions/<int:number>/", versions.VersionDetail.as_view(), name="flow-version"),
-    path("flows/<str:flow>/versions/<int:number>/roll-back/", change, {"act": publishing.roll_back}),
-    path("runs/", runs.RunList.as_view(), name="runs"),
-    path("runs/cancel/", runs.Cancel.as_view(), name="runs-cancel"),
-    path("runs/end-delay/", runs.EndDelay.as_view(), name="runs-end-delay"),
-    path("runs/retry/", runs.RunRetry.as_view(), name="runs-retry"),
-    path("runs/<str:run>/", runs.RunDetail.as_view(), name="run"),
-    path("runs/<str:run>/map/", runs.RunMap.as_view(), name="run-map"),
-    path("runs/<str:run>/steps/", runs.Steps.as_view(), name="run-steps"),
-    path("runs/<str:run>/cancel/", runs.Cancel.as_view(), name="run-cancel"),
-    path("runs/<str:run>/end-delay/", runs.EndDelay.as_view(), name="run-end-delay"),
-    path("runs/<str:run>/retry/", runs.RunRetry.as_view(), name="run-retry"),
-    path("approvals/", approvals.ApprovalList.as_view(), name="approvals"),
-    path("approvals/approve/", approvals.DecideAll.as_view(), {"verdict": "approved"}),
-    path("approvals/reject/", approvals.DecideAll.as_view(), {"verdict": "rejected"}),
-    path("approvals/<str:approval>/", approvals.ApprovalDetail.as_view(), name="approval"),
-    path("approvals/<str:approval>/approve/", approvals.Decide.as_view(), {"verdict": "approved"}),
-    path("approvals/<str:approval>/reject/", approvals.Decide.as_view(), {"verdict": "rejected"}),
-    path("signals/", events.Signals.as_view(), name="signals"),
-    path("events/", events.Events.as_view(), name="events"),
-    path("event-types/", events.EventTypes.as_view(), name="event-types"),
-    path("notifications/", notifications.Inbox.as_view(), name="notifications"),
-    path("notifications/<int:notification>/read/", notifications.Read.as_view(), name="notification-read"),
+    path("schema/", docs.schema, name="api-schema"),
+    path("docs/", docs.page, name="api-docs"),
+    path("docs/<str:name>", docs.asset, name="api-docs-asset"),
+    *(path(text, _view([route for route in ROUTES if route.path == text])) for text in _PATHS),
+    re_path(r"^[\s\S]*/\Z", _view([])),
 ]

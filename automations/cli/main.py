@@ -4,19 +4,33 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from automations.cli import approvals, control, events, flows, members, publishing, replay, runs, secrets, tokens
+from automations.cli import (
+    approvals,
+    control,
+    doctor,
+    events,
+    flows,
+    mcp,
+    members,
+    nodes,
+    publishing,
+    replay,
+    runs,
+    secrets,
+    tokens,
+)
 from automations.cli.output import print_json, report_error
-from automations.errors import Denied, Error, Invalid, NotFound
+from automations.errors import Denied, Error, Invalid, NotFound, Unauthenticated
 from automations.values import storable
 
-_EXIT_CODES = {NotFound: 2, Denied: 4}
+_EXIT_CODES = {NotFound: 2, Denied: 4, Unauthenticated: 4}
 
 
-def _group(help: str) -> typer.Typer:
-    return typer.Typer(help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+def _group(help: str, *, is_root: bool = False) -> typer.Typer:
+    return typer.Typer(help=help, no_args_is_help=True, add_completion=is_root, pretty_exceptions_enable=False)
 
 
-app = _group("Durable workflow automation for Django.")
+app = _group("Durable workflow automation for Django.", is_root=True)
 app.command("run")(runs.run)
 app.command("validate")(flows.validate)
 app.command("import")(flows.import_file)
@@ -25,6 +39,9 @@ app.command("emit")(events.emit)
 app.command("signal")(events.signal)
 app.command("replay")(replay.replay)
 app.command("audit")(members.audit_log)
+app.command("schema")(nodes.schema)
+app.command("doctor")(doctor.doctor)
+app.command("mcp")(mcp.mcp)
 
 
 def _add_group(name: str, help: str, commands: dict[str, Callable[..., None]]) -> None:
@@ -40,7 +57,13 @@ _add_group("secret", "Store credentials for flows.", secrets.COMMANDS)
 _add_group("subscription", "Send events to other systems.", events.SUBSCRIPTION_COMMANDS)
 _add_group("org", "Organizations.", {"create": members.create_organization, "list": members.list_organizations})
 _add_group("member", "An organization's members and their roles.", members.COMMANDS)
-_add_group("token", "Tokens for the REST API.", {"create": tokens.create})
+_add_group("role", "An organization's roles.", members.ROLE_COMMANDS)
+_add_group(
+    "token",
+    "Tokens for the REST API and MCP.",
+    {"create": tokens.create, "list": tokens.list_tokens, "revoke": tokens.revoke},
+)
+_add_group("nodes", "The node types.", {"list": nodes.list_nodes, "show": nodes.show})
 
 
 def main(arguments: Sequence[str], program: str = "automations") -> None:

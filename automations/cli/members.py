@@ -1,11 +1,11 @@
-"""The `org`, `member` and `audit` commands."""
+"""The `org`, `member`, `role` and `audit` commands."""
 
 from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from automations.access import audit, members
+from automations.access import audit, members, roles
 from automations.access.backends import backend
 from automations.cli.options import AsJson, AsUser, InOrganization, acting_user, user_and_organization
 from automations.cli.output import print_done, print_rows
@@ -19,12 +19,12 @@ def create_organization(name: str, as_json: AsJson = False, as_user: AsUser = No
 
 def list_organizations(as_json: AsJson = False, as_user: AsUser = None) -> None:
     """List your organizations."""
-    print_rows([{"id": each.pk, "name": str(each)} for each in backend().organizations(acting_user(as_user))], as_json)
+    print_rows([members.describe_organization(each) for each in backend().organizations(acting_user(as_user))], as_json)
 
 
 def add(
     name: str,
-    roles: Annotated[list[str] | None, typer.Option("--role", help="Repeat for more.")] = None,
+    held: Annotated[list[str] | None, typer.Option("--role", help="Repeat for more.")] = None,
     service: Annotated[bool, typer.Option("--service", help="Make a new user, who cannot sign in.")] = False,
     as_json: AsJson = False,
     as_user: AsUser = None,
@@ -32,7 +32,7 @@ def add(
 ) -> None:
     """Add a user to the organization, or give a member more roles."""
     user, organization = user_and_organization(as_user, org)
-    members.add_by_name(user, organization, name, roles or (), service=service)
+    members.add_by_name(user, organization, name, held or (), service=service)
     print_done({"user": name}, f"{name} is a member of {organization}.", as_json)
 
 
@@ -54,7 +54,7 @@ def remove(
 
 def list_members(as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
     """List the members and their roles."""
-    print_rows(members.list_members(*user_and_organization(as_user, org)), as_json)
+    print_rows([members.summary(each) for each in members.list_members(*user_and_organization(as_user, org))], as_json)
 
 
 def audit_log(
@@ -68,4 +68,24 @@ def audit_log(
     print_rows([audit.summary(each) for each in audit.entries(user).filter(organization=organization)[:limit]], as_json)
 
 
+def set_role(
+    name: str, permissions: list[str], as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None
+) -> None:
+    """Make a role, or give it just these permissions, such as automations.view_run."""
+    role = roles.set_by_name(*user_and_organization(as_user, org), name, permissions)
+    print_done(roles.summary(role), f"{name} is saved.", as_json)
+
+
+def list_roles(as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
+    """List the roles and their permissions."""
+    print_rows([roles.summary(each) for each in roles.list_roles(*user_and_organization(as_user, org))], as_json)
+
+
+def delete_role(name: str, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
+    """Delete a role."""
+    roles.delete_by_name(*user_and_organization(as_user, org), name)
+    print_done({"name": name}, f"{name} is deleted.", as_json)
+
+
 COMMANDS: dict[str, Callable[..., None]] = {"add": add, "remove": remove, "list": list_members}
+ROLE_COMMANDS: dict[str, Callable[..., None]] = {"set": set_role, "list": list_roles, "delete": delete_role}

@@ -3,7 +3,6 @@
 import os
 import sys
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +20,6 @@ from automations.flows.editing import export_flow
 from automations.flows.finding import find_flow
 from automations.graph.file import read_document
 from automations.models import Flow
-from automations.runs import clock
 from automations.values import Json
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
@@ -93,7 +91,3 @@ def user_and_organization(as_user: str | None, organization_id: str | None) -> t
 
 def user_and_flow(as_user: str | None, flow: str, organization_id: str | None) -> tuple[User, Flow]:
     return (user := acting_user(as_user)), named_flow(user, flow, organization_id)
-
-
-def hours_from_now(hours: float) -> datetime | None:
-    return clock.after(hours * 3600) if hours else None

@@ -17,6 +17,7 @@ from automations.values import Json
 _COLOURS = {
     "succeeded": "green",
     "succeeded_with_errors": "yellow",
+    "ok": "green",
     "approved": "green",
     "waiting": "cyan",
     "rejected": "red",
@@ -108,6 +109,7 @@ def report_error(error: Error, *, as_json: bool) -> None:
     if as_json:
         print_json(error.report())
     elif isinstance(error, InvalidFlow):
+        say(str(error).partition(" not valid.")[0] + " not valid:", stderr=True)
         print_issues(error.issues, stderr=True)
     else:
         say(coloured("error"), error, stderr=True)

@@ -11,6 +11,7 @@ from automations.cli.options import AsJson, AsUser, FileOrFlow, FlowName, InOrga
 from automations.cli.output import print_done, print_json, print_rows, say
 from automations.flows import finding, publishing, versions, webhooks
 from automations.models import Flow
+from automations.runs import clock
 
 Number = Annotated[int | None, typer.Argument(help="A version's number.")]
 
@@ -44,7 +45,7 @@ def rollback(
 
 def history(flow: FlowName, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
     """List a flow's versions."""
-    print_rows(versions.history(user_and_flow(as_user, flow, org)[1]), as_json)
+    print_rows([versions.summary(each) for each in versions.history(user_and_flow(as_user, flow, org)[1])], as_json)
 
 
 def diff(
@@ -88,7 +89,7 @@ def rotate_secret(
 ) -> None:
     """Give a flow's webhook a new secret."""
     user, found = user_and_flow(as_user, flow, org)
-    webhook = webhooks.describe(found, webhooks.rotate_secret(user, found, options.hours_from_now(keep_old)))
+    webhook = webhooks.describe(found, webhooks.rotate_secret(user, found, clock.hours_from_now(keep_old)))
     return print_json(webhook) if as_json else print_webhook(webhook)
 
 

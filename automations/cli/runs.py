@@ -9,7 +9,7 @@ import typer
 
 from automations import values
 from automations.access import rules
-from automations.cli import options
+from automations.cli import options, progress
 from automations.cli.options import AsJson, AsUser, FileOrFlow, InOrganization, OfFlow, Since, Until, WithStatus
 from automations.cli.output import coloured, place, print_json, print_table, say, shortened
 from automations.flows import running
@@ -52,7 +52,7 @@ def run(
         run_id = running.start(options.named_flow(user, source, org), data, user=user, refuse_if_full=True, wake=False)
     if not no_wait:
         deadline = time.monotonic() + timeout
-        with _noting_interrupt() as interrupted:
+        with _noting_interrupt() as interrupted, progress.showing(run_id):
             see_through(run_id, lambda: interrupted.is_set() or time.monotonic() > deadline)
     record = reading.record(user, run_id, started_it=True)
     _print_record(record, as_json)

@@ -12,11 +12,11 @@ from automations.cli.options import (
     AsUser,
     InOrganization,
     KeepOld,
-    hours_from_now,
     read_file,
     user_and_organization,
 )
 from automations.cli.output import print_done, print_rows
+from automations.runs.clock import hours_from_now
 
 
 def set_secret(

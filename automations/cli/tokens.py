@@ -2,9 +2,10 @@ from typing import Annotated
 
 import typer
 
+from automations.access import credentials
 from automations.access.credentials import MOST_TOKEN_DAYS, TOKEN_DAYS, create_token
 from automations.cli.options import AsJson, AsUser, acting_user
-from automations.cli.output import print_done
+from automations.cli.output import print_done, print_rows
 
 
 def create(
@@ -17,3 +18,14 @@ def create(
     """Make a token that acts as you. It is shown only now."""
     token = create_token(acting_user(as_user), name, days=days, read_only=read_only)
     print_done({"token": token}, token, as_json)
+
+
+def list_tokens(as_json: AsJson = False, as_user: AsUser = None) -> None:
+    """List your tokens. A superuser sees everyone's."""
+    print_rows([credentials.summary(each) for each in credentials.tokens(acting_user(as_user))], as_json)
+
+
+def revoke(id: int, as_json: AsJson = False, as_user: AsUser = None) -> None:
+    """Revoke a token."""
+    credentials.revoke_token(acting_user(as_user), id)
+    print_done({"id": id}, "The token is revoked.", as_json)

@@ -41,7 +41,8 @@ class _Known:
         """With whether it is real."""
         step, node_type = self.recorded.get(name), self.wiring.types.get(name)
         if inside:
-            items = ((values.decode(step.input) or {}).get("items") if step else None) or []
+            given = (values.decode(step.input) or {}).get("items") if step else None
+            items = given if isinstance(given, list) else []
             return {"item": next(iter(items), None), "index": 0, "count": len(items)}, bool(items)
         if step and step.status == "succeeded":
             return values.decode(step.output), True
@@ -94,11 +95,15 @@ def variables(user: User, flow: Flow, document: Json, node: str, run_id: UUID | 
         groups.append(_group(name, *roots, *known.output(name, inside=name in around)))
     setters = [name for name in earlier if name in wiring.types and wiring.types[name].kind == "variable"]
     if setters:
-        held = {str(wiring.specs[name].settings.get("name")): known.output(name)[0]["value"] for name in setters[::-1]}
+        held = {str(wiring.specs[name].settings.get("name")): _value(known.output(name)[0]) for name in setters[::-1]}
         groups.insert(2, _group("Variables", "vars", "vars", held, all(name in known.recorded for name in setters)))
     about = ("$workflow.id", "$workflow.name", "$execution.id", "$execution.actor", "now")
     fields = [{"label": name, "depth": 0, "reference": name, "code": None, "preview": ""} for name in about]
     return [*groups, {"title": "This run", "fields": fields}]
+
+
+def _value(output: Json) -> Json:
+    return output.get("value") if isinstance(output, dict) else None  # the name may have been another type's
 
 
 def _earlier(wiring: Wiring, node: str) -> tuple[list[str], list[str]]:

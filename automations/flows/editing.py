@@ -13,7 +13,7 @@ from automations.errors import Conflict
 from automations.flows import publishing
 from automations.flows.finding import locked
 from automations.graph.compiler import validate
-from automations.graph.file import parse_file
+from automations.graph.file import canonical, parse_file
 from automations.graph.issues import Issues
 from automations.models import Flow
 from automations.values import Json
@@ -59,13 +59,22 @@ def save_draft(user: User, flow: Flow, document: Json, revision: int) -> Issues:
         with locked(flow):
             rules.require_edit(user, flow)
             publishing.require_revision(flow, revision)
-            if flow.draft != (text := values.encode(document)):
-                flow.name, flow.draft, flow.revision, flow.saved_by = name, text, revision + 1, user.get_username()
+            if not _is_same(values.decode(flow.draft), document):
+                flow.name, flow.draft, flow.revision, flow.saved_by = (
+                    name,
+                    values.encode(document),
+                    revision + 1,
+                    user.get_username(),
+                )
                 flow.save()
     except IntegrityError:
         raise Conflict(f'Another flow is already called "{name}".') from None
     return validate(document, config())
 
 
+def _is_same(draft: Json, document: Json) -> bool:
+    return draft is not None and values.encode(canonical(draft)) == values.encode(canonical(document))
+
+
 def export_flow(flow: Flow) -> Json:
-    return values.decode(flow.draft)
+    return canonical(values.decode(flow.draft))

@@ -34,7 +34,8 @@ def require_revision(flow: Flow, revision: int) -> None:
     if revision != flow.revision:
         raise StaleDraft(
             f'The draft of "{flow}" is at revision {flow.revision}, saved by {flow.saved_by}, and not at {revision}.'
-            " Look at that one first."
+            " Look at that one first.",
+            flow.revision,
         )
 
 

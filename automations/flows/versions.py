@@ -4,22 +4,26 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator
 
+from django.db.models import QuerySet
+
 from automations import values
 from automations.conf import config
 from automations.errors import Invalid, NotFound
 from automations.graph.compiler import compile_flow
+from automations.graph.file import canonical
 from automations.models import Flow, Version
 from automations.runs import clock
 from automations.triggers.schedules import ScheduleSettings
 from automations.values import Json
 
 
-def history(flow: Flow) -> list[dict[str, Json]]:
-    rows = flow.versions.exclude(number=None).select_related("author").defer("document").order_by("-number")
-    return [
-        {"version": row.number, "author": row.author and row.author.get_username(), "created_at": row.created_at}
-        for row in rows
-    ]
+def history(flow: Flow) -> QuerySet[Version]:
+    return flow.versions.exclude(number=None).select_related("author").defer("document").order_by("-number")
+
+
+def summary(version: Version) -> dict[str, Json]:
+    author = version.author and version.author.get_username()
+    return {"version": version.number, "author": author, "created_at": version.created_at}
 
 
 def find_version(flow: Flow, number: int) -> Version:
@@ -52,7 +56,7 @@ def _with_node_names(diff: Iterable[str], lines: list[str]) -> Iterator[str]:
 def _without_layout(document: Json) -> Json:
     for node in document.get("nodes", ()):
         node.pop("position", None)
-    return document
+    return canonical(document)
 
 
 def next_times(document: Json, count: int) -> list[str]:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.urls import reverse
 
 from automations.access import audit, rules
@@ -46,6 +47,10 @@ def _replace_secret(webhook: Webhook) -> str:
     webhook.digest = digest(secret)
     webhook.save()
     return secret
+
+
+def list_webhooks(user: User) -> QuerySet[Webhook]:
+    return Webhook.objects.filter(flow__in=rules.flows(user)).exclude(path=None)
 
 
 def describe(flow: Flow, secret: str | None = None) -> dict[str, str | None] | None:

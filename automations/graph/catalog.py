@@ -2,8 +2,10 @@
 
 from functools import cache
 
+from automations.errors import NotFound, suggestion
+from automations.graph.file import FlowFile
 from automations.graph.registry import NODE_TYPES, NodeType
-from automations.values import Json
+from automations.values import Json, encode
 
 _CAPITALS = {"http", "ai", "csv", "sql", "xml", "html", "uuid", "hmac", "rss"}
 
@@ -14,7 +16,8 @@ def node_types() -> list[dict[str, Json]]:
 
 @cache
 def describe(name: str) -> dict[str, Json]:
-    node_type = NODE_TYPES[name]
+    if not (node_type := NODE_TYPES.get(name)):
+        raise NotFound(f'There is no node type "{name}".{suggestion(name, NODE_TYPES)}')
     return {
         "name": name,
         "title": _title(name),
@@ -26,6 +29,46 @@ def describe(name: str) -> dict[str, Json]:
         "settings": node_type.settings.model_json_schema(),
         "result": result_schema(node_type),
     }
+
+
+def file_schema() -> Json:
+    """The file's shape. Only validation can judge a node's settings, as any of them may be a reference."""
+    schema = FlowFile.model_json_schema()
+    schema["$defs"]["NodeSpec"]["properties"]["type"]["examples"] = [each["name"] for each in node_types()]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def fields(schema: Json) -> list[dict[str, str]]:
+    """An object's schema, in few words."""
+    required, definitions = schema.get("required", ()), schema.get("$defs", {})
+    return [
+        {
+            "name": name,
+            "type": _type(field, definitions),
+            "default": "required"
+            if name in required
+            else ""
+            if field.get("default") is None
+            else encode(field["default"]),
+            "description": field.get("description", ""),
+        }
+        for name, field in schema.get("properties", {}).items()
+    ]
+
+
+def _type(schema: Json, definitions: Json, depth: int = 0) -> str:
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return " or ".join(_type(each, definitions, depth) for each in options if each.get("type") != "null")
+    if "enum" in schema or "const" in schema:
+        return " or ".join(map(encode, schema.get("enum") or [schema["const"]]))
+    if "properties" in schema and depth < 2:
+        parts = (f"{name}: {_type(each, definitions, depth + 1)}" for name, each in schema["properties"].items())
+        return f"{{{', '.join(parts)}}}"
+    if schema.get("items") and depth < 2:
+        return f"list of {_type(schema['items'], definitions, depth + 1)}"
+    return {"string": "text", "array": "list"}.get(kind := str(schema.get("type", "any")), kind)
 
 
 def result_schema(node_type: NodeType) -> Json:

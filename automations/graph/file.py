@@ -48,12 +48,12 @@ class Concurrency(_Part):
     when_full: Literal["queue", "drop"] = "queue"
 
 
-class RateLimit(_Part):
+class RateLimit(_Part, json_schema_extra={"examples": [{"runs": 60, "per_seconds": 60}]}):
     runs: int = Field(ge=1, le=10_000)
     per_seconds: Seconds
 
 
-class Debounce(_Part):
+class Debounce(_Part, json_schema_extra={"examples": [{"seconds": 30}]}):
     seconds: Seconds
     key: Key = ""
 
@@ -126,6 +126,17 @@ def parse_file(document: Json, limits: Limits) -> FlowFile:
         raise _invalid_file(str(error)) from None
     except ValidationError as error:
         raise _invalid_file(*(explain(each, _KEYS) for each in error.errors())) from None
+
+
+def canonical(document: Json) -> Json:
+    """With its own keys in one order. Those inside a node's settings stay, as their order is the user's."""
+
+    def ordered(part: type[_Part], given: Json) -> Json:
+        return {key: given[key] for name, field in part.model_fields.items() if (key := field.alias or name) in given}
+
+    lists: dict[str, type[_Part]] = {"nodes": NodeSpec, "edges": EdgeSpec}
+    inner = {key: [ordered(part, each) for each in document[key]] for key, part in lists.items() if key in document}
+    return ordered(FlowFile, document | inner)
 
 
 def without_node_options(document: Json) -> Json:

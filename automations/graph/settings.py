@@ -1,6 +1,7 @@
 """One node's settings: checked as far as is possible without data, and compiled."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -61,10 +62,17 @@ def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> Com
     for problem in template.problems:
         issues.add("invalid-reference", spec.name, problem)
 
-    declared = node_type.outputs
-    outputs = (None if problems else declared(raw)) if callable(declared) else declared
+    outputs = _outputs(node_type, raw, problems)
     unique = None if outputs is None else tuple(dict.fromkeys(outputs))
     return CompiledSettings(template.build(), template.reads, unique, on_trigger)
+
+
+def _outputs(node_type: NodeType, raw: RawSettings, problems: list[str]) -> Sequence[str] | None:
+    if not callable(node_type.outputs):
+        return node_type.outputs
+    with suppress(KeyError):  # the settings that they depend on may be there, though others are not yet
+        return node_type.outputs(raw) if all(each.endswith(" is missing.") for each in problems) else None
+    return None
 
 
 def compile_before_run(text: str, where: str, node: str | None, issues: Issues) -> Evaluate:

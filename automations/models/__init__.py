@@ -9,7 +9,7 @@ from automations.models.flows import Flow, Version, Webhook
 from automations.models.notices import AuditEntry, Notification
 from automations.models.runs import Run, Step
 from automations.models.secrets import Grant, Secret
-from automations.models.tallies import Overview, Tallied, Tally
+from automations.models.tallies import Mark, Overview, Tally
 from automations.models.triggers import Listener, Memory, Subscription
 from automations.models.waits import Receipt, Signal, Start
 
@@ -20,6 +20,7 @@ __all__ = [
     "Flow",
     "Grant",
     "Listener",
+    "Mark",
     "Membership",
     "Memory",
     "Notification",
@@ -34,7 +35,6 @@ __all__ = [
     "Start",
     "Step",
     "Subscription",
-    "Tallied",
     "Tally",
     "Token",
     "Version",

@@ -6,6 +6,7 @@ from django.db import models
 
 from automations.conf import config
 from automations.models.ids import new_id
+from automations.models.times import Moment
 
 ORGANIZATION = config().organization_model
 
@@ -56,8 +57,8 @@ class Token(models.Model):
     name = models.CharField(max_length=100, blank=True)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     read_only = models.BooleanField(default=False)
-    expires_at = models.DateTimeField()
-    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = Moment()
+    created_at = Moment(auto_now_add=True)
 
     def __str__(self) -> str:
         return self.name or f"Token {self.pk}"

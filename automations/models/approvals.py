@@ -5,6 +5,7 @@ from django.db.models import Q
 from automations.models.access import ORGANIZATION
 from automations.models.ids import new_id
 from automations.models.runs import Run
+from automations.models.times import Moment
 
 
 class Review(models.Model):
@@ -18,8 +19,8 @@ class Review(models.Model):
     fields = models.TextField(help_text="Those that approvers see, or null for all.")
     editable = models.TextField()
     barred = models.TextField(blank=True, help_text="The id of the user who may not decide, having started the run.")
-    created_at = models.DateTimeField()
-    expires_at = models.DateTimeField(null=True)
+    created_at = Moment()
+    expires_at = Moment(null=True)
 
     class Meta:
         default_permissions = ()
@@ -55,7 +56,7 @@ class Approval(models.Model):
     status = models.CharField(max_length=9, choices=Status, default=Status.PENDING)
     timed_out = models.BooleanField(default=False)
     decided_by = models.TextField(blank=True, help_text="A name, so that the record outlives the account.")
-    decided_at = models.DateTimeField(null=True)
+    decided_at = Moment(null=True)
     comment = models.TextField(blank=True)
     edits = models.TextField(default="{}")
     item = models.TextField()

@@ -8,6 +8,7 @@ from django.db import models
 
 from automations.models.access import ORGANIZATION
 from automations.models.ids import new_id
+from automations.models.times import Moment
 from automations.values import storable
 
 
@@ -23,8 +24,8 @@ class Flow(models.Model):
     enabled = models.BooleanField(default=True)
     # In place of deleting, which could fail the commit of a transaction that is starting a run.
     archived = models.BooleanField(default=False)
-    created_at = models.DateTimeField(auto_now_add=True)
-    updated_at = models.DateTimeField(auto_now=True)
+    created_at = Moment(auto_now_add=True)
+    updated_at = Moment(auto_now=True)
 
     class Meta:
         permissions = [
@@ -61,7 +62,7 @@ class Version(models.Model):
     document = models.TextField()
     pins = models.TextField(default="{}", help_text="In a test, the outputs that stand in for nodes.")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
-    created_at = models.DateTimeField(auto_now_add=True)
+    created_at = Moment(auto_now_add=True)
 
     class Meta:
         default_permissions = ()
@@ -84,7 +85,7 @@ class Webhook(models.Model):
     path = models.CharField(max_length=300, unique=True, null=True)  # noqa: DJ001
     digest = models.CharField(max_length=64, blank=True)
     previous_digest = models.CharField(max_length=64, blank=True)
-    previous_until = models.DateTimeField(null=True)
+    previous_until = Moment(null=True)
 
     class Meta:
         verbose_name = "incoming webhook"

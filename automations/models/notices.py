@@ -3,6 +3,7 @@ from django.db import models
 from django.db.models import Q
 
 from automations.models.access import ORGANIZATION
+from automations.models.times import Moment
 
 
 class AuditEntry(models.Model):
@@ -13,7 +14,7 @@ class AuditEntry(models.Model):
     action = models.CharField(max_length=50)
     target = models.TextField()
     details = models.TextField()
-    at = models.DateTimeField(auto_now_add=True)
+    at = Moment(auto_now_add=True)
 
     class Meta:
         default_permissions = ("view",)
@@ -29,11 +30,11 @@ class Notification(models.Model):
     title = models.CharField(max_length=200)
     text = models.TextField(blank=True)
     sender = models.CharField(max_length=200, help_text="The flow that sent it.")
-    created_at = models.DateTimeField(auto_now_add=True)
-    read_at = models.DateTimeField(null=True)
+    created_at = Moment(auto_now_add=True)
+    read_at = Moment(null=True)
     link = models.TextField(blank=True)
     topic = models.CharField(max_length=80, blank=True, help_text="While it is unread, no other has this topic.")
-    mail_at = models.DateTimeField(null=True, help_text="When to try sending it by email.")
+    mail_at = Moment(null=True, help_text="When to try sending it by email.")
 
     class Meta:
         default_permissions = ("add",)

@@ -4,6 +4,7 @@ from django.db.models import Q
 
 from automations.models.flows import Flow, Version
 from automations.models.ids import new_id
+from automations.models.times import Moment
 
 READY = Q(status="pending", due_at__isnull=True, queued_at__isnull=False)
 RUNNING = Q(status="running")
@@ -64,17 +65,17 @@ class Run(models.Model):
     call = models.UUIDField(null=True, help_text="Shared by the runs that one step of its parent started.")
     call_index = models.IntegerField(null=True)
     awaited = models.BooleanField(default=False, help_text="Whether its parent waits for its result.")
-    created_at = models.DateTimeField()
-    started_at = models.DateTimeField(null=True)
-    finished_at = models.DateTimeField(null=True)
+    created_at = Moment()
+    started_at = Moment(null=True)
+    finished_at = Moment(null=True)
 
-    queued_at = models.DateTimeField(null=True, help_text="Its place in line. Null while a limit holds it back.")
-    due_at = models.DateTimeField(null=True, help_text="The end of its backoff or wait.")
+    queued_at = Moment(null=True, help_text="Its place in line. Null while a limit holds it back.")
+    due_at = Moment(null=True, help_text="The end of its backoff or wait.")
     awaits = models.CharField(max_length=80, blank=True, help_text="What wakes it, besides time.")
-    deadline = models.DateTimeField(null=True, help_text="When it times out.")
+    deadline = Moment(null=True, help_text="When it times out.")
     # Kept when a run is ended from outside, until its worker has recorded the step that was in flight.
     lease = models.UUIDField(null=True)
-    lease_expires_at = models.DateTimeField(null=True)
+    lease_expires_at = Moment(null=True)
     losses = models.SmallIntegerField(default=0, help_text="Workers lost since its last step.")
     lane = models.CharField(max_length=64, blank=True, help_text="Shared by runs under one concurrency limit.")
     admitted = models.BooleanField(default=False, help_text="Whether it holds a place in its lane.")
@@ -140,8 +141,8 @@ class Step(models.Model):
     status = models.CharField(max_length=9, choices=Status)
     fired = models.TextField(help_text="The outputs that fired, or null if the attempt settled nothing.")
     size = models.IntegerField()
-    started_at = models.DateTimeField()
-    finished_at = models.DateTimeField(null=True)
+    started_at = Moment()
+    finished_at = Moment(null=True)
     # Last, because SQLite reads through a long value to reach any column after it.
     error = models.TextField()
     logs = models.TextField()

@@ -1,6 +1,7 @@
 from django.db import models
 
 from automations.models.access import ORGANIZATION
+from automations.models.times import Moment
 
 
 class Secret(models.Model):
@@ -11,8 +12,8 @@ class Secret(models.Model):
     roles = models.TextField(help_text="Whose flows may use it, as a JSON list. Empty means any member's.")
     ciphertext = models.TextField()
     previous = models.TextField(blank=True, help_text="The value before, which signatures may use for a while.")
-    previous_until = models.DateTimeField(null=True)
-    updated_at = models.DateTimeField(auto_now=True)
+    previous_until = Moment(null=True)
+    updated_at = Moment(auto_now=True)
 
     class Meta:
         default_permissions = ("change",)

@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db import models
 
 from automations.models.flows import Flow
+from automations.models.times import Moment
 
 
 class Tally(models.Model):
@@ -34,13 +35,14 @@ class Overview(Tally):
         verbose_name_plural = "overview"
 
 
-class Tallied(models.Model):
-    """One row: the time up to which ended runs have been counted."""
+class Mark(models.Model):
+    """When something last happened, or up to when it has been done."""
 
-    until = models.DateTimeField()
+    name = models.CharField(max_length=20, primary_key=True)
+    at = Moment()
 
     class Meta:
         default_permissions = ()
 
     def __str__(self) -> str:
-        return str(self.until)
+        return self.name

@@ -4,6 +4,7 @@ from django.db.models import Q
 from automations.models.access import ORGANIZATION
 from automations.models.flows import Flow
 from automations.models.runs import Run
+from automations.models.times import Moment
 
 
 class Listener(models.Model):
@@ -14,8 +15,8 @@ class Listener(models.Model):
     organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+", db_index=False)
     topic = models.CharField(max_length=200, blank=True)
     timing = models.TextField(blank=True, help_text="The settings that `next_at` was worked out from.")
-    next_at = models.DateTimeField(null=True)
-    since = models.DateTimeField(null=True, help_text="Dates that came due before this start nothing.")
+    next_at = Moment(null=True)
+    since = Moment(null=True, help_text="Dates that came due before this start nothing.")
 
     class Meta:
         default_permissions = ()

@@ -2,11 +2,12 @@ from django.db import models
 
 from automations.models.flows import Flow
 from automations.models.runs import Run
+from automations.models.times import Moment
 
 
 class Signal(models.Model):
     key = models.CharField(max_length=80, help_text="Stands for the organization and the key as it was sent.")
-    sent_at = models.DateTimeField(db_index=True)
+    sent_at = Moment(db_index=True)
     payload = models.TextField()
 
     class Meta:
@@ -39,7 +40,7 @@ class Start(models.Model):
     """A recent start, which counts against its flow's rate limit."""
 
     flow = models.ForeignKey(Flow, models.CASCADE, related_name="+", db_index=False)
-    at = models.DateTimeField()
+    at = Moment()
 
     class Meta:
         default_permissions = ()

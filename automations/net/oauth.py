@@ -25,8 +25,8 @@ _LATEST_REFRESH = "refresh"
 
 class OAuth2(BaseModel):
     type: Literal["oauth2"]
-    token_url: str
-    client_id: str
+    token_url: str = Field(title="Token URL")
+    client_id: str = Field(title="Client ID")
     secret: SecretName
     refresh_token: SecretName = ""
     scope: str = ""

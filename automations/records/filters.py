@@ -1,5 +1,7 @@
 """`where`, as a query. A field takes a value, or an object of operators and their values."""
 
+from collections.abc import Callable
+
 from django.db.models import Q
 
 from automations.errors import Invalid, suggestion
@@ -20,7 +22,7 @@ _LOOKUPS = {
 }
 
 
-def to_query(where: dict[str, Json]) -> Q:
+def to_query(where: dict[str, Json], convert: Callable[[str, Json], object]) -> Q:
     query = Q()
     for name, test in where.items():
         for operator, value in (test if isinstance(test, dict) and test else {"eq": test}).items():
@@ -30,6 +32,7 @@ def to_query(where: dict[str, Json]) -> Q:
             if value is None or isinstance(value, dict) or isinstance(value, list) != (operator == "in"):
                 hint = ' To find rows without a value, use {"is_null": true}.' * (value is None)
                 raise Invalid(f"{name}: {operator} cannot take {describe(value)}.{hint}")
-            condition = Q(**{f"{name}__{_LOOKUPS[operator]}": value})
+            given = [convert(name, each) for each in value] if operator == "in" else convert(name, value)
+            condition = Q(**{f"{name}__{_LOOKUPS[operator]}": given})
             query &= ~condition if operator == "neq" else condition
     return query

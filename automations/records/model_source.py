@@ -7,6 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from django.conf import settings
 from django.contrib.auth import get_permission_codename, get_user_model
 from django.core.exceptions import FieldError, ValidationError
 from django.db import DataError, models, router
@@ -23,6 +24,7 @@ from automations.errors import Denied, Invalid, NotFound, suggestion
 from automations.models.cleaning import clean
 from automations.records.filters import to_query
 from automations.records.sources import SOURCES, Query, Reach, Record
+from automations.references.compare import as_time
 from automations.values import Json
 
 Narrow = Callable[[User, QuerySet[Any]], QuerySet[Any]]
@@ -60,7 +62,7 @@ class ModelSource:
         # By the column, as ordering by a relation would use fields of the other model that are not exposed.
         order = ["-" * name.startswith("-") + self._field(name.removeprefix("-")).attname for name in query.order]
         with _explained():
-            rows = self._rows(reach, "view").filter(to_query(query.where)).order_by(*order, "pk")
+            rows = self._rows(reach, "view").filter(to_query(query.where, self._for_filter)).order_by(*order, "pk")
             return list(self._read(rows[query.offset : query.offset + query.limit]))
 
     def get(self, reach: Reach, id: Json) -> tuple[Json, Record]:
@@ -68,7 +70,7 @@ class ModelSource:
 
     def dated(self, reach: Reach, field: str, start: datetime, end: datetime) -> Iterator[tuple[Json, Record]]:
         has_time, zone = isinstance(self._field(field), models.DateTimeField), timezone.get_default_timezone()
-        span = [each if has_time else each.astimezone(zone).date() for each in (start, end)]
+        span = [_own_time(each) if has_time else each.astimezone(zone).date() for each in (start, end)]
         return self._read(self._rows(reach, "view").filter(**{f"{field}__range": span}).order_by(field, "pk"))
 
     def create(self, reach: Reach, values: Record) -> tuple[Json, Record]:
@@ -131,7 +133,14 @@ class ModelSource:
         for pk, *cells in rows.values_list("pk", *self.fields).iterator():
             yield self._as_json(pk, cells)
 
+    def _for_filter(self, name: str, value: Json) -> object:
+        return _own_time(value) if isinstance(self._field(name), models.DateTimeField) else value
+
     def _as_json(self, pk: object, cells: list[object]) -> tuple[Json, Record]:
+        if not settings.USE_TZ:  # a flow would take a time without an offset for UTC
+            cells = [
+                timezone.make_aware(each) if isinstance(each, datetime) and not each.tzinfo else each for each in cells
+            ]
         # Whatever a column holds gets some form, since a save must not fail for a flow's sake.
         text = to_json([pk, dict(zip(self.fields, cells, strict=True))], inf_nan_mode="strings", fallback=str)
         id, record = from_json(text)
@@ -195,9 +204,17 @@ def _for_field(field: Any, value: Json) -> object:
     fractional = isinstance(value, float) and not value.is_integer() and isinstance(field, models.IntegerField)
     if fractional or (isinstance(value, dict | list) and field.get_internal_type() != "ArrayField"):
         raise Invalid(f"{field.name} cannot hold {values.describe(value)}.")
+    if isinstance(field, models.DateTimeField):
+        return _own_time(value)
     if isinstance(field, models.CharField | models.TextField):
         return values.to_text(value)
     return Decimal(repr(value)) if isinstance(value, float) and isinstance(field, models.DecimalField) else value
+
+
+def _own_time(value: Any) -> Any:
+    """With USE_TZ off, a project's times are local and have no offset."""
+    time = as_time(value) if isinstance(value, str) and not settings.USE_TZ else value
+    return timezone.make_naive(time) if isinstance(time, datetime) and not settings.USE_TZ else value
 
 
 @contextmanager

@@ -26,6 +26,10 @@ def after(seconds: float) -> datetime:
     return now() + timedelta(seconds=seconds)
 
 
+def hours_from_now(hours: float) -> datetime | None:
+    return after(hours * 3600) if hours else None
+
+
 def in_database() -> Combinable:
     """The database's own reading, for an order that must not depend on which process inserts."""
     return Now() + timedelta(seconds=_skipped) if _skipped else Now()
@@ -35,6 +39,10 @@ def skip(seconds: float) -> None:
     """Move this process's time on, for tests."""
     global _skipped
     _skipped += seconds
+
+
+def return_to_present() -> None:
+    skip(-_skipped)
 
 
 def _sync() -> None:

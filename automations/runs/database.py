@@ -9,12 +9,12 @@ from typing import Any
 from uuid import UUID
 from zlib import crc32
 
-import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.models import QuerySet
 
 from automations.conf import config
 from automations.models import Flow, Run
+from automations.models.times import for_sqlite
 
 REPLAN_SECONDS = 5
 _OUR_LOCKS = 0x6175746F
@@ -74,8 +74,10 @@ def fetch(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
     database: Any = connections[DEFAULT_DB_ALIAS]
     if database.vendor == "sqlite":
         with database.cursor() as cursor:
-            cursor.execute(sql.replace(SKIP_LOCKED, ""), [_for_sqlite(each, database) for each in parameters])
+            cursor.execute(sql.replace(SKIP_LOCKED, ""), [_for_sqlite(each) for each in parameters])
             return list(cursor.fetchall())
+
+    import psycopg  # only now, as it is slow to load
 
     database.close_if_health_check_failed()
     database.ensure_connection()
@@ -93,13 +95,13 @@ def execute_many(sql: str, rows: Iterable[Iterable[Any]]) -> None:
     """For many rows: `bulk_create` would cost more than the engine itself."""
     with connection.cursor() as cursor:
         if cursor.db.vendor == "sqlite":
-            rows = ([_for_sqlite(each, cursor.db) for each in row] for row in rows)
+            rows = ([_for_sqlite(each) for each in row] for row in rows)
         cursor.executemany(sql, [list(row) for row in rows])
 
 
-def _for_sqlite(value: object, database: Any) -> Any:
+def _for_sqlite(value: object) -> Any:
     if isinstance(value, datetime):
-        return database.ops.adapt_datetimefield_value(value)
+        return for_sqlite(value)
     return value.hex if isinstance(value, UUID) else value
 
 

@@ -7,7 +7,7 @@ from time import monotonic
 from django.db.models import Count, DurationField, F, Q, QuerySet, Sum
 
 from automations.chunks import chunks
-from automations.models import Run, Tallied, Tally
+from automations.models import Mark, Run, Tally
 from automations.runs import clock
 from automations.runs.database import bounded_transaction
 
@@ -18,6 +18,7 @@ BATCH = 20_000
 KEEP_HOURS = 35 * 24
 COUNTS = ("succeeded", "failed", "cancelled", "seconds")
 _SUCCEEDED = Q(status__in=["succeeded", "succeeded_with_errors"])
+_MARK = Mark.objects.filter(name="tally")
 
 _next = -math.inf
 
@@ -31,7 +32,7 @@ def start_of(hour: int) -> datetime:
 
 
 def tallied_until() -> datetime:
-    return Tallied.objects.values_list("until", flat=True).first() or start_of(hour_of(clock.now()) - KEEP_HOURS)
+    return _MARK.values_list("at", flat=True).first() or start_of(hour_of(clock.now()) - KEEP_HOURS)
 
 
 def now_and_then() -> int:
@@ -45,21 +46,19 @@ def tally() -> bool:
     """Count one batch. Returns whether there is more."""
     until = clock.after(-LAG_SECONDS)
     with bounded_transaction():
-        if not Tallied.objects.exists():
-            Tallied.objects.bulk_create([Tallied(pk=1, until=tallied_until())], ignore_conflicts=True)
-        if (mark := Tallied.objects.select_for_update(skip_locked=True).first()) is None:
+        if not _MARK.exists():
+            Mark.objects.bulk_create([Mark(name="tally", at=tallied_until())], ignore_conflicts=True)
+        if (mark := _MARK.select_for_update(skip_locked=True).first()) is None:
             return False
         ends = (
-            Run.objects.filter(finished_at__gte=mark.until)
-            .order_by("finished_at")
-            .values_list("finished_at", flat=True)
+            Run.objects.filter(finished_at__gte=mark.at).order_by("finished_at").values_list("finished_at", flat=True)
         )
         if (first := ends.first()) is None or first >= until:
             return False
         full = ends[BATCH:].first()
         reached = min(until, start_of(hour_of(first) + 1), full + timedelta(microseconds=1) if full else until)
         _add(count(Run.objects.all(), first, reached), hour_of(first))
-        Tallied.objects.update(until=reached)
+        _MARK.update(at=reached)
     return reached < until
 
 

@@ -6,13 +6,14 @@ import os
 import threading
 import time
 from functools import cache
+from typing import Any
 
 from celery import current_app
 from kombu import Connection
 
 logger = logging.getLogger(__name__)
 
-WORK_TASK = "automations.work"
+WORK_TASK, PING_TASK = "automations.work", "automations.ping"
 COALESCE_SECONDS = 0.01
 BROKER_TIMEOUT_SECONDS = 2
 BROKER_REST_SECONDS = 3
@@ -23,6 +24,18 @@ MAX_UNREAD = 100
 def wake(after: float = 0, *, regardless: bool = False) -> None:
     """Have a worker look at the queue. Returns at once, whatever state the broker is in."""
     _sender(os.getpid()).ask(time.monotonic() + after, regardless)
+
+
+def connect(app: Any) -> Connection:
+    # Not the app's pool: by default, its connections wait for a dead broker without end.
+    timeouts = dict.fromkeys(["socket_timeout", "socket_connect_timeout"], BROKER_TIMEOUT_SECONDS)
+    connection: Connection = app.connection_for_write(transport_options={**timeouts, "max_retries": 0})
+    return connection
+
+
+def queue(app: Any) -> Any:
+    """The one to which the project's routes send our work."""
+    return app.amqp.router.route({}, WORK_TASK)["queue"]
 
 
 class _Sender:
@@ -58,16 +71,9 @@ class _Sender:
                 time.sleep(BROKER_REST_SECONDS)
 
     def _publish(self, regardless: bool) -> None:
-        connection = self._connection = self._connection or self._connect()
-        queue = self._app.amqp.router.route({}, WORK_TASK)["queue"]
-        if regardless or queue(connection.default_channel).queue_declare().message_count < MAX_UNREAD:
+        connection = self._connection = self._connection or connect(self._app)
+        if regardless or queue(self._app)(connection.default_channel).queue_declare().message_count < MAX_UNREAD:
             self._app.send_task(WORK_TASK, connection=connection, retry=False, ignore_result=True)
-
-    def _connect(self) -> Connection:
-        # Not the app's pool: by default, its connections wait for a dead broker without end.
-        timeouts = dict.fromkeys(["socket_timeout", "socket_connect_timeout"], BROKER_TIMEOUT_SECONDS)
-        connection: Connection = self._app.connection_for_write(transport_options={**timeouts, "max_retries": 0})
-        return connection
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

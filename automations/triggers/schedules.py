@@ -40,9 +40,11 @@ class Weekly(Daily):
 
 
 class Monthly(Daily):
-    day: Annotated[Integer, Field(ge=1, le=31)] | Literal["last"] | None = None
+    day: Annotated[Integer, Field(ge=1, le=31)] | Literal["last"] | None = Field(
+        default=None, description='1 to 31, or "last". Or give a weekday and a week instead.'
+    )
     weekday: Weekday | None = None
-    nth: Literal[1, 2, 3, 4, 5, "last"] | None = None
+    nth: Literal[1, 2, 3, 4, 5, "last"] | None = Field(default=None, title="Week")
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -57,7 +59,7 @@ class Monthly(Daily):
 class ScheduleSettings(BaseModel):
     model_config = one_of(*_FORMS)
 
-    every_minutes: Integer | None = Field(default=None, ge=1, le=527_040)
+    every_minutes: Integer | None = Field(default=None, ge=1, le=527_040, title="Interval", description="In minutes.")
     cron: str | None = None
     daily: Daily | None = None
     weekly: Weekly | None = None

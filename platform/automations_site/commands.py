@@ -30,7 +30,8 @@ Processes = Annotated[int, typer.Option("--processes", min=1)]
 @app.callback()
 def _before_any_command(context: typer.Context) -> None:
     command = context.invoked_subcommand
-    if "--help" in sys.argv:
+    # `doctor` has to report a database that is down or behind, and not stop at it.
+    if "--help" in sys.argv or command in ("nodes", "schema") or (command == "doctor" and not settings.EMBEDDED):
         return
     if settings.EMBEDDED and command in ("web", "worker", "beat"):
         raise NotFound(f"`{command}` needs DATABASE_URL and REDIS_URL. Without them, use `automations up`.")

@@ -17,7 +17,8 @@ if bool(env("REDIS_URL", default="")) == EMBEDDED:
     raise ImproperlyConfigured("Set both DATABASE_URL and REDIS_URL for the server profile, or neither.")
 
 globals().update({name: value for name, value in os.environ.items() if name.startswith("AUTOMATIONS_")})
-globals().pop("AUTOMATIONS_DATA", None)
+for _name in ("AUTOMATIONS_DATA", "AUTOMATIONS_TOKEN"):  # these are no Django settings
+    globals().pop(_name, None)
 AUTOMATIONS_BASE_URL = env("AUTOMATIONS_BASE_URL", default="") or folder.last_address()
 AUTOMATIONS_MAX_BACKLOG = env("AUTOMATIONS_MAX_BACKLOG", default=1_000 if EMBEDDED else 100_000)
 AUTOMATIONS_SEND_EMAIL = env("AUTOMATIONS_SEND_EMAIL", default=bool(env("EMAIL_URL", default="")))

@@ -10,6 +10,7 @@ import automations
 from automations.links import admin_link
 from automations_site.sign_in import sign_in
 
+admin.autodiscover()
 # Beat's two entries are not for editing, and schedules are flows.
 admin.site.unregister(
     [model for model in apps.get_app_config("django_celery_beat").get_models() if admin.site.is_registered(model)]

@@ -77,6 +77,13 @@ def test_a_manager_edits_roles_and_members_within_their_own_rights(acme, client)
     role = Role.objects.get(name="clerk")
     assert "which owner lacks" in save_role(f"{role.pk}/change", "run_flow").text
     assert [each.codename for each in role.permissions.all()] == ["view_run"]
+    own = Role.objects.get(name="owner")
+    more = {"name": "owner", "permissions": Permission.objects.values_list("pk", flat=True)}
+    assert "which owner lacks" in client.post(f"{A}/role/{own.pk}/change/", more).text
+    Secret.objects.create(organization=acme.org, name="KEY", hosts="[]", roles='["boss"]')
+    assert "opens the secret" in client.post(f"{A}/role/{own.pk}/change/", {"name": "boss"}).text
+    Secret.objects.update(roles='["owner"]')
+    assert "Change that first" in client.post(f"{A}/role/{own.pk}/change/", {"remove": "1"}).text
     member = f"{A}/membership/{Membership.objects.get(user=acme.teammate).pk}/change/"
     assert "which owner lacks" in client.post(member, {"roles": ["admin", "clerk"]}).text
     client.post(member, {"roles": ["clerk"]})

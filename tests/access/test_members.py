@@ -1,5 +1,6 @@
 import pytest
-from django.contrib.auth.models import Permission, User
+from django.contrib.auth import get_user_model
+from django.contrib.auth.models import Permission
 
 from automations.access import members, rules, secrets
 from automations.errors import Denied
@@ -22,7 +23,7 @@ RIGHTS = (
 @pytest.fixture
 def act(acme):
     grant(acme.owner, acme.org, *RIGHTS)
-    grant(User.objects.create_user("customer"), acme.org)
+    grant(get_user_model().objects.create_user("customer"), acme.org)
 
     def run(action, user="customer", **settings):
         record = acme.flows.run(flow(node("a", action if "." in action else f"user.{action}", user=user, **settings)))
@@ -32,7 +33,7 @@ def act(acme):
 
 
 def test_get_update_and_deactivate(act):
-    customer = User.objects.get(username="customer")
+    customer = get_user_model().objects.get(username="customer")
     assert act("get", customer.pk)["username"] == "customer"
     assert "valid email" in act("update", values={"email": "nonsense"})
     act("update", values={"email": "c@example.com"})
@@ -43,19 +44,19 @@ def test_get_update_and_deactivate(act):
 
 @pytest.mark.parametrize("action", ["get", "deactivate"])
 def test_user_nodes_reach_only_ordinary_members_and_take_a_permission(acme, act, action):
-    User.objects.create_user("stranger")
+    get_user_model().objects.create_user("stranger")
     assert "no member" in act(action, "stranger")
     assert "staff or superusers" in act(action, "teammate")
     grant(acme.owner, acme.org, "add_flow")
     assert "lacks the permission" in act(action)
-    assert not User.objects.filter(is_active=False).exists()
+    assert not get_user_model().objects.filter(is_active=False).exists()
 
 
 def test_an_account_that_reaches_further_than_the_owner_is_not_theirs_to_change(acme, act):
-    customer = User.objects.get(username="customer")
+    customer = get_user_model().objects.get(username="customer")
     customer.user_permissions.add(Permission.objects.get(codename="delete_user"))
     assert "permissions that owner lacks" in act("update", values={"email": "mine@example.com"})
-    User.objects.filter(pk=customer.pk).update(is_active=False)
+    get_user_model().objects.filter(pk=customer.pk).update(is_active=False)
     assert "permissions that owner lacks" in act("update", values={"email": "mine@example.com"})
     customer.user_permissions.clear()
     grant(customer, acme.org, "change_secret")

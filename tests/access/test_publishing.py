@@ -45,7 +45,7 @@ def test_only_the_owner_publishes_and_only_the_draft_that_they_reviewed(acme, pu
 def test_history_and_rollback(acme, published):
     acme.flows.publish(flow(node("second")))
     publishing.roll_back(acme.owner, published, 1)
-    assert [(each["version"], each["author"]) for each in versions.history(published)] == [
+    assert [(each["version"], each["author"]) for each in map(versions.summary, versions.history(published))] == [
         (n, "owner") for n in (3, 2, 1)
     ]
     assert (versions.diff(published, 1, 3), "second" in published.draft) == ("", True)

@@ -3,11 +3,13 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection, transaction
 from django.db.models import F
 from django.db.models.signals import post_save
+from django.utils import timezone
 
 import automations
 from automations.errors import Denied
@@ -194,6 +196,11 @@ def test_expose_refuses(options):
         automations.expose(User, **options)
 
 
+def local(seconds):
+    """As the project keeps its times."""
+    return clock.after(seconds) if settings.USE_TZ else timezone.make_naive(clock.after(seconds))
+
+
 class TestRecordDates:
     def publish(self, acme, field="ends_at", days=-3, **settings):
         trigger = node("in", "trigger.record_date", model="shop.order", field=field, offset={"days": days}, **settings)
@@ -208,13 +215,13 @@ class TestRecordDates:
 
     def test_once_for_each_row_and_date_whether_it_existed_or_moved(self, acme):
         for code, days in [("over", -1), ("near", 2), ("later", 5), ("never", None)]:
-            Order.objects.create(shop=acme.shop, code=code, ends_at=days and clock.after(days * 86_400))
-        Order.objects.create(shop=acme.hidden_shop, code="hidden", ends_at=clock.after(86_400))
+            Order.objects.create(shop=acme.shop, code=code, ends_at=days and local(days * 86_400))
+        Order.objects.create(shop=acme.hidden_shop, code="hidden", ends_at=local(86_400))
         self.publish(acme)
         assert [self.fired_after(days) for days in (0, 1, 1, 0)] == [["near"], [], ["later"], []]
         Order.objects.filter(code="later").update(ends_at=F("ends_at") + timedelta(days=7))
         assert [self.fired_after(days) for days in (6, 1, 30)] == [[], ["later"], []]
-        Order.objects.create(shop=acme.shop, code="just over", ends_at=clock.after(-3600))
+        Order.objects.create(shop=acme.shop, code="just over", ends_at=local(-3600))
         assert self.fired_after(0) == []
 
     def test_after_a_day_with_a_filter_and_through_an_outage(self, acme):
@@ -226,6 +233,6 @@ class TestRecordDates:
 
     def test_many_rows_go_in_several_transactions(self, acme, monkeypatch):
         monkeypatch.setattr(record_dates, "MOST_AT_ONCE", 1)
-        Order.objects.bulk_create(Order(shop=acme.shop, code=n, ends_at=clock.after(9_000)) for n in range(510))
+        Order.objects.bulk_create(Order(shop=acme.shop, code=n, ends_at=local(9_000)) for n in range(510))
         self.publish(acme)
         assert [len(self.fired_after(0)) for _ in range(3)] == [500, 10, 0]

@@ -190,3 +190,27 @@ def test_examples_export_import_and_versions(editor, page, tmp_path):
     editor.click("Open version 1 in the editor")
     expect(editor.node("only")).to_have_count(0)
     assert len(editor.saved()["nodes"]) == len(json.loads(first)["nodes"]) > 1
+
+
+def test_nothing_is_lost_by_renaming_or_by_looking_at_an_alternative(editor, page):
+    call = node("call", "http.request", url="https://example.com/ab", json={"n": "{{ $json.n }}"}, headers={"a": "b"})
+    which = node("which", "core.switch", value=1, cases=["paid", "open"])
+    editor.open(flow(which, call, name="Gentle"))
+    editor.node("call").click()
+    editor.field("Node name").fill("fetch")
+    editor.field("URL").click()
+    expect(editor.node("fetch")).to_be_visible()
+    page.keyboard.press("Backspace")
+    for button in ("Form", "JSON", "Use a variable for Headers", "Use a variable for Headers"):
+        editor.click(button)
+    for kind in ("Number", "Text"):
+        editor.field("Kind of JSON value 1").select_option(kind)
+    editor.field("Node name").fill("typed")
+    page.keyboard.press("Control+s")
+    expect(editor.node("typed")).to_be_visible()
+    assert editor.settings("typed") == call["settings"] | {"url": "https://example.com/a"}
+
+    page.get_by_role("button", name="Fit View").click()
+    editor.node("which").click()
+    editor.field("Cases 1").fill("Paid")
+    expect(page.get_by_label("From which (Paid) to typed")).to_be_attached()

@@ -71,6 +71,11 @@ class Site(ExitStack):
     def beat(self):
         return self.spawn(PROGRAM, "beat")
 
+    def everything(self):
+        if "REDIS_URL" not in self.env:
+            return [self.serve("up")]
+        return [self.serve("web", "--processes", "1"), self.worker(), self.beat()]
+
     def webhook(self, document):
         """Publish a flow, and return a function that posts to it."""
         hook = self.ask("import", self.file(document), "--publish")["webhook"]
@@ -84,11 +89,11 @@ class Site(ExitStack):
         return post
 
     @cached_property
-    def _token(self):
+    def token(self):
         return self.ask("token", "create")["token"]
 
     def api(self, path, body=None):
-        headers, method = {"Authorization": f"Bearer {self._token}"}, "GET" if body is None else "POST"
+        headers, method = {"Authorization": f"Bearer {self.token}"}, "GET" if body is None else "POST"
         return urllib3.request(method, f"{self.url}/api/v1/{path}", json=body, headers=headers, timeout=20)
 
     def record(self, run_id):

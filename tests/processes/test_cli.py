@@ -95,3 +95,32 @@ def test_a_team_works_from_the_command_line(site, endpoint):
     assert site.ask("flow", "next-times", "Test", *acme)[0].endswith("T02:30:00+00:00")
     assert site.ask("secret", "delete", "KEY", *robot, exit_code=4)["code"] == "denied"
     assert "flow.published" in site.command("audit", *acme).stdout
+
+
+def test_a_folder_moves_whole_and_comes_back_the_same(site, tmp_path):
+    (source := tmp_path / "source").mkdir()
+    documents = [flow(name="A b", failure_flow="Zed"), flow(name="a-b"), flow(node("x", b=1, a=2**70), name="Zed")]
+    for index, document in enumerate(documents):
+        (source / f"{index}.json").write_text(json.dumps(document, sort_keys=not index), "utf-8-sig")
+    (source / "9.json").write_text(json.dumps(flow(node("x", "no.such"), name="Broken")))
+    assert site.ask("import", source, "--publish", exit_code=3)["error"].startswith("9.json: ")
+    assert site.ask("flow", "list") == []
+    (source / "9.json").unlink()
+    site.ask("import", source, "--publish")
+    names = site.ask("export", "--folder", out := tmp_path / "out", "--published")["files"]
+    assert (len(set(names)), json.loads((out / "zed.json").read_text())) == (3, documents[2])
+    assert {(each["version"], each["revision"]) for each in site.ask("import", out, "--publish")} == {(1, 1)}
+
+
+def test_doctor_names_what_is_not_running_and_a_lost_key(site):
+    def faults():
+        return [
+            each["part"] for each in json.loads(site.command("doctor", "--json").stdout)["checks"] if not each["ok"]
+        ]
+
+    assert faults() == ["workers", "beat"]
+    site.command("secret", "set", "KEY", input="value")
+    site.everything()
+    wait_for(lambda: not faults(), "a clean bill", 60)
+    site.env["SECRET_KEY"] = "another"
+    assert faults() == ["keys"]

@@ -26,16 +26,12 @@ def smtp_server(port):
         server.stop()
 
 
-def everything(site):
-    return [site.serve("web", "--processes", "1"), site.worker(), site.beat()] if ON_SERVERS else [site.serve("up")]
-
-
 def test_an_approval_is_mailed_and_survives_a_restart_of_everything(site, request):
     site.env["EMAIL_URL"] = f"smtp://127.0.0.1:{(port := free_port())}"
     site.ask("import", site.file(ASK), "--publish")
     site.shell("User.objects.update(email='admin@example.com')")
     with smtp_server(port) as mailbox:
-        processes = everything(site)
+        processes = site.everything()
         run = site.ask("run", "Test", "--input", '{"total": 10}')
         assert (run["status"], run["waits_for"]) == ("waiting", "approval")
         wait_for(lambda: mailbox, "the mail")
@@ -47,7 +43,7 @@ def test_an_approval_is_mailed_and_survives_a_restart_of_everything(site, reques
         for server in map(request.getfixturevalue, ("postgres", "redis")):
             server.stop()
             server.start()
-    everything(site)
+    site.everything()
     [approval] = site.ask("approvals", "list")
     assert site.ask("approvals", "approve", approval["id"], "--edits", '{"total": 8}')["status"] == "approved"
     assert site.wait(run["id"])["output"] == {"total": 8}

@@ -16,12 +16,26 @@ from automations_site.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 INSTALLED_APPS += ["tests.probes", "tests.shop"]
 AUTOMATIONS_ALLOW_HOSTS = ["127.0.0.1"]
 
-if os.environ.get("TEST_PROFILE") == "tenants":
+if "tenants" in os.environ.get("TEST_PROFILE", ""):
     INSTALLED_APPS += ["tests.tenants"]
     AUTOMATIONS_ORGANIZATION_MODEL = "tenants.Tenant"
     AUTOMATIONS_ACCESS_BACKEND = "tests.tenants.access.SeatAccess"
+    # And all else in which a project may differ from the ready-made site.
+    AUTH_USER_MODEL = "tenants.Person"
+    USE_TZ, TIME_ZONE, DJANGO_CELERY_BEAT_TZ_AWARE = False, "America/New_York", False
+    DATABASES["default"]["ATOMIC_REQUESTS"] = True
+    REST_FRAMEWORK = {
+        "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.BasicAuthentication"],
+        "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAdminUser"],
+        "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.StaticHTMLRenderer"],
+        "DEFAULT_VERSIONING_CLASS": "rest_framework.versioning.NamespaceVersioning",
+        "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
+        "DEFAULT_THROTTLE_RATES": {"user": "1/day"},
+        "PAGE_SIZE": 1,
+        "UNAUTHENTICATED_USER": None,
+    }
 
-if os.environ.get("TEST_PROFILE") == "server":
+if "server" in os.environ.get("TEST_PROFILE", ""):
     # conftest.py fills in the port, once it has started the server.
     DATABASES["default"] |= {
         "ENGINE": "django.db.backends.postgresql",

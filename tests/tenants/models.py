@@ -1,5 +1,12 @@
+from uuid import uuid4
+
 from django.conf import settings
+from django.contrib.auth.models import AbstractUser
 from django.db import models
+
+
+class Person(AbstractUser):
+    id = models.UUIDField(primary_key=True, default=uuid4)
 
 
 class Tenant(models.Model):

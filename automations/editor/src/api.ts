@@ -7,6 +7,8 @@ export class ApiError extends Error {
   constructor(
     message: string,
     readonly code: string,
+    /** The one that the draft has moved on to. */
+    readonly revision?: number,
   ) {
     super(message);
   }
@@ -23,8 +25,8 @@ async function call<T>(method: string, path: string, body?: BodyInit): Promise<T
   if (!response.headers.get("Content-Type")?.includes("json")) {
     throw new ApiError(`The server answered with status ${response.status}.`, "server");
   }
-  const answer = parse<T & { error: string; code: string }>(await response.text());
-  if (!response.ok) throw new ApiError(answer.error, answer.code);
+  const answer = parse<T & { error: string; code: string; revision?: number }>(await response.text());
+  if (!response.ok) throw new ApiError(answer.error, answer.code, answer.revision);
   return answer;
 }
 

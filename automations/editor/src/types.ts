@@ -33,6 +33,7 @@ export interface Schema {
   format?: string;
   default?: Json;
   const?: Json;
+  examples?: Json[];
   enum?: Json[];
   items?: Schema;
   properties?: Record<string, Schema>;

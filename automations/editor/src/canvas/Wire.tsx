@@ -1,4 +1,4 @@
-import { BaseEdge, EdgeLabelRenderer, type EdgeProps, getBezierPath } from "@xyflow/react";
+import { BaseEdge, EdgeLabelRenderer, type EdgeProps, getBezierPath, getSmoothStepPath } from "@xyflow/react";
 import { Plus, Trash2 } from "lucide-react";
 import { memo, use } from "react";
 import { Button } from "../ui/Button";
@@ -12,7 +12,11 @@ export const Wire = memo((props: EdgeProps) => {
   // A long edge keeps to its output's row, which the layout leaves free, and bends only at the end.
   const { sourceX, sourceY, targetX } = props;
   const bendsAt = targetX - sourceX > WIDTH ? targetX - BEND : sourceX;
-  const [curve, x, y] = getBezierPath({ ...props, sourceX: bendsAt });
+  const below = Math.max(sourceY, props.targetY) + 90;
+  const [curve, x, y] =
+    targetX < sourceX
+      ? getSmoothStepPath({ ...props, centerY: below, borderRadius: 12 })
+      : getBezierPath({ ...props, sourceX: bendsAt });
   const path = `M${sourceX},${sourceY} L${curve.slice(1)}`;
   const editing = use(Editing);
   const insert = () => editing?.onAdd({ from: source, output: sourceHandleId?.slice(1), to: target, edge: id });

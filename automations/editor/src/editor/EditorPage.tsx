@@ -16,7 +16,7 @@ import { NodePanel } from "./NodePanel";
 import { Palette } from "./Palette";
 import { keepChecking, load } from "./server";
 import { listenForShortcuts } from "./shortcuts";
-import { redo, select, setState, undo, useEditor } from "./store";
+import { panelOf, redo, select, setState, undo, useEditor } from "./store";
 import { Toolbar } from "./Toolbar";
 import { Unsaved } from "./Unsaved";
 
@@ -66,7 +66,7 @@ function Editor() {
           )}
           {map && <TestBar run={map.run} />}
         </Canvas>
-        {node && <NodePanel key={node.name} node={node} map={map} />}
+        {node && <NodePanel key={panelOf(node.name)} node={node} map={map} />}
       </div>
       {slot && <Palette slot={slot} />}
       {OpenDialog && <OpenDialog />}

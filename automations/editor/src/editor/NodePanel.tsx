@@ -20,11 +20,12 @@ import { useVariables, VARIABLES_WIDTH, Variables } from "./Variables";
 const TABS = ["Settings", "Options", "Result"] as const;
 
 export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
-  const { flow, types, outline, choices } = useEditor();
+  const { flow, file, types, outline, choices } = useEditor();
+  const hasTwin = file.nodes.some((other) => other !== node && other.name === node.name);
   const [tab, setTab] = useState<(typeof TABS)[number]>("Settings");
   const [target, onTarget] = useState<Target>();
   const groups = useVariables(node.name, map);
-  const [type, settings, readOnly] = [types.get(node.type), node.settings ?? {}, !flow.may.edit];
+  const [type, settings, readOnly] = [types.get(node.type), node.settings ?? {}, !flow.may.edit || hasTwin];
   const showsVariables = target && !readOnly && tab === "Settings";
   useReveal(node.name, showsVariables ? VARIABLES_WIDTH : 0);
   const form = {
@@ -36,11 +37,11 @@ export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
     onTarget,
   };
   return (
-    <aside className="panel nokey" aria-label="Node">
+    <aside className="panel nokey" aria-label="Node" tabIndex={-1}>
       {showsVariables && <Variables groups={groups} target={target} onClose={() => onTarget(undefined)} />}
       <header>
         <NodeIcon type={node.type} />
-        <Name name={node.name} readOnly={readOnly} />
+        <Name key={node.name} name={node.name} readOnly={readOnly} />
         {!readOnly && (
           <Button icon={Trash2} label="Delete the node" onClick={() => editing.onRemove([node.name], [])} />
         )}
@@ -72,11 +73,12 @@ export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
             </fieldset>
           </FormContext>
         )}
-        {tab === "Options" && <NodeOptions node={node} />}
+        {tab === "Options" && !hasTwin && <NodeOptions node={node} />}
         {tab === "Result" && <Result node={node} map={map} />}
       </div>
       {/* Below the fields, which would otherwise jump under the pointer. */}
       <footer>
+        {hasTwin && <p className="problem">Use Edit as JSON to give the nodes with this name different ones.</p>}
         {tab === "Settings" && type?.kind === "trigger" && <TriggerInfo />}
         {outline.issues.map(
           (issue) =>

@@ -21,7 +21,9 @@ function rank(type: NodeType, query: string): number {
     title.includes(query),
     query.split(/\s+/).every((word) => everything.includes(word)),
   ];
-  return tests.indexOf(true);
+  const found = tests.indexOf(true);
+  // Replacing the trigger is seldom what Enter is meant for.
+  return found >= 0 && type.kind === "trigger" && triggerNode() ? found + tests.length : found;
 }
 
 function offered(slot: Slot, query: string): NodeType[] {
@@ -83,7 +85,10 @@ export function Palette({ slot }: { slot: Slot }) {
             >
               <NodeIcon type={type.name} />
               <span className="names">
-                <strong>{type.title}</strong>
+                <strong>
+                  {type.title}
+                  {query && type.kind === "trigger" && triggerNode() && ", in place of the trigger"}
+                </strong>
                 <span>{type.description}</span>
               </span>
             </button>

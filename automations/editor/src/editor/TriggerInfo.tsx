@@ -41,13 +41,16 @@ function inItsZone(time: string): string {
 export function Webhook({ secret }: { secret?: string | null }) {
   const { outline, flow } = useEditor();
   if (!outline.webhook) return null;
-  const { url, curl } = outline.webhook;
+  // Without AUTOMATIONS_BASE_URL, the server knows only the path.
+  const { url: given } = outline.webhook;
+  const url = new URL(given, location.origin).href;
+  const curl = outline.webhook.curl?.replace(given, url);
   return (
     <>
       <Code title="URL" text={url} />
       {secret && <Code title="Secret, shown only now" text={secret} />}
       {curl && <Code title="curl" text={secret ? curl.replace("$SECRET", secret) : curl} />}
-      {flow.webhook?.url !== url && <p className="quiet">It answers there once this is published.</p>}
+      {flow.webhook?.url !== given && <p className="quiet">It answers there once this is published.</p>}
     </>
   );
 }

@@ -2,10 +2,10 @@
 import { post } from "../api";
 import type { EditingActions, Slot } from "../canvas/editing";
 import { freeSpot, placed, positionOf, rightOf, tidied } from "../canvas/layout";
-import { edgeId, portsOf } from "../canvas/ports";
+import { edgeId, portOf, portsOf } from "../canvas/ports";
 import { own, withKey } from "../json";
-import type { FlowEdge, FlowFile, FlowNode, NodeType } from "../types";
-import { change, currentPorts, select, setState, state } from "./store";
+import type { FlowEdge, FlowFile, FlowNode, NodeType, Outputs } from "../types";
+import { change, currentPorts, panelOf, select, setState, state } from "./store";
 
 const edgesOf = (file: FlowFile) => file.edges ?? [];
 const isTrigger = (node?: FlowNode) => state().types.get(node?.type ?? "")?.kind === "trigger";
@@ -15,7 +15,12 @@ export const triggerNode = () => state().file.nodes.find(isTrigger);
 export function updateNode(name: string, key: keyof FlowNode, value: unknown, topic = "") {
   const { file } = state();
   const nodes = file.nodes.map((node) => (node.name === name ? withKey(node, key, value) : node));
-  change({ ...file, nodes }, topic && `${name} ${key} ${topic}`);
+  // Where the settings make the outputs, "the first" would come to mean another.
+  const varies = key === "settings" && state().types.get(nodeCalled(name)?.type ?? "")?.outputs === null;
+  const spelt = varies && {
+    edges: edgesOf(file).map((edge) => (edge.from === name ? { ...edge, output: portOf(edge, currentPorts()) } : edge)),
+  };
+  change({ ...file, nodes, ...spelt }, topic && `${name} ${key} ${topic}`);
 }
 
 export const editing: EditingActions = {
@@ -74,9 +79,12 @@ export function addNode(type: NodeType, slot: Slot) {
   const edges = edgesOf(file).filter((edge) => edgeId(edge, ports) !== slot.edge);
   if (slot.from !== undefined && type.kind !== "trigger")
     edges.push(plain({ from: slot.from, output: slot.output, to: name }));
-  if (slot.to !== undefined) edges.push({ from: name, to: slot.to });
+  if (slot.to !== undefined)
+    edges.push(type.outputs ? { from: name, to: slot.to } : { from: name, output: "default", to: slot.to });
+  setState({ pins: withKey(state().pins, name, undefined), renamed: undefined });
   change({ ...file, nodes: [...others, { name, type: type.name, position: freeSpot(others, ports, at) }], edges });
   select([name]);
+  requestAnimationFrame(() => document.querySelector<HTMLElement>("#automations .panel")?.focus());
 }
 
 function shiftedFrom(nodes: FlowNode[], left: number, by: number): FlowNode[] {
@@ -86,17 +94,31 @@ function shiftedFrom(nodes: FlowNode[], left: number, by: number): FlowNode[] {
   });
 }
 
-export async function rename(old: string, name: string): Promise<void> {
+let renaming: Promise<unknown> = Promise.resolve();
+
+/** Once a name that is being typed has been applied. */
+export function settled(): Promise<unknown> {
+  document.querySelector<HTMLElement>("#automations .panel input.title")?.blur();
+  return renaming.catch(() => {});
+}
+
+export function rename(old: string, name: string): Promise<unknown> {
+  renaming = askToRename(old, name);
+  return renaming;
+}
+
+async function askToRename(old: string, name: string): Promise<void> {
   const { file } = state();
   const answer = await post<{ file: FlowFile }>("files/rename/", { file, old, new: name });
-  if (state().file !== file) return rename(old, name); // edited meanwhile
+  if (state().file !== file) return askToRename(old, name); // edited meanwhile
   const { selected, pins, outline } = state();
-  change(answer.file);
   setState({
+    renamed: { name, panel: panelOf(old) ?? old },
     selected: selected.map((each) => (each === old ? name : each)),
-    pins: withKey(withKey(pins, name, own(pins, old)), old, undefined),
+    pins: withKey(pins, name, own(pins, old)), // under both names, for an undo
     outline: { ...outline, outputs: { ...outline.outputs, [name]: own(outline.outputs, old) ?? null } },
   });
+  change(answer.file);
 }
 
 export function selectedPart(): FlowFile {
@@ -125,6 +147,17 @@ export async function insert(source: FlowFile) {
   );
   change({ ...file, nodes: [...file.nodes, ...nodes], edges: [...edgesOf(file), ...edgesOf(part)] });
   select(nodes.map((node) => node.name));
+}
+
+/** When one output has got another name, as when a switch's case is retyped, its edges follow. */
+export function followingOutputs(file: FlowFile, before: Outputs, after: Outputs): FlowFile {
+  const edges = edgesOf(file).map((edge) => {
+    const [old, now] = [own(before, edge.from) ?? [], own(after, edge.from) ?? []];
+    const changed = old.filter((name, index) => name !== now[index]);
+    const follows = old.length === now.length && changed.length === 1 && changed[0] === edge.output;
+    return follows ? { ...edge, output: now[old.indexOf(edge.output ?? "")] } : edge;
+  });
+  return edges.some((edge, index) => edge !== edgesOf(file)[index]) ? { ...file, edges } : file;
 }
 
 export const tidy = () => change(tidied(state().file, currentPorts()));

@@ -5,6 +5,7 @@ import { portsOf } from "../canvas/ports";
 import { compact, type Json } from "../json";
 import type { Choices, Flow, FlowFile, NodeType, Outline, Page, Schema } from "../types";
 import { notify } from "../ui/notices";
+import { followingOutputs, settled } from "./edits";
 import { flowPath, isDirty, openDialog, setState, state, useEditor } from "./store";
 
 const CHECK_AFTER_MS = 250;
@@ -41,7 +42,12 @@ export function keepChecking() {
   let timer = 0;
   const check = (file: FlowFile) =>
     getOutline(file).then(
-      (outline) => state().file === file && setState({ outline }),
+      (outline) => {
+        if (state().file !== file) return;
+        const followed = followingOutputs(file, state().outline.outputs, outline.outputs);
+        // The issues of the edges that have followed are out of date, and the next check brings the right ones.
+        setState({ file: followed, outline: followed === file ? outline : { ...outline, issues: [] } });
+      },
       (error) => notify(messageOf(error), true),
     );
   return useEditor.subscribe(({ file }, before) => {
@@ -56,6 +62,7 @@ let saving = Promise.resolve(true);
 /** Whether the draft is now saved. One at a time, as each save builds on the revision of the last. */
 export function save(revision?: number): Promise<boolean> {
   saving = saving.then(async () => {
+    await settled();
     const { file, flow } = state();
     if (!isDirty() && revision === undefined) return true;
     try {
@@ -65,7 +72,7 @@ export function save(revision?: number): Promise<boolean> {
       });
       return true;
     } catch (error) {
-      if (error instanceof ApiError && error.code === "stale-draft") openDialog("conflict");
+      if (error instanceof ApiError && error.revision !== undefined) openDialog("conflict");
       else notify(`Not saved. ${messageOf(error)}`, true);
       return false;
     }
@@ -82,6 +89,7 @@ export async function changeFlow(action: string, body = {}): Promise<Flow> {
 }
 
 export async function startTest(payload: Json) {
+  await settled();
   const { file, pins } = state();
   const kept = Object.entries(pins).filter(([name]) => file.nodes.some((node) => node.name === name && !node.disabled));
   const { run_id } = await post<{ run_id: string }>(`${flowPath}test/`, {

@@ -25,6 +25,8 @@ export interface State {
   choices: Choices;
   fileSchema: Schema;
   pins: Record<string, { output: Json; fire: string[] }>;
+  /** Lets the panel, and the cursor in it, outlast a rename. */
+  renamed?: { name: string; panel: string };
   payload?: Json;
   testRun?: string;
   slot?: Slot;
@@ -39,6 +41,7 @@ export const currentPorts = () => portsOf(state().file, state().outline.outputs,
 export const isDirty = () => compact(state().file) !== state().saved;
 export const openDialog = (dialog: DialogName) => setState({ dialog });
 export const closeDialog = () => setState({ dialog: undefined });
+export const panelOf = (name: string) => (state().renamed?.name === name ? state().renamed?.panel : name);
 export const select = (selected: string[]) => setState({ selected });
 
 let last = { topic: "", at: 0 };

@@ -1,4 +1,4 @@
-import { use } from "react";
+import { use, useRef } from "react";
 import { isNumber, isObject, type Json, toNumber, toText } from "../json";
 import { MapControl } from "./collections";
 import { type ControlProps, InRow } from "./context";
@@ -24,7 +24,7 @@ function kindOf(value: Json | undefined, inRow: boolean): Kind {
 function converted(value: Json | undefined, kind: Kind): Json | undefined {
   const text = toText(value);
   const fields = isObject(value) ? value : {};
-  return { Text: text, Number: toNumber(text) ?? 0, "Yes/no": text === "true", Fields: fields, JSON: value || null }[
+  return { Text: text, Number: toNumber(text) ?? 0, "Yes/no": text === "true", Fields: fields, JSON: value ?? null }[
     kind
   ];
 }
@@ -35,10 +35,19 @@ export function AnyControl(props: ControlProps) {
   const inRow = use(InRow);
   const [kind, change] = useDraft(value, () => kindOf(value, inRow), onChange);
   const Chosen = CONTROLS[kind];
-  const choose = (next: Kind) => change(next, converted(value, next));
+  // What each kind held, until something is typed: only looking at another must lose nothing.
+  const held = useRef<Partial<Record<Kind, Json>>>({});
+  const choose = (next: Kind) => {
+    held.current[kind] = value;
+    change(next, next in held.current ? held.current[next] : converted(value, next));
+  };
+  const type = (next: Json | undefined) => {
+    held.current = {};
+    change(kind, next);
+  };
   return (
     <div className="any" data-kind={kind}>
-      <Chosen {...props} required={props.required || kind === "Fields"} onChange={(next) => change(kind, next)} />
+      <Chosen {...props} required={props.required || kind === "Fields"} onChange={type} />
       <select aria-label={`Kind of ${label}`} value={kind} onChange={({ target }) => choose(target.value as Kind)}>
         {Object.keys(CONTROLS).map((name) => (name !== "Fields" || !inRow) && <option key={name}>{name}</option>)}
       </select>

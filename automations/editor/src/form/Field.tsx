@@ -1,5 +1,5 @@
 import { Braces, Eraser } from "lucide-react";
-import { use, useState } from "react";
+import { use, useRef, useState } from "react";
 import { Button } from "../ui/Button";
 import { AnyControl } from "./AnyControl";
 import { ChoicesControl, ListControl, MapControl } from "./collections";
@@ -37,12 +37,14 @@ export function Field(props: Props) {
   const { schema, label, value, onChange, literal, required } = props;
   const kind = kindOf(schema, use(FormContext).root);
   const [asked, ask] = useState(false);
+  const otherMode = useRef<Props["value"]>(undefined);
   const switches = !literal && kind !== "text" && kind !== "any";
   const isVariable =
     switches && (hasBraces(value ?? schema.default) || (asked && (value === undefined || typeof value === "string")));
   const toggle = () => {
     ask(!isVariable);
-    onChange(isVariable && hasBraces(schema.default) && kind === "list" ? [] : undefined);
+    onChange(otherMode.current ?? (isVariable && hasBraces(schema.default) && kind === "list" ? [] : undefined));
+    otherMode.current = value;
   };
   return (
     <div className="field">

@@ -1,5 +1,5 @@
-import { use, useState } from "react";
-import { isObject, type JsonObject, withKey } from "../json";
+import { use, useRef, useState } from "react";
+import { isObject, type Json, type JsonObject, withKey } from "../json";
 import type { Schema } from "../types";
 import { Tabs } from "../ui/Tabs";
 import { type ControlProps, FormContext } from "./context";
@@ -19,6 +19,7 @@ export function Fields({ schema, value, onChange, literal }: Props) {
   const { root } = use(FormContext);
   const { properties = {}, required = [], "x-one-of": alternatives = [] } = schema;
   const [picked, pick] = useState(alternatives[0]);
+  const setAside = useRef<JsonObject>({}); // so that looking at another alternative loses nothing
   const given = alternatives.filter((key) => value[key] !== undefined);
   const current = given[0] ?? picked;
   const field = (key: string) => {
@@ -43,8 +44,15 @@ export function Fields({ schema, value, onChange, literal }: Props) {
   };
   const choose = (key: string) => {
     pick(key);
+    for (const name of given) setAside.current[name] = value[name];
     const others = Object.entries(value).filter(([name]) => name === key || !alternatives.includes(name));
-    onChange({ ...(resolved(properties[key], root).properties && { [key]: {} }), ...Object.fromEntries(others) }, "");
+    onChange(
+      {
+        ...withKey({}, key, setAside.current[key] ?? (resolved(properties[key], root).properties && {})),
+        ...Object.fromEntries(others),
+      },
+      "",
+    );
   };
   const choice = current && (
     <div key="">
@@ -73,7 +81,9 @@ export function ObjectControl({
   isChosen,
 }: ControlProps & { isChosen?: boolean }) {
   const isOptional = schema.default === null && !isChosen;
-  const toggle = () => onChange(value ? undefined : {});
+  const last = useRef(schema.examples?.[0] ?? {});
+  if (value) last.current = value;
+  const toggle = () => onChange(value ? undefined : last.current);
   return (
     <>
       {isOptional && <BooleanControl schema={{}} label={label} value={Boolean(value)} onChange={toggle} literal />}
@@ -96,20 +106,22 @@ export function VariantsControl({ schema, label, value, onChange, literal }: Con
   const { propertyName: key = "", mapping = {} } = schema.discriminator ?? {};
   const object = isObject(value) ? value : {};
   const { [key]: name, ...rest } = object;
-  const variant = resolved({ $ref: mapping[String(name)] }, use(FormContext).root);
+  const { root } = use(FormContext);
+  const variantOf = (chosen: unknown) => resolved({ $ref: mapping[String(chosen)] }, root);
+  const variant = variantOf(name);
+  const typed = useRef<JsonObject>({});
+  const choose = (next: Json | undefined) => {
+    Object.assign(typed.current, rest);
+    const fitting = Object.entries(typed.current).filter(([each]) => variantOf(next).properties?.[each]);
+    onChange(next && { [key]: next, ...Object.fromEntries(fitting) });
+  };
   const others = {
     properties: withKey(variant.properties ?? {}, key, undefined),
     required: variant.required?.filter((each) => each !== key),
   };
   return (
     <>
-      <ChoiceControl
-        schema={{ enum: Object.keys(mapping) }}
-        label={label}
-        value={name}
-        onChange={(next) => onChange(next && { [key]: next })}
-        literal
-      />
+      <ChoiceControl schema={{ enum: Object.keys(mapping) }} label={label} value={name} onChange={choose} literal />
       {name && (
         <fieldset className="nested" aria-label={label}>
           <Fields

@@ -1,6 +1,7 @@
-import { use } from "react";
+import { use, useEffect, useRef } from "react";
 import { messageOf } from "../api";
 import { compact, own, parse, pretty, toNumber, toText } from "../json";
+import { notify } from "../ui/notices";
 import { type ControlProps, FormContext } from "./context";
 import { optionsOf } from "./schema";
 import { TextEditor } from "./TextEditor";
@@ -87,6 +88,9 @@ export function ChoiceControl({ schema, label, value, onChange }: ControlProps) 
 
 export function JsonControl({ label, value, onChange, literal }: ControlProps) {
   const [{ text, problem }, change] = useDraft(value, () => ({ text: pretty(value), problem: "" }), onChange);
+  const unapplied = useRef("");
+  unapplied.current = problem && `${label} keeps its last value, as this is no JSON: ${text.slice(0, 500)}`;
+  useEffect(() => () => void (unapplied.current && notify(unapplied.current, true)), []);
   const type = (typed: string) => {
     try {
       change({ text: typed, problem: "" }, typed.trim() ? parse(typed) : undefined);

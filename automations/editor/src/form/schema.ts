@@ -39,6 +39,6 @@ export function kindOf(schema: Schema, root: Schema): Kind {
 
 /** Pydantic's own titles, which only respell the key, have too many capitals. */
 export function labelOf(key: string, { title }: Schema): string {
-  const isRespelt = title?.replaceAll(" ", "_").toLowerCase() === key && title !== title.toUpperCase();
+  const isRespelt = title?.replaceAll(" ", "_").toLowerCase() === key && !/[A-Z]{2}/.test(title);
   return !title || isRespelt ? sentence(key) : title;
 }

@@ -10,9 +10,14 @@ interface Props {
   className?: string;
 }
 
-function open(dialog: HTMLDialogElement | null) {
-  dialog?.showModal();
-  dialog?.querySelector<HTMLElement>("[data-focus]")?.focus();
+function open(dialog: HTMLDialogElement) {
+  const before = document.activeElement as HTMLElement | null;
+  dialog.showModal();
+  dialog.querySelector<HTMLElement>("[data-focus]")?.focus();
+  return () => {
+    dialog.close();
+    before?.focus();
+  };
 }
 
 export function Dialog({ title, onClose, children, actions, className = "" }: Props) {

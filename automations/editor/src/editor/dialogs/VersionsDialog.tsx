@@ -19,7 +19,7 @@ interface Version {
 
 export function VersionsDialog() {
   const { may, version: current } = useEditor((state) => state.flow);
-  const versions = useGet<Page<Version>>(`${flowPath}versions/`).data?.results;
+  const versions = useGet<Page<Version>>(`${flowPath}versions/?limit=500`).data?.results;
   const [chosen, choose] = useState(current);
   const [published, setPublished] = useState<Flow>();
   if (published) return <Published flow={published} />;

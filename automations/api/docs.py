@@ -1,0 +1,37 @@
+"""The OpenAPI document and its page. They tell nothing of this installation, and so are public."""
+
+from importlib.resources import files
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import cache_control
+from django.views.decorators.http import require_safe
+
+from automations.api.openapi import document
+from automations.api.responses import respond
+
+# Served from here, so that a project need not install one more app for its static files.
+_ASSETS = ("swagger-ui-bundle.js", "swagger-ui.css")
+
+
+@login_not_required
+@require_safe
+def schema(request: HttpRequest) -> HttpResponse:
+    return respond(document() | {"servers": [{"url": request.path.removesuffix("/schema/")}]})
+
+
+@login_not_required
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    return render(request, "automations/api.html")
+
+
+@login_not_required
+@require_safe
+@cache_control(max_age=24 * 3600)
+def asset(request: HttpRequest, name: str) -> FileResponse:
+    if name not in _ASSETS:
+        raise Http404
+    folder = files("drf_spectacular_sidecar") / "static/drf_spectacular_sidecar/swagger-ui-dist"
+    return FileResponse((folder / name).open("rb"))

@@ -1,0 +1,100 @@
+"""Routes that work on a flow file that need not have been saved."""
+
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from automations.access.backends import User
+from automations.api import shapes
+from automations.api.routing import route
+from automations.api.shapes import Page
+from automations.conf import config
+from automations.designing.choices import choices
+from automations.designing.outline import outline
+from automations.designing.variables import variables
+from automations.flows.finding import find_flow
+from automations.graph import catalog, compiler, renaming
+from automations.graph.file import parse_file, read_document
+from automations.values import Json
+
+Object = dict[str, Any]
+
+
+class WithFile(BaseModel):
+    file: Any
+
+
+@route("GET", "node-types/", Page[shapes.NodeType])
+def list_node_types(user: User) -> Json:
+    """Every node type, with the JSON Schemas of its settings and result."""
+    return {"results": catalog.node_types(), "next": None}
+
+
+@route("GET", "node-types/<str:name>/", shapes.NodeType)
+def get_node_type(user: User, name: str) -> Json:
+    """One node type."""
+    return catalog.describe(name)
+
+
+@route("GET", "files/schema/", Object)
+def file_schema(user: User) -> Json:
+    """The flow file's JSON Schema."""
+    return catalog.file_schema()
+
+
+@route("POST", "files/validate/", shapes.Validation, writes=False)
+def validate(user: User, body: WithFile) -> Json:
+    """Every issue in a file."""
+    return compiler.validate(body.file, config()).report()
+
+
+@route("POST", "files/read/", shapes.File, writes=False)
+def read_file(user: User, body: bytes) -> Json:
+    """Parse the body as a flow file, in whichever encoding it was saved."""
+    parse_file(document := read_document(body, config()), config())
+    return {"file": document}
+
+
+class Renaming(WithFile):
+    old: str
+    new: str
+
+
+@route("POST", "files/rename/", shapes.File, writes=False)
+def rename(user: User, body: Renaming) -> Json:
+    """The file with one node renamed, in every edge and reference."""
+    return {"file": renaming.rename(body.file, body.old, body.new, config())}
+
+
+class Copying(WithFile):
+    taken: list[str] = []
+
+
+@route("POST", "files/copy/", shapes.File, writes=False)
+def copy(user: User, body: Copying) -> Json:
+    """The file's nodes under names that are not taken."""
+    return {"file": renaming.copies(body.file, body.taken, config())}
+
+
+@route("POST", "flows/<str:flow>/outline/", Object, writes=False)
+def get_outline(user: User, flow: str, body: WithFile) -> Json:
+    """For the editor: a file's issues and outputs, and what its trigger does."""
+    return outline(find_flow(user, flow), body.file)
+
+
+class AtNode(WithFile):
+    node: str
+    run: UUID | None = None
+
+
+@route("POST", "flows/<str:flow>/variables/", Object, writes=False)
+def get_variables(user: User, flow: str, body: AtNode) -> Json:
+    """For the editor: what a node can refer to, with a past run's values."""
+    return {"groups": variables(user, find_flow(user, flow), body.file, body.node, body.run)}
+
+
+@route("GET", "flows/<str:flow>/choices/", Object)
+def get_choices(user: User, flow: str) -> Json:
+    """For the editor: the names that its pickers offer."""
+    return choices(user, find_flow(user, flow))

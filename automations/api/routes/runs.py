@@ -1,0 +1,139 @@
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from automations.access.backends import User
+from automations.api import shapes
+from automations.api.routing import Answer, Paging, Rows, route
+from automations.api.shapes import Page
+from automations.designing.run_map import run_map
+from automations.flows import bulk, running
+from automations.flows.finding import find_flow
+from automations.flows.selection import Selection
+from automations.models import Step
+from automations.outcome import Outcome
+from automations.runs import control, reading, watching
+from automations.runs.control import Retry
+from automations.runs.overview import overview
+from automations.values import Json
+
+
+class Start(BaseModel):
+    input: Any = None
+
+
+class Test(Start):
+    file: dict[str, Any] | None = Field(default=None, description="In place of the draft.")
+    pins: dict[str, Any] = {}
+
+
+class Wait(BaseModel):
+    wait: float = Field(default=0, ge=0, le=watching.MOST_SECONDS, description="Seconds to wait for the run's record.")
+
+
+def _started(user: User, run_id: UUID, query: Wait) -> Answer:
+    if query.wait and watching.comes_to_rest(run_id, query.wait):
+        return Answer(200, reading.record(user, run_id, started_it=True))
+    return Answer(202, {"run_id": run_id})
+
+
+@route("POST", "flows/<str:flow>/run/", shapes.Started, status=202, others={200: shapes.RunRecord})
+def run_flow(user: User, flow: str, body: Start, query: Wait) -> Answer:
+    """Start a run of the published version."""
+    return _started(user, running.start(flow, body.input, user=user, refuse_if_full=True), query)
+
+
+@route("POST", "flows/<str:flow>/test/", shapes.Started, status=202, others={200: shapes.RunRecord})
+def test_flow(user: User, flow: str, body: Test, query: Wait) -> Answer:
+    """Start a test of the draft, with your own rights."""
+    run_id = running.start_draft(find_flow(user, flow), body.input, user=user, document=body.file, pins=body.pins)
+    return _started(user, run_id, query)
+
+
+class Listing(Paging, Selection):
+    pass
+
+
+@route("GET", "runs/", Page[shapes.Run])
+def list_runs(user: User, query: Listing) -> Rows:
+    """Runs, without their data."""
+    return Rows(reading.list_runs(user, query.of(user)), reading.summary)
+
+
+@route("GET", "runs/<str:run>/", shapes.RunRecord)
+def get_run(user: User, run: str) -> Json:
+    """The run record, with every step."""
+    return reading.record(user, run)
+
+
+class StepPage(BaseModel):
+    node: str | None = None
+    status: Step.Status | None = None
+    offset: int = Field(default=0, ge=0, lt=2**31)
+    limit: int = Field(default=20, ge=1, le=500)
+    data: bool = True
+
+
+@route("GET", "runs/<str:run>/steps/", shapes.Steps)
+def list_steps(user: User, run: str, query: StepPage) -> Json:
+    """Some of a run's steps, in order."""
+    return reading.step_page(user, run, **query.model_dump())
+
+
+@route("GET", "runs/<str:run>/map/", dict[str, Any])
+def get_run_map(user: User, run: str) -> Json:
+    """For the editor: the run's graph, with each node's counts."""
+    return run_map(user, run)
+
+
+@route("POST", "runs/<str:run>/cancel/", shapes.Run)
+def cancel_run(user: User, run: str) -> Json:
+    """Stop a run."""
+    return reading.brief(control.cancel(user, run))
+
+
+@route("POST", "runs/<str:run>/end-delay/", shapes.Run)
+def end_delay(user: User, run: str) -> Json:
+    """Let a run that is in a delay go on now."""
+    return reading.brief(control.end_delay(user, run))
+
+
+@route("POST", "runs/<str:run>/retry/", shapes.Retried, status=202)
+def retry_run(user: User, run: str, body: Retry) -> Json:
+    """Continue a failed run, or start one over."""
+    run_id = control.retry(user, run, body)
+    return {"run_id": run_id, **reading.brief(run_id)}
+
+
+@route("POST", "runs/cancel/", shapes.Outcome)
+def cancel_runs(user: User, body: Selection) -> Outcome:
+    """Stop all runs that match."""
+    return bulk.cancel(user, body)
+
+
+@route("POST", "runs/end-delay/", shapes.Outcome)
+def end_delays(user: User, body: Selection) -> Outcome:
+    """End the delays of all runs that match."""
+    return bulk.end_delay(user, body)
+
+
+class RetryAll(Selection, Retry):
+    pass
+
+
+@route("POST", "runs/retry/", shapes.Outcome)
+def retry_runs(user: User, body: RetryAll) -> Outcome:
+    """Retry all failed runs that match."""
+    return bulk.retry(user, body, body)
+
+
+class Hours(BaseModel):
+    hours: int = Field(default=24, ge=1, le=720)
+
+
+@route("GET", "overview/", shapes.Overview)
+def get_overview(user: User, query: Hours) -> Json:
+    """How many runs are unfinished, and how many ended in each hour."""
+    made = overview(user, query.hours, 1)
+    return {"unfinished": made.unfinished, "oldest_ready": made.oldest_ready, "periods": made.periods}

@@ -1,0 +1,94 @@
+"""A route is a plain function. Its annotations say what it takes, to the parser and to the OpenAPI document alike."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar, get_type_hints
+
+from django.db.models import QuerySet
+from pydantic import BaseModel, Field
+
+from automations.access import rules
+from automations.access.backends import AnyOrganization, User
+
+Method = Literal["GET", "POST", "PUT", "DELETE"]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Route:
+    method: Method
+    path: str
+    function: Callable[..., Any]
+    answers: dict[int, Any]  # the shape of each status's body. The first is the usual one
+    writes: bool
+    body: type | None  # a pydantic model, or bytes
+    query: type[BaseModel] | None
+
+
+@dataclass
+class Answer:
+    status: int
+    body: object
+
+
+@dataclass
+class Rows:
+    """To be cut into pages, newest first."""
+
+    rows: QuerySet[Any, Any]
+    present: Callable[[Any], object]
+
+
+class Paging(BaseModel):
+    limit: int = Field(default=50, ge=1, description="At most 500 count.")
+    cursor: str | None = Field(default=None, description="Follow `next` instead of making one.")
+
+
+class InOrganization(BaseModel):
+    organization: str | int | None = Field(default=None, description="Its id. Else the default one, or your only one.")
+
+    def organization_of(self, user: User) -> AnyOrganization:
+        return rules.choose_organization(user, None if self.organization is None else str(self.organization))
+
+
+class KeepingOld(BaseModel):
+    keep_old_hours: float = Field(default=0, ge=0, le=720, description="Accept the old one this long too.")
+
+
+class PagingIn(Paging, InOrganization):
+    pass
+
+
+ROUTES: list[Route] = []
+
+
+def route(
+    method: Method,
+    path: str,
+    answer: Any,
+    *,
+    status: int = 200,
+    others: dict[int, Any] | None = None,
+    writes: bool | None = None,
+) -> Callable[[Function], Function]:
+    """Register `function(user, **path_parts)`, which may also take `body` and `query`."""
+
+    def register(function: Function) -> Function:
+        hints = get_type_hints(function)
+        assert inspect.getdoc(function), "The docstring is the route's summary."
+        changes = method != "GET" if writes is None else writes
+        ROUTES.append(
+            Route(
+                method,
+                path,
+                function,
+                {status: answer, **(others or {})},
+                changes,
+                hints.get("body"),
+                hints.get("query"),
+            )
+        )
+        return function
+
+    return register

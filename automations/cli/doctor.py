@@ -1,0 +1,136 @@
+"""Looks at each part that runs depend on, and says how to mend it."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import typer
+from celery import current_app
+from django.core import checks
+from django.db import DatabaseError, connection
+from django.db.models import Min
+
+from automations.access import encryption
+from automations.cli.options import AsJson
+from automations.cli.output import coloured, print_json, print_table
+from automations.models import Run
+from automations.models.runs import READY
+from automations.runs import clock, pulse, wakeups
+
+ANSWER_SECONDS = 4
+LATE_SECONDS = 60
+
+
+@dataclass
+class Finding:
+    part: str
+    ok: bool
+    text: str
+    remedy: str = ""
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Check the settings, database, broker, workers, beat and keys."""
+    found = list(_findings())
+    healthy = all(each.ok for each in found)
+    if as_json:
+        print_json({"ok": healthy, "checks": found})
+    else:
+        rows = (
+            [each.part, coloured("ok" if each.ok else "error"), f"{each.text}\n{each.remedy}".strip()] for each in found
+        )
+        print_table(["Part", "Status", ""], rows)
+    raise typer.Exit(not healthy)
+
+
+def _findings() -> Iterator[Finding]:
+    problems = [each for each in checks.run_checks(tags=["automations"]) if not each.is_silenced()]
+    yield from (Finding("settings", False, each.msg, each.hint or "") for each in problems)
+    if not problems:
+        yield Finding("settings", True, "Nothing is missing.")
+    yield (database := _database())
+    yield (broker := _broker())
+    if database.ok:
+        yield from _workers_and_beat(can_ask=broker.ok and not _is_embedded())
+        yield _queue()
+        yield _keys()
+
+
+def _database() -> Finding:
+    from django.db.migrations.executor import MigrationExecutor  # slow to load, for every other command
+
+    try:
+        executor = MigrationExecutor(connection)
+        missing = executor.migration_plan(executor.loader.graph.leaf_nodes("automations"))
+    except DatabaseError as error:
+        return Finding("database", False, f"It cannot be reached: {error}".strip(), "Start it, or correct its address.")
+    if missing:
+        return Finding("database", False, f"{len(missing)} migrations are missing.", "Run `migrate`.")
+    return Finding("database", True, f"{connection.display_name} is up to date.")
+
+
+def _is_embedded() -> bool:
+    return str(current_app.conf.broker_url).startswith("memory:")
+
+
+def _broker() -> Finding:
+    if _is_embedded():
+        return Finding("broker", True, "It lives inside `automations up`.")
+    with wakeups.connect(current_app) as broker:
+        try:
+            broker.ensure_connection(max_retries=0)
+        except Exception as error:
+            return Finding(
+                "broker", False, f"{broker.as_uri()} cannot be reached: {error}", "Start it, or correct its address."
+            )
+        return Finding("broker", True, f"{broker.as_uri()} answers.")
+
+
+def _workers_and_beat(*, can_ask: bool) -> Iterator[Finding]:
+    def ticks() -> bool:
+        return pulse.seconds_since(pulse.TICK) < 2 * pulse.EVERY_SECONDS
+
+    works = _answers() if can_ask else ticks()
+    up = "Start `automations up`." * _is_embedded()
+    if works:
+        yield Finding("workers", True, "A worker answers.")
+    else:
+        queue = wakeups.queue(current_app).name
+        yield Finding("workers", False, "No worker answers.", up or f'Start a worker that reads the queue "{queue}".')
+    if _soon(ticks) if works else ticks():
+        yield Finding("beat", True, "Ticks arrive.")
+    else:
+        text = "No tick has been worked on lately, so schedules, waits and lost runs stand still."
+        yield Finding(
+            "beat", False, text, up or ("Start beat." if works else "Start a worker, and beat if it is not running.")
+        )
+
+
+def _answers() -> bool:
+    asked = time.monotonic()
+    with wakeups.connect(current_app) as broker:
+        current_app.send_task(
+            wakeups.PING_TASK, connection=broker, queue=wakeups.queue(current_app), retry=False, ignore_result=True
+        )
+    return _soon(lambda: pulse.seconds_since(pulse.WORKER) <= time.monotonic() - asked + 0.1)
+
+
+def _soon(happens: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + ANSWER_SECONDS
+    while not (has_happened := happens()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return has_happened
+
+
+def _queue() -> Finding:
+    oldest = Run.objects.filter(READY, started_at=None).aggregate(first=Min("queued_at"))["first"]
+    if oldest and (seconds := (clock.now() - oldest).total_seconds()) > LATE_SECONDS:
+        return Finding("queue", False, f"A run has been waiting to start for {seconds:,.0f} s.", "Start more workers.")
+    return Finding("queue", True, "No run is overdue.")
+
+
+def _keys() -> Finding:
+    if count := encryption.count_unreadable():
+        remedy = "Put the key that encrypted them in AUTOMATIONS_ENCRYPTION_KEYS, or store them again."
+        return Finding("keys", False, f"No key decrypts {count} of the stored secrets.", remedy)
+    return Finding("keys", True, "Every stored secret can be decrypted.")

@@ -1,0 +1,35 @@
+"""`import` and `export`, for a folder."""
+
+from pathlib import Path
+
+from automations.access.backends import AnyOrganization, User
+from automations.cli.options import read_flow_file
+from automations.cli.output import print_done, say
+from automations.errors import NotFound
+from automations.flows import folders
+from automations.values import Json
+
+
+def read(folder: Path) -> dict[str, Json]:
+    documents = {}
+    # Hidden files are an editor's or an operating system's.
+    for path in sorted(each for each in folder.glob("[!.]*") if each.suffix.lower() == ".json"):
+        with folders.naming(path.name):
+            documents[path.name] = read_flow_file(str(path))
+    if not documents:
+        raise NotFound(f"{folder} has no .json file.")
+    return documents
+
+
+def export(user: User, organization: AnyOrganization, folder: Path, *, published: bool, as_json: bool) -> None:
+    files = folders.export_all(user, organization, published=published)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_bytes(text.encode())
+    except OSError as error:
+        raise NotFound(f"Cannot write to {folder}: {error.strerror}.") from None
+    others = sorted(path.name for path in folder.glob("*.json") if path.name not in files)
+    print_done({"files": list(files), "others": others}, f"{len(files):,} flows are in {folder}.", as_json)
+    if others and not as_json:
+        say(f"These are none of them, and were left alone: {', '.join(others)}")

@@ -1,0 +1,45 @@
+"""Waiting in a request for a run to get somewhere."""
+
+import threading
+from collections.abc import Generator
+from functools import cache
+from time import sleep
+from uuid import UUID
+
+from automations.conf import config
+from automations.models import Run
+from automations.runs import clock, waking
+
+MOST_SECONDS = 60
+
+
+def watch(run_id: UUID, seconds: float) -> Generator[Run, None, None]:
+    """The run, again and again, for as long as it may still get anywhere in that time."""
+    waiters = _waiters(config().max_waiting_requests)
+    if not waiters.acquire(blocking=False):  # or one slow flow would hold every web thread
+        return
+    try:
+        deadline, pause = clock.after(seconds), 0.002
+        while True:
+            sleep(pause := min(pause * 1.5, 0.1))
+            yield (run := Run.objects.only("status", "finished_at", "due_at", "awaits").get(pk=run_id))
+            # A signal or a child may come long before the run is due, but a person will not.
+            earliest = clock.now() if run.awaits else max(run.due_at or clock.now(), clock.now())
+            if _rests(run) or earliest > deadline:
+                return
+    finally:
+        waiters.release()
+
+
+def comes_to_rest(run_id: UUID, seconds: float) -> bool:
+    """Whether it ends, or needs a person, within that time."""
+    return any(map(_rests, list(watch(run_id, seconds))[-1:]))
+
+
+def _rests(run: Run) -> bool:
+    return bool(run.finished_at) or (run.status, run.awaits) == ("waiting", waking.APPROVAL)
+
+
+@cache
+def _waiters(most: int) -> threading.Semaphore:
+    return threading.Semaphore(most)

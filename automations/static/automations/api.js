@@ -1,0 +1,1 @@
+SwaggerUIBundle({ dom_id: "#api", url: "../schema/", validatorUrl: null, defaultModelsExpandDepth: -1 });

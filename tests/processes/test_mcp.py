@@ -1,0 +1,80 @@
+"""With the SDK's own client."""
+
+import asyncio
+import json
+
+import httpx2
+import urllib3
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from devtools.processes import free_port, is_listening, wait_for
+from tests.building import flow, node
+from tests.processes.site import PROGRAM
+
+ASK = flow(node("ask", "core.human_in_loop", editable=["n"]), node("half", n="{{ div 6 $json.n }}"))
+
+
+async def use(client, tool, fails=False, **arguments):
+    result = await client.call_tool(tool, arguments)
+    text = result.content[0].text
+    assert result.is_error == fails, text
+    return json.loads(text[text.index("{") :] if fails else text)
+
+
+def test_an_agent_builds_runs_and_mends_a_flow_over_stdio(site):
+    site.everything()
+    env = site.env | {"AUTOMATIONS_TOKEN": site.ask("token", "create")["token"]}
+
+    async def act():
+        async with Client(
+            StdioServerParameters(command=str(PROGRAM), args=["mcp", "--allow-mutations"], env=env)
+        ) as client:
+            assert list(await use(client, "list_node_types", search="approve")) == ["core.human_in_loop"]
+            assert (await use(client, "describe_node_type", name="core.condition"))["outputs"] == ["true", "false"]
+            wrong = await use(client, "validate_flow", file=flow(node("a", "core.dealy")))
+            assert 'Did you mean "core.delay"' in wrong["issues"][0]["message"]
+            assert (await use(client, "save_flow", file=ASK))["revision"] == 1
+            assert "get_flow" in (await use(client, "save_flow", fails=True, file=ASK))["next"]
+            await use(client, "publish_flow", flow="Test", revision=1)
+
+            run = await use(client, "run_flow", flow="Test", input={"n": 2, "long": "x" * 100_000})
+            assert (run["waits_for"], len(json.dumps(run)) < 4_000) == ("approval", True)
+            [approval] = await use(client, "list_approvals")
+            await use(client, "approve", approval=approval["id"], edits={"n": 0})
+            site.wait(run["id"], "failed")
+            assert (await use(client, "get_run", run=run["id"], node="half"))["steps"][0]["status"] == "failed"
+
+            mended = flow(ASK["nodes"][1], node("half", n="{{ $json.n }}"))
+            assert (await use(client, "replay_flow", flow="Test", file=mended))["kinds"] == {"fixed": 1}
+            await use(
+                client, "save_flow", file=mended, revision=(await use(client, "get_flow", flow="Test"))["revision"]
+            )
+            await use(client, "publish_flow", flow="Test", revision=2)
+            await use(client, "retry_run", run=run["id"], mode="newest")
+            assert site.wait(run["id"])["output"] == {"n": 0}
+            other = await use(client, "run_flow", flow="Test", draft=True)
+            assert (await use(client, "cancel_run", run=other["id"]))["status"] == "cancelled"
+            assert len(await use(client, "list_runs", flow="Test")) == 2
+
+    asyncio.run(act())
+
+
+def test_over_http_each_request_has_its_own_user_and_by_default_nothing_changes(site):
+    site.ask("import", site.file(ASK))
+    site.ask("member", "add", "robot", "--service")
+    tokens = [site.ask("token", "create", "--as", user)["token"] for user in ("admin", "robot")]
+    site.spawn(PROGRAM, "mcp", "--http", "--port", str(port := free_port()))
+    wait_for(lambda: is_listening(port), "the MCP server")
+    url = f"http://127.0.0.1:{port}/mcp"
+
+    async def flows_of(token):
+        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False)
+        async with http, Client(streamable_http_client(url, http_client=http)) as client:
+            assert all(tool.annotations.read_only_hint for tool in (await client.list_tools()).tools)
+            assert (await client.call_tool("save_flow", {"file": ASK})).is_error
+            return [each["name"] for each in await use(client, "list_flows")]
+
+    assert [asyncio.run(flows_of(token)) for token in tokens] == [["Test"], []]
+    assert urllib3.request("POST", url, json={}, headers={"Authorization": "Bearer wrong"}).status == 401
+    assert site.ask("mcp", exit_code=4)["code"] == "unauthenticated"
