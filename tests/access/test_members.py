@@ -9,11 +9,13 @@ from tests.access.conftest import grant
 from tests.building import flow, node
 from tests.harness import Flows
 
+MODEL = get_user_model()._meta.model_name
+CHANGE_USER = f"change_{MODEL}"
 RIGHTS = (
     "add_flow",
     "view_membership",
     "change_membership",
-    "change_user",
+    CHANGE_USER,
     "add_notification",
     "view_flow",
     "view_run",
@@ -54,7 +56,7 @@ def test_user_nodes_reach_only_ordinary_members_and_take_a_permission(acme, act,
 
 def test_an_account_that_reaches_further_than_the_owner_is_not_theirs_to_change(acme, act):
     customer = get_user_model().objects.get(username="customer")
-    customer.user_permissions.add(Permission.objects.get(codename="delete_user"))
+    customer.user_permissions.add(Permission.objects.get(codename=f"delete_{MODEL}"))
     assert "permissions that owner lacks" in act("update", values={"email": "mine@example.com"})
     get_user_model().objects.filter(pk=customer.pk).update(is_active=False)
     assert "permissions that owner lacks" in act("update", values={"email": "mine@example.com"})
