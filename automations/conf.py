@@ -57,6 +57,12 @@ class Config(Limits):
     max_chain_runs: Annotated[PositiveInt, "Runs that one run may lead to"] = 100_000
     max_backlog: Annotated[PositiveInt, "A flow's pending runs. The embedded profile sets 1,000"] = 100_000
     max_decision_bytes: Annotated[PositiveInt, "An approval's edits and comment"] = 100_000
+    max_file_bytes: Annotated[PositiveInt, "One file. An xlsx file may unpack to ten times as much"] = 25 * MB
+    max_run_file_bytes: Annotated[PositiveInt, "All the files of one run"] = 250 * MB
+    max_recipients: Annotated[PositiveInt, "Of one email"] = 50
+    storage: Annotated[str, "The entry of Django's STORAGES that keeps runs' files. It must not be public"] = (
+        "automations"
+    )
     keep_runs: Annotated[NonNegativeInt, "Pruning keeps each flow's newest so many"] = 500
     keep_hours: Annotated[NonNegativeFloat, "Pruning keeps any run this long"] = 1
     keep_failed_days: Annotated[NonNegativeFloat, "Pruning keeps failed runs this long"] = 30
