@@ -15,7 +15,7 @@ from automations.graph.issues import InvalidFlow, Issues
 from automations.graph.wiring import Wiring, wire
 from automations.models import Flow, Webhook
 from automations.runs import clock
-from automations.triggers.http import HttpSettings
+from automations.triggers.http import ServiceSettings, WebhookSettings
 from automations.triggers.schedules import ScheduleSettings
 from automations.values import Json
 
@@ -30,7 +30,7 @@ def outline(flow: Flow, document: Json) -> dict[str, Json]:
         "outputs": outputs(wiring),
         "sample": sample_payload(trigger),
         "next_times": trigger.next_times(clock.now(), NEXT_TIMES) if isinstance(trigger, ScheduleSettings) else None,
-        "webhook": _webhook(flow, trigger) if isinstance(trigger, HttpSettings) else None,
+        "webhook": _webhook(flow, trigger) if isinstance(trigger, WebhookSettings) else None,
     }
 
 
@@ -53,8 +53,10 @@ def trigger_settings(wiring: Wiring) -> BaseModel | None:
     return None
 
 
-def _webhook(flow: Flow, settings: HttpSettings) -> dict[str, Json]:
+def _webhook(flow: Flow, settings: WebhookSettings) -> dict[str, Json]:
     url, method = webhooks.url_of(webhooks.path_of(flow, settings)), settings.methods[0]
+    if isinstance(settings, ServiceSettings):
+        return {"url": url, "curl": None, "has_secret": False}
     header = {"bearer": "Authorization: Bearer", "header": f"{settings.header}:"}.get(settings.auth)
     words = ["curl", *["-X", method] * (method not in ("GET", "POST")), shlex.quote(url)]
     words += ["-H", f'"{header} $SECRET"'] * bool(header) + ["--json", "'{}'"] * (method not in ("GET", "HEAD"))

@@ -5,7 +5,7 @@ from automations.events.types import EVENT_TYPES
 from automations.records.sources import field_names, find_source
 from automations.runs import clock
 from automations.triggers.events import EventSettings
-from automations.triggers.http import HttpSettings
+from automations.triggers.http import HttpSettings, ServiceSettings
 from automations.triggers.record_dates import RecordDateSettings
 from automations.triggers.records import RecordSettings
 from automations.triggers.schedules import ScheduleSettings
@@ -19,6 +19,8 @@ def sample_payload(trigger: object) -> Json:
     match trigger:
         case HttpSettings():
             return {"body": {}, "query": {}, "headers": {}, "method": trigger.methods[0]}
+        case ServiceSettings():
+            return trigger.sample()
         case EventSettings(event=name) if name in EVENT_TYPES:
             return sample(EVENT_TYPES[name].fields.model_json_schema(mode="serialization"))
         case ScheduleSettings():

@@ -10,7 +10,7 @@ from automations.records.sources import Reach, find_source
 from automations.runs import clock
 from automations.runs.plans import compiled
 from automations.triggers.events import EventSettings, permission_for
-from automations.triggers.http import HttpSettings
+from automations.triggers.http import HttpSettings, ServiceSettings
 from automations.triggers.record_dates import RecordDateSettings
 from automations.triggers.records import RecordSettings
 from automations.triggers.schedules import ScheduleSettings
@@ -31,7 +31,7 @@ def require_trigger(reach: Reach, plan: Plan) -> None:
             require_hearing(reach, event)
         case RecordSettings(model=model) | RecordDateSettings(model=model):
             require_hearing(reach, RECORD_PREFIX + model)
-        case HttpSettings(secret=name) if name:
+        case HttpSettings(secret=name) | ServiceSettings(secret=name) if name:
             secrets.usable(reach.user, reach.organization, name)
 
 

@@ -13,13 +13,13 @@ from automations.conf import config
 from automations.errors import Invalid
 from automations.graph.plan import Plan
 from automations.models import Flow, Webhook
-from automations.triggers.http import HttpSettings
+from automations.triggers.http import HttpSettings, WebhookSettings
 
 
 def listen(flow: Flow, plan: Plan) -> str | None:
     """Point the flow's webhook at what its trigger says. Returns the secret, if one had to be made."""
     settings = plan.trigger_settings
-    if not isinstance(settings, HttpSettings) or plan.trigger.disabled:
+    if not isinstance(settings, WebhookSettings) or plan.trigger.disabled:
         Webhook.objects.filter(flow=flow).update(path=None)
         return None
     try:
@@ -27,7 +27,7 @@ def listen(flow: Flow, plan: Plan) -> str | None:
             webhook, _ = Webhook.objects.update_or_create(flow=flow, defaults={"path": path_of(flow, settings)})
     except IntegrityError:
         raise Invalid(f'Another flow already listens at the path "{settings.path}".') from None
-    needs_secret = settings.auth in ("bearer", "header") and not settings.secret
+    needs_secret = isinstance(settings, HttpSettings) and settings.auth in ("bearer", "header") and not settings.secret
     return _replace_secret(webhook) if needs_secret and not webhook.digest else None
 
 
@@ -58,7 +58,7 @@ def describe(flow: Flow, secret: str | None = None) -> dict[str, str | None] | N
     return {"url": url_of(path), "secret": secret} if path else None
 
 
-def path_of(flow: Flow, settings: HttpSettings) -> str:
+def path_of(flow: Flow, settings: WebhookSettings) -> str:
     # No path can hold an "@", so the default organization cannot take another's address.
     prefix = "" if flow.organization_id == backend().default_organization_id else f"@{flow.organization_id}/"
     return prefix + settings.path

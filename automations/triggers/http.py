@@ -1,8 +1,9 @@
 """The HTTP trigger: its settings, and what a request to it does."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -18,6 +19,7 @@ from automations.runs.starting import Target
 from automations.triggers import bodies, signatures
 from automations.triggers.answers import RESPOND
 from automations.triggers.firing import fire
+from automations.values import Json
 
 Method = Annotated[
     Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"],
@@ -35,8 +37,11 @@ def _path(text: str) -> str:
     return path
 
 
+WebhookPath = Annotated[str, Field(max_length=200), AfterValidator(_path)]
+
+
 class HttpSettings(BaseModel):
-    path: Annotated[str, Field(max_length=200), AfterValidator(_path)]
+    path: WebhookPath
     methods: list[Method] = Field(default=["POST"], min_length=1)
     auth: Literal["bearer", "header", "github", "stripe", "slack", "standard_webhooks", "none"] = "bearer"
     header: str = Field(
@@ -57,6 +62,32 @@ class HttpSettings(BaseModel):
         return self
 
 
+class Delivery(NamedTuple):
+    payload: Json
+    key: str  # the same for a repeat
+
+
+class ServiceSettings(BaseModel):
+    """A webhook for one service, which has its own way to prove who it is and to mark a repeat."""
+
+    methods: ClassVar[list[Method]] = ["POST"]
+
+    path: WebhookPath
+    secret: SecretName = Field(min_length=1, description="A stored secret, which the service is given too.")
+    when: Filter = ""
+
+    @abstractmethod
+    def accept(self, request: HttpRequest, headers: dict[str, str], stored: list[str]) -> Delivery | None:
+        """Check the request against the secret's values. None if it is genuine, but not what the flow listens for."""
+
+    @abstractmethod
+    def sample(self) -> Json:
+        """A payload of the right shape."""
+
+
+WebhookSettings = HttpSettings | ServiceSettings
+
+
 class MethodNotAllowed(Error):
     code = "method-not-allowed"
 
@@ -74,11 +105,22 @@ def receive(request: HttpRequest, path: str) -> Received:
     webhook, target = _find(path.rstrip("/"))
     version = compiled(target.version_id)
     settings = version.plan.trigger_settings
-    assert isinstance(settings, HttpSettings)
+    assert isinstance(settings, WebhookSettings)
     if request.method not in settings.methods:
         raise MethodNotAllowed(settings.methods)
     headers = {name.lower(): value for name, value in request.headers.items() if value}
     stored = _stored_secrets(settings.secret, version.organization_id) if settings.secret else []
+    if isinstance(settings, ServiceSettings):
+        delivery = settings.accept(request, headers, stored)
+    else:
+        delivery = _accept(settings, webhook, request, headers, stored)
+    run_id = fire(target, delivery.payload, "webhook", key=delivery.key, refuse_if_full=True) if delivery else None
+    return Received(run_id, version.plan.names_of(RESPOND))
+
+
+def _accept(
+    settings: HttpSettings, webhook: Webhook, request: HttpRequest, headers: dict[str, str], stored: list[str]
+) -> Delivery:
     if settings.auth in ("bearer", "header"):
         sent = headers.pop(settings.header.lower() or "authorization", "")
         token = credentials.bearer(sent) if settings.auth == "bearer" else sent
@@ -95,7 +137,7 @@ def receive(request: HttpRequest, path: str) -> Received:
         "method": request.method,
     }
     key = headers.get("webhook-id" if settings.auth == "standard_webhooks" else "idempotency-key", "")
-    return Received(fire(target, payload, "webhook", key=key, refuse_if_full=True), version.plan.names_of(RESPOND))
+    return Delivery(payload, key)
 
 
 def _find(path: str) -> tuple[Webhook, Target]:
