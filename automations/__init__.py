@@ -5,8 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from automations.access.backends import AccessBackend as AccessBackend
+    from automations.access.backends import backend as backend
+    from automations.access.members import extend_roles as extend_roles
+    from automations.access.members import find_member as find_member
+    from automations.access.rules import allowed as allowed
+    from automations.access.rules import require as require
+    from automations.access.rules import where as where
+    from automations.admin import add_admin_page as add_admin_page
     from automations.admin import member_site as member_site
+    from automations.admin.forms import FormAdmin as FormAdmin
+    from automations.admin.forms import Lines as Lines
+    from automations.api.routing import InOrganization as InOrganization
+    from automations.api.routing import Paging as Paging
+    from automations.api.routing import Rows as Rows
+    from automations.api.routing import route as route
+    from automations.api.shapes import Gone as Gone
+    from automations.api.shapes import Page as Page
     from automations.engine.context import Context as Context
+    from automations.errors import Conflict as Conflict
+    from automations.errors import Denied as Denied
+    from automations.errors import Error as Error
+    from automations.errors import Invalid as Invalid
+    from automations.errors import NotFound as NotFound
     from automations.errors import PermanentError as PermanentError
     from automations.errors import TemporaryError as TemporaryError
     from automations.events.bus import emit as emit
@@ -14,31 +34,57 @@ if TYPE_CHECKING:
     from automations.events.cause import actor_middleware as actor_middleware
     from automations.events.types import event as event
     from automations.flows.running import start as start
+    from automations.graph.fields import Integer as Integer
     from automations.graph.fields import Picker as Picker
     from automations.graph.fields import SecretName as SecretName
+    from automations.graph.fields import Text as Text
     from automations.graph.registry import node as node
+    from automations.models.cleaning import clean as clean
     from automations.records.exposing import expose as expose
+    from automations.records.filters import to_query as to_query
     from automations.records.queryset import RecordQuerySet as RecordQuerySet
+    from automations.records.sources import Query as Query
+    from automations.records.sources import Reach as Reach
     from automations.records.sources import RecordChange as RecordChange
     from automations.records.sources import RecordSource as RecordSource
     from automations.records.sources import add_record_sources as add_record_sources
+    from automations.records.sources import find_source as find_source
     from automations.records.sources import report_changes as report_changes
+    from automations.runs.files import FileRef as FileRef
+    from automations.runs.files import read_file as read_file
+    from automations.runs.files import save_file as save_file
     from automations.runs.signals import signal as signal
 
 _NAMES = {
-    "access.backends": ["AccessBackend"],
-    "admin": ["member_site"],
+    "access.backends": ["AccessBackend", "backend"],
+    "access.members": ["extend_roles", "find_member"],
+    "access.rules": ["allowed", "require", "where"],
+    "admin": ["add_admin_page", "member_site"],
+    "admin.forms": ["FormAdmin", "Lines"],
+    "api.routing": ["InOrganization", "Paging", "Rows", "route"],
+    "api.shapes": ["Gone", "Page"],
     "engine.context": ["Context"],
-    "errors": ["PermanentError", "TemporaryError"],
+    "errors": ["Conflict", "Denied", "Error", "Invalid", "NotFound", "PermanentError", "TemporaryError"],
     "events.bus": ["emit"],
     "events.cause": ["acting_as", "actor_middleware"],
     "events.types": ["event"],
     "flows.running": ["start"],
-    "graph.fields": ["Picker", "SecretName"],
+    "graph.fields": ["Integer", "Picker", "SecretName", "Text"],
     "graph.registry": ["node"],
+    "models.cleaning": ["clean"],
     "records.exposing": ["expose"],
+    "records.filters": ["to_query"],
     "records.queryset": ["RecordQuerySet"],
-    "records.sources": ["RecordChange", "RecordSource", "add_record_sources", "report_changes"],
+    "records.sources": [
+        "Query",
+        "Reach",
+        "RecordChange",
+        "RecordSource",
+        "add_record_sources",
+        "find_source",
+        "report_changes",
+    ],
+    "runs.files": ["FileRef", "read_file", "save_file"],
     "runs.signals": ["signal"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}

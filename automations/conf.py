@@ -1,7 +1,7 @@
 """Our settings: each field is read from the Django setting `AUTOMATIONS_<FIELD>`. Its text is for the reference."""
 
 from dataclasses import dataclass, field, fields
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated, Any
 
 from django.conf import settings
@@ -57,7 +57,6 @@ class Config(Limits):
     max_chain_runs: Annotated[PositiveInt, "Runs that one run may lead to"] = 100_000
     max_backlog: Annotated[PositiveInt, "A flow's pending runs. The embedded profile sets 1,000"] = 100_000
     max_decision_bytes: Annotated[PositiveInt, "An approval's edits and comment"] = 100_000
-    max_file_bytes: Annotated[PositiveInt, "One file. An xlsx file may unpack to ten times as much"] = 25 * MB
     max_run_file_bytes: Annotated[PositiveInt, "All the files of one run"] = 250 * MB
     max_recipients: Annotated[PositiveInt, "Of one email"] = 50
     storage: Annotated[str, "The entry of Django's STORAGES that keeps runs' files. It must not be public"] = (
@@ -73,6 +72,11 @@ class Config(Limits):
     api_requests_per_minute: Annotated[
         PositiveInt, "By one user. Counted in Django's cache, so in each process unless that is shared"
     ] = 3_000
+
+    @cached_property
+    def limits(self) -> Limits:
+        """Without the keys, and without Django, for another process."""
+        return Limits(**{each.name: getattr(self, each.name) for each in fields(Limits)})
 
 
 SETTINGS = {f"AUTOMATIONS_{each.name.upper()}": each.name for each in fields(Config)}

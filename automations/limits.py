@@ -24,6 +24,11 @@ class Limits:
     max_variables: Annotated[PositiveInt, "In a run"] = 1_000
     max_log_lines: Annotated[PositiveInt, "In one step's log. More are cut"] = 200
     max_log_line_length: Annotated[PositiveInt, "More is cut"] = 2_000
+    max_file_bytes: Annotated[PositiveInt, "One file. An xlsx file may unpack to ten times as much"] = 25 * MB
+    max_format_bytes: Annotated[PositiveInt, "Memory for reading or writing a document, or for SQL. On Linux"] = (
+        1024 * MB
+    )
+    format_seconds: Annotated[PositiveInt, "Reading or writing one document or template"] = 60
 
     def check(self, limit: str, amount: int, what: str) -> None:
         if amount > getattr(self, limit):

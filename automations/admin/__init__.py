@@ -2,14 +2,22 @@
 
 from django.contrib import admin
 from django.contrib.auth.forms import AuthenticationForm
+from django.db.models import Model
 
 from automations import models
 from automations.admin import credentials, flows, members, notices, overview, runs, webhooks
+from automations.admin.base import ScopedAdmin
 from automations.links import MEMBER_SITE
 from automations.sites import MemberSite
 
 member_site = MemberSite(MEMBER_SITE)
 member_site.login_form = AuthenticationForm  # admin's own lets only staff in
+
+
+def add_admin_page(model: type[Model], page: type[ScopedAdmin]) -> None:
+    for site in (admin.site, member_site):
+        site.register(model, page)
+
 
 for model, page in {
     models.Overview: overview.OverviewAdmin,
@@ -26,5 +34,4 @@ for model, page in {
     models.Webhook: webhooks.IncomingAdmin,
     models.Subscription: webhooks.OutgoingAdmin,
 }.items():
-    for site in (admin.site, member_site):
-        site.register(model, page)
+    add_admin_page(model, page)

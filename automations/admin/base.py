@@ -83,12 +83,13 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def url(self, page: str, *arguments: object) -> str:
         """Within the site through which the user came."""
-        return reverse(f"{self.admin_site.name}:automations_{page}", args=arguments)
+        return reverse(f"{self.admin_site.name}:{self.opts.app_label}_{page}", args=arguments)
 
     def render(self, request: HttpRequest, template: str, title: str, **context: object) -> HttpResponse:
         request.current_app = self.admin_site.name
         shared = {**self.admin_site.each_context(request), "opts": self.opts, "title": title}
-        return TemplateResponse(request, f"automations/admin/{template}.html", shared | context)
+        names = [f"{app}/admin/{template}.html" for app in (self.opts.app_label, "automations")]
+        return TemplateResponse(request, names, shared | context)
 
 
 def where(request: HttpRequest, *permissions: str) -> list[AnyOrganization]:

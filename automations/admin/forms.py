@@ -44,6 +44,10 @@ class FormAdmin(ScopedAdmin):
     def facts(self, obj: Any) -> dict[str, object]:
         return {}
 
+    def after_url(self, request: HttpRequest, obj: Any) -> str:
+        """Where the user goes after saving or removing."""
+        return self.url(f"{self.opts.model_name}_changelist")
+
     def organizations(self, request: HttpRequest) -> list[AnyOrganization]:
         return where(request, self.change_permission) if self.change_permission else []
 
@@ -71,7 +75,7 @@ class FormAdmin(ScopedAdmin):
         try:
             if removes:
                 self.remove(request, obj)
-                return self._done(request, f"{title} is gone.")
+                return self._done(request, obj, f"{title} is gone.")
             if (self.save_label or not obj) and form.is_valid():
                 chosen = organizations.get(
                     form.cleaned_data.get("organization", ""), next(iter(organizations.values()), None)
@@ -80,12 +84,12 @@ class FormAdmin(ScopedAdmin):
                     credential = self.submit(request, obj, form.cleaned_data | {"organization": chosen})
                 if credential:
                     return self.render(request, "credential", "Copy it now", credential=credential)
-                return self._done(request, "Saved.")
+                return self._done(request, obj, "Saved.")
         except Error as error:
             problem = str(error)
         labels = {"save_label": self.save_label if obj else "Add", "remove_label": obj and self.remove_label}
         return self.render(request, "form", title, form=form, problem=problem, facts=obj and self.facts(obj), **labels)
 
-    def _done(self, request: HttpRequest, message: str) -> HttpResponse:
+    def _done(self, request: HttpRequest, obj: Any, message: str) -> HttpResponse:
         self.message_user(request, message, messages.SUCCESS)
-        return redirect(self.url(f"{self.opts.model_name}_changelist"))
+        return redirect(self.after_url(request, obj))

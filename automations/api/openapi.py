@@ -3,13 +3,12 @@
 import inspect
 import re
 from functools import cache
-from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from automations.api.routing import ROUTES, Route
+from automations.api.routing import APP_MODULE, Route, all_routes
 from automations.api.shapes import Problem
 from automations.values import Json
 
@@ -32,10 +31,10 @@ _ERRORS = {
 
 @cache
 def document() -> Json:
-    import_module("automations.api.routes")
+    routes = all_routes()
     used = [
         each
-        for route in ROUTES
+        for route in routes
         for each in (route.body, route.query, *route.answers.values())
         if each not in (None, bytes)
     ]
@@ -43,7 +42,7 @@ def document() -> Json:
     found, definitions = TypeAdapter.json_schemas(adapters, ref_template="#/components/schemas/{model}")
     schemas, named = {key: schema for (key, _), schema in found.items()}, definitions["$defs"]
     paths: dict[str, Json] = {}
-    for route in ROUTES:
+    for route in routes:
         paths.setdefault("/" + _PART.sub(r"{\2}", route.path), {})[route.method.lower()] = _operation(
             route, schemas, named
         )
@@ -83,7 +82,7 @@ def _operation(route: Route, schemas: dict[Any, Json], named: dict[str, Json]) -
     operation: Json = {
         "operationId": route.function.__name__,
         "summary": inspect.getdoc(route.function),
-        "tags": [route.function.__module__.rpartition(".")[2]],
+        "tags": [route.function.__module__.removesuffix(f".{APP_MODULE}").rpartition(".")[2]],
         "parameters": parameters,
         "responses": answers | {str(status): {"$ref": f"#/components/responses/{status}"} for status in _ERRORS},
     }

@@ -3,9 +3,11 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Literal, TypeVar, get_type_hints
 
 from django.db.models import QuerySet
+from django.utils.module_loading import autodiscover_modules
 from pydantic import BaseModel, Field
 
 from automations.access import rules
@@ -61,6 +63,14 @@ class PagingIn(Paging, InOrganization):
 
 
 ROUTES: list[Route] = []
+APP_MODULE = "automations_routes"
+
+
+def all_routes() -> list[Route]:
+    """Ours and the installed apps'. They are loaded with the URLs, so that commands start sooner."""
+    import_module("automations.api.routes")
+    autodiscover_modules(APP_MODULE)
+    return ROUTES
 
 
 def route(

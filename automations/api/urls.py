@@ -1,14 +1,13 @@
-from importlib import import_module
 from typing import Any
 
 from django.db import transaction
 from django.urls import path, re_path
 
 from automations.api import docs
-from automations.api.routing import ROUTES, Route
+from automations.api.routing import Route, all_routes
 from automations.api.view import View
 
-import_module("automations.api.routes")
+_ROUTES = all_routes()
 
 
 def _view(routes: list[Route]) -> Any:
@@ -17,12 +16,12 @@ def _view(routes: list[Route]) -> Any:
 
 
 # Fixed paths first, or "cancel" would be taken for a run's id.
-_PATHS = sorted(dict.fromkeys(route.path for route in ROUTES), key=lambda text: "<" in text)
+_PATHS = sorted(dict.fromkeys(route.path for route in _ROUTES), key=lambda text: "<" in text)
 
 urlpatterns = [
     path("schema/", docs.schema, name="api-schema"),
     path("docs/", docs.page, name="api-docs"),
     path("docs/<str:name>", docs.asset, name="api-docs-asset"),
-    *(path(text, _view([route for route in ROUTES if route.path == text])) for text in _PATHS),
+    *(path(text, _view([route for route in _ROUTES if route.path == text])) for text in _PATHS),
     re_path(r"^[\s\S]*/\Z", _view([])),
 ]

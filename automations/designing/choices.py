@@ -8,7 +8,7 @@ from automations.errors import Denied
 from automations.events.types import EVENT_TYPES, NEVER_START_FLOWS
 from automations.flows.finding import list_flows
 from automations.models import Flow
-from automations.records.sources import SOURCES, Reach, field_names
+from automations.records.sources import Reach, offered
 from automations.values import Json
 
 MOST = 1_000
@@ -16,19 +16,14 @@ MOST = 1_000
 
 def choices(user: User, flow: Flow) -> dict[str, Json]:
     organization = flow.organization
-    found: dict[str, Json] = {"user": [user.get_username()], "role": [], "secret": [], "model": []}
-    fields = {}
+    fields = offered(Reach(user, organization))
+    found: dict[str, Json] = {"user": [user.get_username()], "role": [], "secret": [], "model": list(fields)}
     found["event"] = [
         name
         for name, event in EVENT_TYPES.items()
         if not name.startswith(NEVER_START_FLOWS)
         and (not event.permission or rules.allowed(user, event.permission, organization))
     ]
-    for name, source in SOURCES.items():
-        with suppress(Denied):
-            source.visible_ids(Reach(user, organization), [])
-            found["model"].append(name)
-            fields[name] = field_names(source)
     with suppress(Denied):
         found["secret"] = [secret.name for secret in secrets.list_secrets(user, organization)]
     if rules.allowed(user, rules.VIEW_MEMBERS, organization):

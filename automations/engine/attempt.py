@@ -16,6 +16,7 @@ from automations.engine.journal import Journal
 from automations.engine.records import Failed, Outcome, Retrying, Step, StepStatus
 from automations.errors import Error, Invalid, TemporaryError
 from automations.graph.issues import explain
+from automations.graph.nesting import EACH
 from automations.graph.plan import Node
 from automations.graph.wiring import ERROR
 from automations.references.scope import Scope
@@ -69,6 +70,9 @@ class Attempt:
         if scope.secrets:
             scope.secrets = Secrets(self.host.reveal)
         context = Context(self.host, scope, node, self.iteration, arrived)
+        if node.type.is_paged:
+            level = self.journal.position.levels[-1]
+            context.page = level.index, level.cursor
         try:
             if node.type.effect == "database":
                 with self.journal.transaction():
@@ -96,6 +100,8 @@ class Attempt:
         if self.waited and context.waiting:
             return self.waited
         fired = node.outputs if context.fired is None else context.fired
+        if node.type.is_paged:
+            return self._succeed(result, (EACH,), waits=False)
         return self._succeed(result, fired, waits=bool(context.waiting) or node.type.kind == "loop")
 
     def _settings(self) -> BaseModel:

@@ -1,21 +1,23 @@
 """What a node's function is given."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from datetime import datetime
 from typing import Any
 
 from automations import values
 from automations.engine.host import Host
 from automations.engine.records import Waiting
-from automations.errors import PermanentError
+from automations.errors import Invalid, PermanentError
 from automations.graph.plan import Node
 from automations.references.scope import Scope
+from automations.references.templates import compile_json
 from automations.values import Json
 
 
 class Context:
-    __slots__ = ("_arrived", "_host", "_iteration", "_node", "fired", "resumed", "scope", "waiting")
+    __slots__ = ("_arrived", "_host", "_iteration", "_node", "fired", "page", "resumed", "scope", "waiting")
 
     def __init__(
         self, host: Host, scope: Scope, node: Node, iteration: tuple[int, ...], arrived: Sequence[Json]
@@ -28,6 +30,7 @@ class Context:
         self.fired: tuple[str, ...] | None = None
         self.waiting: Waiting | None = None
         self.resumed = False
+        self.page: tuple[int, Json] = (0, None)  # in a paged loop: the number, and the last one's `next`
 
     @property
     def item(self) -> Json:
@@ -72,6 +75,15 @@ class Context:
 
     def now(self) -> datetime:
         return self.scope.now()
+
+    def each(self, setting: Json, items: Iterable[Json]) -> Iterator[Json]:
+        """The values of a PerItem setting, with each of these as `$json` in turn."""
+        evaluate, scope = compile_json(values.encode(setting)), copy(self.scope)
+        for index, scope.item in enumerate(items):
+            try:
+                yield evaluate(scope)
+            except Invalid as error:
+                raise type(error)(f"Element {index}: {error}") from None
 
     def secret(self, name: str) -> str:
         """A secret's value, which from now on is masked in this step's input, output, log and error."""

@@ -51,5 +51,5 @@ class Host(Protocol):
     def transaction(self) -> AbstractContextManager[object]:
         """Make a node's own writes and a `commit` one whole."""
 
-    def finished_outputs(self, after: int, nodes: Collection[str]) -> Iterable[tuple[int, str]]:
-        """The item index and output of these nodes' finished steps past a number, in order."""
+    def finished_outputs(self, after: int, nodes: Collection[str], depth: int) -> Iterable[tuple[int, str]]:
+        """The item index and output of these nodes' finished steps at a depth and past a number, in order."""

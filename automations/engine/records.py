@@ -59,6 +59,9 @@ class Level:
 
     index: int = 0
     spans: list[list[int]] = field(default_factory=list)  # first and last numbers of its own steps
+    # In a paged loop: what leads to this page, and how many items the earlier ones had.
+    cursor: Json = None
+    seen: int = 0
 
     def add(self, number: int) -> None:
         if self.spans and self.spans[-1][1] == number - 1:

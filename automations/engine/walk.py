@@ -94,6 +94,8 @@ class Walk:
                 self._settle(pulled, self.frames[pulled.depth], self._run(pulled, ()), ())
 
         step = frame.recorded.get(node.name)
+        if node.type.is_paged:
+            return self._pages(node, frame, step or self._open(node, frame), arrived)
         # A pure node's wait is over when the run wakes. A database node is asked again.
         if not step or step.status != "waiting" or node.type.effect == "database":
             self._checkpoint(node, node.type.effect)
@@ -113,26 +115,58 @@ class Walk:
             if index != resumed_at:
                 self.journal.position.levels[depth:] = [Level(index)]
                 self._checkpoint(node, "pure")
-            iteration, item = (*outer.iteration, index), items[index]
-            scope.steps[node.name] = {"item": item, "index": index, "count": len(items)}
-            scope.passed[node.name] = item
-            frame = Frame(iteration, self.history.pop(iteration, {}))
-            frame.send(node, EACH, item)
-            self._block(node.body, frame)
-            results[index] = frame.result
-            for inner in (*node.body.nodes, *node.body.pulled):
-                scope.steps.pop(inner.name, None)
-                scope.passed.pop(inner.name, None)
+            frame = Frame(iteration := (*outer.iteration, index), self.history.pop(iteration, {}))
+            results[index] = self._body(node, frame, items[index], len(items))
 
         if resumed_at:
             names = [inner.name for inner in node.body.nodes]
-            for index, output in dict(self.host.finished_outputs(step.number, names)).items():
+            for index, output in dict(self.host.finished_outputs(step.number, names, depth)).items():
                 if index < resumed_at:
                     results[index] = values.decode(output)
         output = values.encode({"results": results, "count": len(items)})
         check_room(scope, self.journal.position.size + values.size(output))
         del self.journal.position.levels[depth:]
         return self._finish(step, (DONE,), output)
+
+    def _pages(self, node: Node, outer: Frame, step: Step, arrived: Sequence[Json]) -> Step:
+        """Each page is a step of its own, inside the loop. Nothing is kept of the finished ones."""
+        levels, depth = self.journal.position.levels, node.depth + 1
+        if len(levels) == depth:
+            levels.append(Level())
+        while True:
+            level = self.journal.position.levels[depth]
+            frame = Frame(iteration := (*outer.iteration, level.index), self.history.pop(iteration, {}))
+            if not ((page := frame.recorded.get(node.name)) and page.settled):
+                self._checkpoint(node, node.type.effect)
+                page = Attempt(self.host, self.journal, self.scope, node, iteration, page).make(arrived)
+            if page.fired != (EACH,):  # it failed and the flow goes on, or it is pinned
+                ended = replace(step, status=page.status, fired=page.fired, output=page.output, error=page.error)
+                break
+            items, seen = page.value["items"], level.seen + len(page.value["items"])
+            if items:
+                self._body(node, frame, items, len(items))
+            if page.value["next"] is None:
+                output = values.encode({"pages": level.index + 1, "count": seen})
+                ended = replace(step, status="succeeded", fired=(DONE,), output=output)
+                break
+            self.journal.position.levels[depth:] = [Level(level.index + 1, cursor=page.value["next"], seen=seen)]
+        del self.journal.position.levels[depth:]
+        return self.journal.replace(step, replace(ended, finished_at=self.scope.now()))
+
+    def _open(self, node: Node, frame: Frame) -> Step:
+        now, number = self.scope.now(), self.journal.position.count
+        return self.journal.add(Step(number, node.name, frame.iteration, 1, "waiting", now, None, node.outputs))
+
+    def _body(self, node: Node, frame: Frame, item: Json, count: int) -> Json:
+        scope = self.scope
+        scope.steps[node.name] = {"item": item, "index": frame.iteration[-1], "count": count}
+        scope.passed[node.name] = item
+        frame.send(node, EACH, item)
+        self._block(node.body, frame)
+        for inner in (*node.body.nodes, *node.body.pulled):
+            scope.steps.pop(inner.name, None)
+            scope.passed.pop(inner.name, None)
+        return frame.result
 
     def _checkpoint(self, node: Node, effect: Effect) -> None:
         position = self.journal.position

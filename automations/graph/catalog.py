@@ -7,7 +7,7 @@ from automations.graph.file import FlowFile
 from automations.graph.registry import NODE_TYPES, NodeType
 from automations.values import Json, encode
 
-_CAPITALS = {"http", "ai", "csv", "sql", "xml", "html", "uuid", "hmac", "rss"}
+_CAPITALS = {"http", "ai", "csv", "sql", "xml", "html", "uuid", "hmac", "rss", "xlsx"}
 
 
 def node_types() -> list[dict[str, Json]]:

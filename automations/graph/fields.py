@@ -10,7 +10,7 @@ from pydantic_core import CoreSchema
 
 from automations.errors import Error
 from automations.references.grammar import Path
-from automations.references.templates import is_one_reference
+from automations.references.templates import Escaping, is_one_reference
 from automations.values import Json, to_text
 
 
@@ -39,7 +39,7 @@ class Verbatim(_Hint):
 class Picker(_Hint):
     """What the editor offers for a setting, for a list's elements, or for an object's keys."""
 
-    kind: Literal["approver", "event", "field", "flow", "model", "python", "role", "secret", "user"]
+    kind: Literal["approver", "event", "field", "flow", "model", "python", "role", "secret", "template", "user"]
 
     def hints(self) -> dict[str, Json]:
         return {"x-picker": self.kind}
@@ -54,8 +54,18 @@ class NamedAfterNode:
     """Marks a setting that defaults to the node's name, and that a rename must therefore write out."""
 
 
-class InUrl:
-    """Marks a setting whose references are percent-encoded, except one at the very start."""
+@dataclass(frozen=True)
+class Escaped:
+    """Marks a setting whose references are escaped. In a URL, one at the very start is not."""
+
+    how: Escaping
+
+
+class PerItem(_Hint):
+    """Marks a setting that the node evaluates itself with `ctx.each`, where `$json` is each element in turn."""
+
+    def hints(self) -> dict[str, Json]:
+        return {"x-per-item": True}
 
 
 class OnTrigger(_Hint):
@@ -99,9 +109,14 @@ Filter = Annotated[
 ]
 Text = Annotated[str, BeforeValidator(to_text)]
 SecretName = Annotated[str, Verbatim(), Picker("secret")]
-Url = Annotated[str, InUrl()]
+Url = Annotated[str, Escaped("url")]
+Html = Annotated[str, Escaped("html")]
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_bool)]
 Integer = Annotated[int, BeforeValidator(_not_bool)]
+
+
+def as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else [value]
 
 
 def current_item() -> Any:

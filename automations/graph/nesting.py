@@ -8,6 +8,7 @@ from automations.graph.wiring import Wiring
 
 EACH, DONE = "each", "done"
 ITEM_FIELDS, RESULT_FIELDS = ("item", "index", "count"), ("results", "count")
+PAGED_FIELDS = ("pages", "count")
 
 
 @dataclass

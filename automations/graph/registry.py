@@ -42,6 +42,11 @@ class NodeType:
     listed: bool
     execute: Callable[[Any, Any], object]
 
+    @property
+    def is_paged(self) -> bool:
+        """A loop that fetches its items as it goes: it is called for each, and gives {items, next}."""
+        return self.kind == "loop" and self.effect != "pure"
+
     def passed_on(self, output: Json, item: Json) -> Json:
         if not isinstance(self.passes, str):
             return output

@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from automations.errors import Invalid
-from automations.graph.fields import InUrl, OnTrigger, Verbatim
+from automations.graph.fields import Escaped, OnTrigger, PerItem, Verbatim
 from automations.graph.file import NodeSpec
 from automations.graph.issues import Issues, explain
 from automations.graph.registry import NodeType, RawSettings
@@ -45,14 +45,18 @@ def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> Com
     raw = {key: info.default for key, info in fields.items() if has_reference(info.default)} | spec.settings
     literal = {key for key in raw if node_type.kind == "trigger" or marker_of(fields.get(key), Verbatim) is not None}
 
-    problems = list(_problems(node_type, raw, literal, list(fields)))
+    per_item = {key for key in raw if marker_of(fields.get(key), PerItem)}
+    problems = list(_problems(node_type, raw, literal | per_item, list(fields)))
     for problem in problems:
         issues.add("invalid-settings", spec.name, problem)
 
     template, on_trigger = JsonTemplate(), {}
     for key, value in raw.items():
         info = fields.get(key)
-        template.add(key, value, literal=key in literal, url=bool(marker_of(info, InUrl)))
+        escaped = marker_of(info, Escaped)
+        template.add(key, value, literal=key in literal | per_item, escaping=escaped.how if escaped else None)
+        if key in per_item:
+            template.check(key, value)
         if (verbatim := marker_of(info, Verbatim)) and verbatim.reads and not problems:
             template.reads += verbatim.reads(value)
         if marker_of(info, OnTrigger) and isinstance(value, str) and value:

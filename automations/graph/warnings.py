@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from automations.errors import suggestion
 from automations.graph.issues import Issues
-from automations.graph.nesting import ITEM_FIELDS, RESULT_FIELDS, Nesting
+from automations.graph.nesting import ITEM_FIELDS, PAGED_FIELDS, RESULT_FIELDS, Nesting
 from automations.graph.order import reach
 from automations.graph.wiring import ERROR, Wiring
 
@@ -26,7 +26,8 @@ def warn(wiring: Wiring, nesting: Nesting, issues: Issues) -> None:
 
 def _fields(wiring: Wiring, name: str, *, from_inside: bool) -> Sequence[str] | None:
     if wiring.is_loop(name):
-        return ITEM_FIELDS if from_inside else RESULT_FIELDS
+        after = PAGED_FIELDS if wiring.types[name].is_paged else RESULT_FIELDS
+        return ITEM_FIELDS if from_inside else after
     result = wiring.types[name].result if name in wiring.types else None
     if result is None or result.model_config.get("extra") == "allow":
         return None

@@ -5,6 +5,7 @@ JSON is kept as text, written by `automations.values`: jsonb would refuse NUL, r
 
 from automations.models.access import Membership, Organization, Role, Token
 from automations.models.approvals import Approval, Approver, Review
+from automations.models.files import File
 from automations.models.flows import Flow, Version, Webhook
 from automations.models.notices import AuditEntry, Notification
 from automations.models.runs import Run, Step
@@ -17,6 +18,7 @@ __all__ = [
     "Approval",
     "Approver",
     "AuditEntry",
+    "File",
     "Flow",
     "Grant",
     "Listener",

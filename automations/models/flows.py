@@ -32,6 +32,7 @@ class Flow(models.Model):
             ("run_flow", "Can run another's flow"),
             ("emit_event", "Can emit events"),
             ("send_signal", "Can send signals"),
+            ("send_email", "Can send email from flows"),
         ]
         constraints = [
             models.UniqueConstraint(

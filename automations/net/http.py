@@ -72,6 +72,7 @@ def request(
     secrets: Secrets | None = None,
     *,
     follow: bool = True,
+    limit: str = "max_output_bytes",
 ) -> Response:
     """The final response, after any redirects. `seconds` covers all of it, and `secrets` are those it may carry."""
     deadline.set(monotonic() + seconds)
@@ -83,7 +84,7 @@ def request(
     for _ in range(MAX_REDIRECTS + 1):
         carrying = _carried.set(secrets)
         try:
-            response = Response(target, *_send(method, target, sent, body, seconds), secrets)
+            response = Response(target, *_send(method, target, sent, body, seconds, limit), secrets)
         finally:
             _carried.reset(carrying)
         if not follow or response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
@@ -115,7 +116,7 @@ def parse_target(url: str, base: str = "", *, quoting: bool = True) -> Url:
 
 
 def _send(
-    method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, seconds: float
+    method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, seconds: float, limit: str
 ) -> tuple[int, dict[str, str], bytes]:
     limits = config()
     try:
@@ -133,7 +134,7 @@ def _send(
             content = bytearray()
             for chunk in response.stream(65_536):
                 content += chunk
-                limits.check("max_output_bytes", len(content), "The size of the response")
+                limits.check(limit, len(content), "The size of the response")
     except ValueError as error:
         raise Invalid(f"Cannot send the request: {error}") from None
     except (exceptions.HTTPError, OSError) as error:

@@ -1,31 +1,7 @@
 """The node types that ship with the product. Importing a module registers its nodes."""
 
-from automations.nodes import (
-    calling,
-    code,
-    data,
-    flow_control,
-    http,
-    integrations,
-    records,
-    state,
-    triggers,
-    users,
-    waiting,
-    webhooks,
-)
+from importlib import import_module
+from pkgutil import iter_modules
 
-__all__ = [
-    "calling",
-    "code",
-    "data",
-    "flow_control",
-    "http",
-    "integrations",
-    "records",
-    "state",
-    "triggers",
-    "users",
-    "waiting",
-    "webhooks",
-]
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

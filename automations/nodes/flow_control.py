@@ -24,11 +24,12 @@ _IN_WORDS: Json = {
     "lte": "is at most", "starts_with": "starts with", "ends_with": "ends with", "in": "is in", "empty": "is empty",
     "not_empty": "is not empty", "truthy": "is true",
 }  # fmt: skip
+OperatorField = Annotated[Operator, Field(json_schema_extra={"x-labels": _IN_WORDS})]
 
 
 class ConditionSettings(BaseModel):
     left: Any
-    operator: Operator = Field(json_schema_extra={"x-labels": _IN_WORDS})
+    operator: OperatorField
     right: Any = None
 
 
@@ -36,18 +37,19 @@ class Decided(BaseModel):
     result: bool
 
 
-def _needs_right(settings: RawSettings) -> None:
+def needs_right(settings: RawSettings) -> None:
     if str(settings.get("operator")) in BINARY and "right" not in settings:
         raise ValueError(f"right is missing, and {settings['operator']} needs it.")
 
 
-@automations.node("core.condition", effect="pure", outputs=["true", "false"], passes=ITEM, check=_needs_right)
+def holds(left: Json, operator: str, right: Json) -> bool:
+    return UNARY[operator](left) if operator in UNARY else BINARY[operator](left, right)
+
+
+@automations.node("core.condition", effect="pure", outputs=["true", "false"], passes=ITEM, check=needs_right)
 def condition(ctx: Context, settings: ConditionSettings) -> Decided:
     """Go one of two ways."""
-    if settings.operator in UNARY:
-        result = UNARY[settings.operator](settings.left)
-    else:
-        result = BINARY[settings.operator](settings.left, settings.right)
+    result = holds(settings.left, settings.operator, settings.right)
     ctx.fire("true" if result else "false")
     return Decided(result=result)
 

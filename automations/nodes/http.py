@@ -16,6 +16,7 @@ from automations.graph.registry import RawSettings
 from automations.net import http
 from automations.net.oauth import OAuth2
 from automations.nodes.auth import Auth, credentials
+from automations.runs.files import FileRef, read_file, save_file
 from automations.triggers.bodies import FORM
 from automations.triggers.http import Method
 from automations.values import Json
@@ -42,13 +43,20 @@ class BodySettings(BaseModel):
         return None, {}
 
 
-class RequestSettings(BodySettings):
+class CallSettings(BodySettings):
     url: Url = Field(min_length=1, title="URL")
     method: Method = "GET"
     query: dict[str, Any] = {}
     headers: dict[str, Text] = {}
     auth: Annotated[Auth | None, Verbatim()] = None
     timeout_seconds: Number | None = Field(default=None, gt=0)
+
+
+class RequestSettings(CallSettings):
+    model_config = one_of("json", "form", "text", "file")
+
+    file: FileRef | None = None
+    save_as: Text | None = Field(default=None, description="Makes the answer's body a file with this name.")
 
 
 class Answer(BaseModel):
@@ -58,8 +66,8 @@ class Answer(BaseModel):
 
 
 def one_body(settings: RawSettings) -> None:
-    if len(settings.keys() & {"json", "form", "text"}) > 1:
-        raise ValueError("Give only one of json, form and text.")
+    if len(settings.keys() & {"json", "form", "text", "file"}) > 1:
+        raise ValueError("Give only one of json, form, text and file.")
 
 
 def checked_headers(headers: dict[str, str]) -> dict[str, str]:
@@ -73,16 +81,32 @@ def checked_headers(headers: dict[str, str]) -> dict[str, str]:
 @automations.node("http.request", check=one_body, takes_secrets=True)
 def request(ctx: Context, settings: RequestSettings) -> Answer:
     """Call a URL. A status of 400 or more fails the step."""
+    if settings.save_as is None:
+        response = call(ctx, settings)
+        body = read_body(ctx, response)
+    else:
+        response = call(ctx, settings, "max_file_bytes")
+        body = save_file(
+            ctx, response.body, settings.save_as, response.headers.get("content-type", "").partition(";")[0]
+        )
+    return Answer(status=response.status, headers=response.headers, body=body)
+
+
+def call(ctx: Context, settings: CallSettings, limit: str = "max_output_bytes") -> http.Response:
     headers, query = credentials(ctx, settings.auth)
-    response = _send(ctx, settings, headers, query)
+    response = _send(ctx, settings, limit, headers, query)
     if response.status == 401 and isinstance(settings.auth, OAuth2):  # the token ended before its time
-        response = _send(ctx, settings, *credentials(ctx, settings.auth, refused=headers["authorization"]))
+        response = _send(ctx, settings, limit, *credentials(ctx, settings.auth, refused=headers["authorization"]))
     response.raise_for_status()
-    return Answer(status=response.status, headers=response.headers, body=_read(ctx, response))
+    return response
 
 
-def _send(ctx: Context, settings: RequestSettings, auth: dict[str, str], auth_query: dict[str, str]) -> http.Response:
+def _send(
+    ctx: Context, settings: CallSettings, limit: str, auth: dict[str, str], auth_query: dict[str, str]
+) -> http.Response:
     body, headers = settings.body()
+    if isinstance(settings, RequestSettings) and settings.file:
+        body, headers = read_file(ctx, settings.file), {"content-type": settings.file.type}
     if settings.method in ("POST", "PATCH"):
         headers["idempotency-key"] = ctx.idempotency_key
     headers |= checked_headers(settings.headers | auth)
@@ -92,7 +116,7 @@ def _send(ctx: Context, settings: RequestSettings, auth: dict[str, str], auth_qu
     seconds = settings.timeout_seconds or config().http_seconds
     if seconds > config().node_seconds:
         raise config().exceeded("node_seconds", "timeout_seconds")
-    return http.request(settings.method, url, headers, body, seconds, ctx.scope.secrets)
+    return http.request(settings.method, url, headers, body, seconds, ctx.scope.secrets, limit=limit)
 
 
 def _fields(fields: dict[str, Json]) -> str:
@@ -101,7 +125,7 @@ def _fields(fields: dict[str, Json]) -> str:
     return urlencode([(name, values.to_text(each)) for name in lists for each in lists[name]], quote_via=quote)
 
 
-def _read(ctx: Context, response: http.Response) -> Json:
+def read_body(ctx: Context, response: http.Response) -> Json:
     """The call has had its effect, so a body that is not what it claims must not fail the step."""
     label = Message()
     label["content-type"] = response.headers.get("content-type", "")

@@ -1,6 +1,5 @@
 """Remembering things between a flow's runs. What a run writes takes hold only if it succeeds."""
 
-import json
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -11,6 +10,7 @@ from automations import Context, PermanentError, values
 from automations.graph.fields import NamedAfterNode, Text, Verbatim, current_item
 from automations.graph.registry import ITEM
 from automations.nodes.data import Value
+from automations.references.compare import identity
 from automations.references.scope import MISSING, look
 from automations.runs import memory
 from automations.runs.database import lock_flow
@@ -82,4 +82,4 @@ def _identity(item: Json, path: str) -> str:
         item = look(item, part)
         if item is MISSING or item is None:
             raise PermanentError(f'An element has no "{path}", so it cannot be told from the others.')
-    return item if isinstance(item, str) else json.dumps(item, sort_keys=True)
+    return identity(item)

@@ -11,7 +11,7 @@ from automations import Context, values
 from automations.access import rules
 from automations.approvals import asking
 from automations.conf import config
-from automations.graph.fields import Number, Picker, Text, current_item
+from automations.graph.fields import Number, Picker, Text, as_list, current_item
 from automations.graph.file import YEAR_SECONDS
 from automations.graph.registry import ITEM
 from automations.models import Review
@@ -29,16 +29,12 @@ def _deadline(ctx: Context, seconds: float | None) -> datetime | None:
     return None if seconds is None else ctx.began + timedelta(seconds=seconds)
 
 
-def _as_list(value: Json) -> list[Json]:
-    return value if isinstance(value, list) else [value]
-
-
 class ReviewSettings(BaseModel):
     items: Any = current_item()
     title: Text = Field(default="", description="The node's name, if left out.")
     fields: list[str] = Field(default=[], description="What approvers see of an item. All of it, if left out.")
     editable: list[str] = Field(default=[], description="The fields of an item that approvers may change.")
-    approvers: Annotated[list[Id | None], BeforeValidator(_as_list), Picker("approver")] = Field(
+    approvers: Annotated[list[Id | None], BeforeValidator(as_list), Picker("approver")] = Field(
         default=[], description='Users, and roles as "role:name". The owner, if left out.'
     )
     self_approval: bool = Field(default=True, description="Whether whoever started the run may decide.")
@@ -59,7 +55,7 @@ def _decided_items(name: str, output: Json, settings: Json) -> Json:
 @automations.node("core.human_in_loop", effect="database", outputs=["approved", "rejected"], passes=_decided_items)
 def human_in_loop(ctx: Context, settings: ReviewSettings) -> Reviewed | None:
     """Ask people to approve or reject each item, and go on when all are decided."""
-    items = _as_list(settings.items)
+    items = as_list(settings.items)
     config().check("max_items", len(items), "The number of items")
     config().check("max_output_bytes", values.size(values.encode(items)), "The size of the items")
     # A retry finds what was decided, unless it asks something else.

@@ -1,12 +1,13 @@
 """What record triggers and nodes need from a kind of record. `expose` makes a Django model into one."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Protocol
 
 from automations.access.backends import AnyOrganization, User
-from automations.errors import NotFound, suggestion
+from automations.errors import Denied, NotFound, suggestion
 from automations.values import Json
 
 Record = dict[str, Json]
@@ -63,15 +64,21 @@ class RecordSource(Protocol):
     def delete(self, reach: Reach, id: Json) -> tuple[Json, Record]: ...
 
 
+# The names of the sources that are within a reach, each with the names of its fields.
+Offer = Callable[[Reach], dict[str, list[str]]]
+
 SOURCES: dict[str, RecordSource] = {}
 _finders: list[Callable[[str], RecordSource | None]] = [SOURCES.get]
+_offers: list[Offer] = []
 # Told of every change, with the ids' visibility still to be decided for each listener.
 observers: list[Callable[[RecordSource, Sequence[RecordChange]], None]] = []
 
 
-def add_record_sources(finder: Callable[[str], RecordSource | None]) -> None:
+def add_record_sources(finder: Callable[[str], RecordSource | None], offer: Offer | None = None) -> None:
     """Register a function that gives the source with a name, for kinds of record that are made at run time."""
     _finders.append(finder)
+    if offer:
+        _offers.append(offer)
 
 
 def find_source(name: str) -> RecordSource:
@@ -85,6 +92,18 @@ def report_changes(source: RecordSource, changes: Sequence[RecordChange]) -> Non
     """Call in the changing transaction: after a create or an update, but before a delete."""
     for observer in observers if changes else ():
         observer(source, changes)
+
+
+def offered(reach: Reach) -> dict[str, list[str]]:
+    """For the editor's pickers."""
+    found = {}
+    for name, source in SOURCES.items():
+        with suppress(Denied):
+            source.visible_ids(reach, [])
+            found[name] = field_names(source)
+    for offer in _offers:
+        found |= offer(reach)
+    return found
 
 
 def field_names(source: RecordSource) -> list[str]:

@@ -55,6 +55,12 @@ def _exact(operation: Callable[[Any, Any], Any]) -> Callable[[Json, Json], Json]
 add, subtract, multiply = _exact(operator.add), _exact(operator.sub), _exact(operator.mul)
 
 
+def total(values: list[Json]) -> Json:
+    with localcontext(prec=MAX_DIGITS):
+        exact = sum(map(number, values))
+    return exact if isinstance(exact, int) else _keeping_digits(exact, *values)
+
+
 def divide(left: Json, right: Json) -> Json:
     first, second = number(left), number(right)
     if not second:

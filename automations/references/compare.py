@@ -1,5 +1,6 @@
 """How values compare, for conditions, switches and the functions alike."""
 
+import json
 import operator
 import re
 from collections.abc import Callable
@@ -45,6 +46,11 @@ def equal(left: Json, right: Json) -> bool:
         return bool(left == right)
     number = as_number(left)
     return number is not None and number == as_number(right)
+
+
+def identity(value: Json) -> str:
+    """The same for 7 and "7", and whatever the order of keys."""
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
 def empty(value: Json) -> bool:

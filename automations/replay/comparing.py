@@ -56,7 +56,8 @@ def differences(
     if swapped := next((b for a, b in pairwise(both) if before[a].number > before[b].number), None):
         yield difference("order", swapped)
     for place, was in steps.items():
-        if was.node in effects and _ran(was) and not (place in replay.reached and place in before):
+        has_pages = (was.node, (*was.iteration, 0)) in steps  # and they are its calls
+        if was.node in effects and _ran(was) and not has_pages and not (place in replay.reached and place in before):
             yield difference("dropped", place, before=_brief(was.settings))
     error = values.decode(run.error)
     if isinstance(outcome, Failed) and outcome.error != error:

@@ -96,10 +96,10 @@ class Rehearsal:
     def transaction(self) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def finished_outputs(self, after: int, nodes: Collection[str]) -> Iterable[tuple[int, str]]:
+    def finished_outputs(self, after: int, nodes: Collection[str], depth: int) -> Iterable[tuple[int, str]]:
         later = (self.steps[number] for number in range(after + 1, len(self.steps)))
         finished = (step for step in later if step.node in nodes and step.settled and step.status != "skipped")
-        return [(step.iteration[-1], step.output) for step in finished]
+        return [(step.iteration[-1], step.output) for step in finished if len(step.iteration) == depth]
 
 
 def same(one: str, other: str) -> bool:

@@ -67,7 +67,8 @@ def _record(row: Step) -> Record:
     )
 
 
-def finished_outputs(run_id: UUID, after: int, nodes: Collection[str]) -> Iterator[tuple[int, str]]:
+def finished_outputs(run_id: UUID, after: int, nodes: Collection[str], depth: int) -> Iterator[tuple[int, str]]:
     rows = Step.objects.filter(run=run_id, number__gt=after, node__in=nodes, status__in=["succeeded", "failed"])
     for iteration, output in rows.exclude(fired="null").order_by("number").values_list("iteration", "output"):
-        yield values.decode(iteration)[-1], output
+        if len(indexes := values.decode(iteration)) == depth:  # not a page of a paged loop
+            yield indexes[-1], output

@@ -91,5 +91,5 @@ class RunHost:
                 # The commit may have gone through. The next worker reads which, and we must not guess.
                 raise Interrupted(str(error)) from error
 
-    def finished_outputs(self, after: int, nodes: Collection[str]) -> Iterable[tuple[int, str]]:
-        return history.finished_outputs(self._claim.id, after, nodes)
+    def finished_outputs(self, after: int, nodes: Collection[str], depth: int) -> Iterable[tuple[int, str]]:
+        return history.finished_outputs(self._claim.id, after, nodes, depth)

@@ -1,5 +1,6 @@
 """Putting a run that has failed or was cancelled back in the queue, to go on where it stood."""
 
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -67,9 +68,10 @@ def require_fit(run: Run, version_id: UUID) -> None:
 
 def _require_same_loops(run_id: UUID, position: Position, old: Plan, plan: Plan) -> None:
     """The position holds one open loop at each depth, so no other may start before it."""
-    recorded = {step.node: step for step in history.live_steps(run_id, position)} if position.count else {}
+    steps = history.live_steps(run_id, position) if position.count else []
     block = plan.top
-    for _ in position.levels[1:]:
+    for depth in range(len(position.levels) - 1):
+        recorded = {step.node: step for step in sorted(steps, key=attrgetter("number")) if len(step.iteration) == depth}
         loops = (node for node in block.nodes if node.type.kind == "loop")
         first = next(node for node in loops if node.name not in recorded or not recorded[node.name].settled)
         if first.name not in recorded or first.disabled:

@@ -55,7 +55,7 @@ class Posted(BaseModel):
 @automations.node("x.post")
 def post(ctx: Context, settings: Post) -> Posted:
     """Publish a post on X, or a reply to one."""
-    from oauthlib.oauth1 import Client  # type: ignore[import-untyped]
+    from oauthlib.oauth1 import Client
 
     # Below this level it logs what it signs, the access token included.
     logging.getLogger(Client.__module__).setLevel(logging.INFO)

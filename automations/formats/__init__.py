@@ -1,0 +1,1 @@
+"""Reading and writing other formats. Plain Python, which `isolation` runs in a process of its own."""

@@ -1,0 +1,67 @@
+"""xlsx."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+
+from automations import values
+from automations.errors import Invalid, suggestion
+from automations.formats import tables
+from automations.values import Json
+
+UNPACKED_TIMES = 10
+_MOST_EXACT = 10**15  # Excel keeps fifteen digits
+
+
+def read(data: bytes, sheet: str | None, layout: tables.Layout) -> Json:
+    import openpyxl
+
+    try:
+        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        layout.limits.check("max_file_bytes", unpacked // UNPACKED_TIMES, "A tenth of the file's unpacked size")
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    except (zipfile.BadZipFile, KeyError, OSError):
+        raise Invalid("The file is no xlsx workbook, or has a password. Save it again as .xlsx.") from None
+    sheets = {each.title.casefold(): each for each in book.worksheets}
+    if sheet is not None and sheet.casefold() not in sheets:
+        raise Invalid(f'There is no sheet "{sheet}".{suggestion(sheet, book.sheetnames)}')
+    for each in sheets.values():
+        each.reset_dimensions()  # some programs state them wrongly
+    used = [
+        each for each in sheets.values() if each.sheet_state == "visible" and next(tables.filled(each.values), None)
+    ]
+    if sheet is None and len(used) > 1:
+        raise Invalid(f"Name a sheet, as several hold data: {', '.join(each.title for each in used)}.")
+    rows = sheets[sheet.casefold()].values if sheet is not None else used[0].values if used else ()
+    return tables.to_items(([_from_cell(cell) for cell in row] for row in rows), layout, blank=None)
+
+
+def _from_cell(cell: object) -> Json:
+    if isinstance(cell, datetime) and cell.time() == time():
+        cell = cell.date()
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    if isinstance(cell, float):
+        return int(cell) if cell.is_integer() and abs(cell) < _MOST_EXACT else float(f"{cell:.15g}")
+    return cell.total_seconds() if isinstance(cell, timedelta) else cell.strip() if isinstance(cell, str) else cell
+
+
+def write(items: list[dict[str, Json]], columns: Sequence[str], sheet: str) -> bytes:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(data := io.BytesIO(), {"in_memory": True}) as book:
+        page, bold = book.add_worksheet(sheet), book.add_format({"bold": True})
+        page.freeze_panes(1, 0)
+        for number, row in enumerate(tables.to_rows(items, columns)):
+            for index, cell in enumerate(row):
+                is_exact = isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < _MOST_EXACT)
+                # Never the library's `write` for text, which would make a formula or a link of it.
+                put, content = (
+                    (page.write, cell) if is_exact or cell is None else (page.write_string, values.to_text(cell))
+                )
+                if put(number, index, content, None if number else bold):
+                    raise Invalid(
+                        f"Row {number + 1}, column {index + 1} is past Excel's limits on cells or their length."
+                    )
+    return data.getvalue()

@@ -1,0 +1,191 @@
+"""Lists. In a setting that is marked PerItem, `$json` is the element."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+import automations
+from automations import Context, PermanentError, values
+from automations.chunks import chunks
+from automations.graph.fields import Integer, PerItem, current_item
+from automations.nodes.flow_control import OperatorField, holds, needs_right
+from automations.references.compare import as_number, as_time, empty, equal, identity
+from automations.values import Json
+
+Each = Annotated[Any, PerItem()]
+ELEMENT = "{{ $json }}"
+
+
+class OfItems(BaseModel):
+    items: list[Any] = current_item()
+
+
+class Items(BaseModel):
+    items: list[Any]
+    count: int
+
+
+def listed(items: list[Json]) -> Items:
+    return Items(items=items, count=len(items))
+
+
+class Filter(OfItems):
+    left: Each
+    operator: OperatorField
+    right: Each = None
+
+
+@automations.node("list.filter", effect="pure", passes="items", check=needs_right)
+def filter_items(ctx: Context, settings: Filter) -> Items:
+    """Keep the elements for which a condition holds."""
+    rights = ctx.each(settings.right, settings.items)
+    tests = {"in": _member_test()}.get(settings.operator, lambda left, right: holds(left, settings.operator, right))
+    rows = zip(settings.items, ctx.each(settings.left, settings.items), rights, strict=True)
+    return listed([item for item, left, right in rows if tests(left, right)])
+
+
+def _member_test() -> Callable[[Json, Json], bool]:
+    """`in`, without going through the same long list for every element."""
+    known: list[Json] = [None, {}]
+
+    def bucket(value: Json) -> object:
+        number = as_number(value)
+        return number if number is not None else value if isinstance(value, str) else None
+
+    def test(left: Json, right: Json) -> bool:
+        if not isinstance(right, list):
+            return holds(left, "in", right)
+        if right is not known[0]:
+            known[:] = right, {}
+            for each in right:
+                known[1].setdefault(bucket(each), []).append(each)
+        return any(equal(left, each) for each in known[1].get(bucket(left), ()))
+
+    return test
+
+
+class Map(OfItems):
+    value: Each
+    keep: bool = Field(default=False, description="Lay the value over the element's own fields.")
+
+
+@automations.node("list.map", effect="pure", passes="items")
+def map_items(ctx: Context, settings: Map) -> Items:
+    """Make a new value of each element."""
+    made, size = [], 0
+    for item, value in zip(settings.items, ctx.each(settings.value, settings.items), strict=True):
+        if settings.keep and not (isinstance(item, dict) and isinstance(value, dict)):
+            raise PermanentError("With keep, each element and its value must be objects.")
+        made.append(item | value if settings.keep else value)
+        ctx.scope.limits.check(
+            "max_output_bytes", size := size + len(values.encode(made[-1])), "The size of the step's output"
+        )
+    return listed(made)
+
+
+class Keyed(OfItems):
+    by: Each = Field(default=ELEMENT, description="Such as {{ $json.id }}, or a list of several.")
+
+
+class Sort(Keyed):
+    descending: bool = False
+
+
+@automations.node("list.sort", effect="pure", passes="items")
+def sort(ctx: Context, settings: Sort) -> Items:
+    """Sort by number, time or text. Empty values come last, and equal ones keep their order."""
+    order = list(range(len(settings.items)))
+    for by in reversed(settings.by if isinstance(settings.by, list) else [settings.by]):
+        keys = sort_keys(list(ctx.each(by, settings.items)))
+        present = sorted(
+            (index for index in order if keys[index] is not None), key=keys.__getitem__, reverse=settings.descending
+        )
+        order = present + [index for index in order if keys[index] is None]
+    return listed([settings.items[index] for index in order])
+
+
+def sort_keys(found: list[Json]) -> list[Any]:
+    """In the first way that fits them all."""
+    ways: list[Callable[[Json], Any]] = [
+        as_number,
+        as_time,
+        lambda value: (value.casefold(), value) if isinstance(value, str) else None,
+        lambda value: value if isinstance(value, bool) else None,
+    ]
+    for read in ways:
+        if all(read(value) is not None for value in found if not empty(value)):
+            return [None if empty(value) else read(value) for value in found]
+    raise PermanentError("To be ordered, the values must all be numbers, all times or all text.")
+
+
+class Limit(OfItems):
+    count: Integer = Field(ge=0)
+    skip: Integer = Field(default=0, ge=0)
+    from_end: bool = False
+
+
+@automations.node("list.limit", effect="pure", passes="items")
+def limit(ctx: Context, settings: Limit) -> Items:
+    """Keep the first few elements, or the last."""
+    way = -1 if settings.from_end else 1
+    return listed(settings.items[::way][settings.skip : settings.skip + settings.count][::way])
+
+
+def _keys(ctx: Context, by: Json, items: list[Json]) -> list[str]:
+    keys = list(ctx.each(by, items))
+    # A misspelt path would otherwise make all elements one.
+    if by != ELEMENT and any(
+        key is None or (isinstance(key, list) and all(part is None for part in key)) for key in keys
+    ):
+        raise PermanentError("by is null for an element, so it cannot be told from the others.")
+    return list(map(identity, keys))
+
+
+@automations.node("list.unique", effect="pure", passes="items")
+def unique(ctx: Context, settings: Keyed) -> Items:
+    """Remove duplicates. The first of each stays."""
+    first: dict[str, Json] = {}
+    for key, item in zip(_keys(ctx, settings.by, settings.items), settings.items, strict=True):
+        first.setdefault(key, item)
+    return listed(list(first.values()))
+
+
+class Batches(OfItems):
+    size: Integer = Field(ge=1, le=10**9)
+
+
+@automations.node("list.batch", effect="pure", passes="items")
+def batch(ctx: Context, settings: Batches) -> Items:
+    """Split a list into lists of a size."""
+    return listed(list(chunks(settings.items, settings.size)))
+
+
+class Comparing(BaseModel):
+    before: list[Any]
+    after: list[Any] = current_item()
+    by: Each = Field(default=ELEMENT, description="What makes two elements the same one, such as {{ $json.id }}.")
+
+
+class Comparison(BaseModel):
+    added: list[Any]
+    removed: list[Any]
+    changed: list[Any] = Field(description="Each as {before, after}.")
+    same: list[Any]
+
+
+@automations.node("list.compare", effect="pure")
+def compare(ctx: Context, settings: Comparing) -> Comparison:
+    """Find what was added, removed or changed from one list to another."""
+    old, new = (
+        dict(zip(_keys(ctx, settings.by, side), side, strict=True)) for side in (settings.before, settings.after)
+    )
+    if settings.by != ELEMENT and len(old) + len(new) < len(settings.before) + len(settings.after):
+        raise PermanentError("Two elements of one list have the same value of by. Use list.unique first.")
+    is_same = {key: equal(old[key], item) for key, item in new.items() if key in old}
+    return Comparison(
+        added=[item for key, item in new.items() if key not in old],
+        removed=[item for key, item in old.items() if key not in new],
+        changed=[{"before": old[key], "after": new[key]} for key in is_same if not is_same[key]],
+        same=[new[key] for key in is_same if is_same[key]],
+    )

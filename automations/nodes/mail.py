@@ -1,0 +1,102 @@
+"""Sending email through the project's mail backend."""
+
+import smtplib
+from email.utils import formataddr, getaddresses, parseaddr
+from typing import Annotated
+
+from django.conf import settings as project
+from django.core.exceptions import ValidationError
+from django.core.mail import EmailMultiAlternatives, get_connection
+from django.core.validators import validate_email
+from pydantic import BaseModel, BeforeValidator, Field
+
+import automations
+from automations import Context, PermanentError, TemporaryError, values
+from automations.access import rules
+from automations.conf import config
+from automations.formats.isolation import isolated
+from automations.graph.fields import Html, Text, as_list
+from automations.graph.registry import ITEM, RawSettings
+from automations.runs.files import FileRef, read_file
+
+Addresses = Annotated[list[str], BeforeValidator(as_list)]
+_UNDELIVERED = ("console", "dummy", "filebased")
+
+
+class Mail(BaseModel):
+    to: Addresses = Field(min_length=1)
+    subject: Text
+    text: Text = ""
+    html: Html = Field(default="", title="HTML", description="References are escaped, unless they end in | raw.")
+    cc: Addresses = []
+    bcc: Addresses = []
+    reply_to: Addresses = []
+    attachments: Annotated[list[FileRef], BeforeValidator(as_list)] = []
+
+
+class Sent(BaseModel):
+    message_id: str
+
+
+def _has_body(settings: RawSettings) -> None:
+    if not settings.keys() & {"text", "html"}:
+        raise ValueError("Give text, html or both.")
+
+
+@automations.node("email.send", permission=rules.SEND_EMAIL, passes=ITEM, check=_has_body)
+def send(ctx: Context, settings: Mail) -> Sent:
+    """Send an email from the project's address."""
+    # The same at each attempt, by which mailboxes drop a repeat.
+    message_id = f"<{ctx.idempotency_key}@{parseaddr(project.DEFAULT_FROM_EMAIL)[1].rpartition('@')[2]}>"
+    message = EmailMultiAlternatives(
+        subject=" ".join(settings.subject.split()),
+        body=settings.text or (settings.html and isolated(config().limits, "markup.to_text", settings.html)),
+        headers={"Message-ID": message_id, "Auto-Submitted": "auto-generated"},
+        connection=get_connection(timeout=project.EMAIL_TIMEOUT or config().http_seconds),
+        to=list(map(_address, settings.to)),
+        cc=list(map(_address, settings.cc)),
+        bcc=list(map(_address, settings.bcc)),
+        reply_to=list(map(_address, settings.reply_to)),
+    )
+    config().check("max_recipients", len(message.recipients()), "The number of recipients")
+    if settings.html:
+        message.attach_alternative(settings.html, "text/html")
+    size = 0
+    for file in settings.attachments:
+        content = read_file(ctx, file)
+        config().check("max_file_bytes", size := size + len(content), "The size of the attachments")
+        # Django would re-encode a text type's line ends, and want a message's parts for these.
+        kind = "application/octet-stream" if file.type.startswith(("text/", "message/", "multipart/")) else file.type
+        message.attach(" ".join(file.name.split()), content, kind)
+    _deliver(message)
+    if (backend := project.EMAIL_BACKEND.removesuffix(".EmailBackend").rpartition(".")[2]) in _UNDELIVERED:
+        ctx.log(f'The mail backend is "{backend}", which delivers nothing.')
+    return Sent(message_id=message_id)
+
+
+def _address(text: str) -> str:
+    """Just one, so that a value from outside cannot add a recipient."""
+    try:
+        [(name, address)] = getaddresses([text.strip()])
+        validate_email(address)
+        return formataddr((" ".join(name.split()), address))
+    except (ValueError, ValidationError):
+        raise PermanentError(f"{values.describe(text)} is not one email address. For several, give a list.") from None
+
+
+def _deliver(message: EmailMultiAlternatives) -> None:
+    try:
+        message.send()
+    except smtplib.SMTPRecipientsRefused as error:
+        raise _refusal(*min(error.recipients.values())) from None
+    except smtplib.SMTPResponseException as error:
+        raise _refusal(error.smtp_code, error.smtp_error) from None
+    except OSError as error:
+        raise TemporaryError(f"Cannot reach the mail server: {error.strerror or error}.") from None
+    except ValueError as error:
+        raise PermanentError(f"Cannot write the message: {error}") from None
+
+
+def _refusal(code: int, text: bytes | str) -> Exception:
+    reason = text.decode(errors="replace") if isinstance(text, bytes) else text
+    return (PermanentError if code >= 500 else TemporaryError)(f"The mail server answered {code}: {reason}")

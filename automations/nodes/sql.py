@@ -1,0 +1,67 @@
+"""SQL on a PostgreSQL server outside the project."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, Field
+
+import automations
+from automations import Context, PermanentError, TemporaryError
+from automations.conf import config
+from automations.errors import Denied
+from automations.formats.isolation import isolated
+from automations.graph.fields import Number, Picker, SecretName, Verbatim
+from automations.net.guard import allowed_addresses
+
+# The others name files on the worker, or further hosts.
+_ALLOWED = {"host", "port", "dbname", "user", "password", "sslmode", "channel_binding", "application_name"}
+
+
+def _no_reference(sql: str) -> str:
+    if re.search(r"\{\{\s*[$a-z]", sql):
+        raise ValueError("a query takes no references. Write $1, $2 and so on, and put them in parameters")
+    return sql
+
+
+class Statement(BaseModel):
+    secret: SecretName = Field(description="It holds a URL: postgresql://user:password@host/database.")
+    query: Annotated[str, Field(min_length=1), AfterValidator(_no_reference), Verbatim(), Picker("template")]
+    parameters: list[Any] = Field(default=[], description="For $1, $2 and so on.")
+    read_only: bool = Field(default=True, description="Switch it off to change data.")
+    timeout_seconds: Number = Field(default=30, gt=0, le=600)
+
+
+class Result(BaseModel):
+    rows: list[dict[str, Any]]
+    count: int
+
+
+@automations.node("sql.query", passes="rows")
+def query(ctx: Context, settings: Statement) -> Result:
+    """Run one statement on another PostgreSQL database."""
+    arguments = (settings.query, settings.parameters, settings.read_only, settings.timeout_seconds, config().limits)
+    target = _target(ctx, settings.secret)
+    return Result(
+        **isolated(config().limits, "postgres.query", target, *arguments, seconds=settings.timeout_seconds + 5)
+    )
+
+
+def _target(ctx: Context, secret: str) -> dict[str, Any]:
+    from psycopg import ProgrammingError
+    from psycopg.conninfo import conninfo_to_dict
+
+    try:
+        target: dict[str, Any] = conninfo_to_dict(ctx.secret(secret))
+    except ProgrammingError:  # whose message quotes a part of it
+        raise PermanentError(f'The secret "{secret}" is no PostgreSQL URL.') from None
+    ctx.conceal(target.get("password", ""))
+    host, port = target.get("host", ""), target.get("port", "5432")
+    if not (re.fullmatch(r"[\w.:-]+", host) and port.isdecimal() and "user" in target) or target.keys() - _ALLOWED:
+        raise PermanentError(f"The URL needs a user and one host, and may set only {', '.join(sorted(_ALLOWED))}.")
+    if (listed := ctx.scope.secrets.used[secret].hosts) and not {host, f"{host}:{port}"} & set(listed):
+        raise Denied(f'The secret "{secret}" may go only to {", ".join(listed)}.')
+    try:
+        address = allowed_addresses(host, int(port))[0]
+    except OSError as error:
+        raise TemporaryError(f"Cannot reach {host}: {error.strerror}.") from None
+    return {"sslmode": "prefer" if host in config().allow_hosts else "require", **target, "hostaddr": address}

@@ -1,0 +1,78 @@
+"""Sums and the like, over a list or its groups."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+import automations
+from automations import Context
+from automations.graph.fields import PerItem
+from automations.nodes.lists import ELEMENT, Each, Items, OfItems, listed, sort_keys
+from automations.references import arithmetic
+from automations.references.compare import identity
+from automations.values import Json
+
+
+class Total(BaseModel):
+    operation: Literal["count", "sum", "average", "min", "max", "list", "first", "last"]
+    of: Any = ELEMENT
+
+
+Totals = Annotated[
+    dict[str, Total], PerItem(), Field(description="From a name to how it is worked out. Empty values do not count.")
+]
+
+
+class Aggregating(OfItems):
+    totals: Totals
+
+
+@automations.node("list.aggregate", effect="pure")
+def aggregate(ctx: Context, settings: Aggregating) -> dict[str, Json]:
+    """Work out sums, averages and the like. The result has a field for each total."""
+    return {
+        name: _total(total.operation, list(ctx.each(total.of, settings.items)))
+        for name, total in settings.totals.items()
+    }
+
+
+class Grouping(OfItems):
+    by: Each
+    totals: Totals = {}
+
+
+@automations.node("list.group", effect="pure", passes="items")
+def group(ctx: Context, settings: Grouping) -> Items:
+    """Make one element of each group: {key, count}, with the totals, or else with its `items`."""
+    groups: dict[str, tuple[Json, list[int]]] = {}
+    for index, key in enumerate(ctx.each(settings.by, settings.items)):
+        groups.setdefault(identity(key), (key, []))[1].append(index)
+    columns = {
+        name: (total.operation, list(ctx.each(total.of, settings.items))) for name, total in settings.totals.items()
+    }
+    return listed(
+        [
+            {"key": key, "count": len(members)}
+            | {
+                name: _total(operation, [column[index] for index in members])
+                for name, (operation, column) in columns.items()
+            }
+            | ({} if columns else {"items": [settings.items[index] for index in members]})
+            for key, members in groups.values()
+        ]
+    )
+
+
+def _total(operation: str, column: list[Json]) -> Json:
+    found = [value for value in column if value is not None and value != ""]
+    if operation in ("count", "list"):
+        return len(found) if operation == "count" else found
+    if not found:
+        return 0 if operation == "sum" else None
+    if operation in ("sum", "average"):
+        total = arithmetic.total(found)
+        return total if operation == "sum" else arithmetic.divide(total, len(found))
+    if operation in ("min", "max"):
+        keys = sort_keys(found)
+        return found[(min if operation == "min" else max)(range(len(found)), key=keys.__getitem__)]
+    return found[0 if operation == "first" else -1]
