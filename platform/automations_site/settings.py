@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
 from automations_site import folder
@@ -25,6 +26,8 @@ AUTOMATIONS_SEND_EMAIL = env("AUTOMATIONS_SEND_EMAIL", default=bool(env("EMAIL_U
 
 if env("EMAIL_URL", default=""):
     globals().update(env.email_url("EMAIL_URL"))
+elif EMBEDDED:  # so that flows with mail can be tried without an account
+    EMAIL_BACKEND, EMAIL_FILE_PATH = "django.core.mail.backends.filebased.EmailBackend", folder.folder() / "mail"
 DEFAULT_FROM_EMAIL = env("DEFAULT_FROM_EMAIL", default=f"automations@{urlsplit(AUTOMATIONS_BASE_URL).hostname}")
 EMAIL_TIMEOUT = 10
 
@@ -76,6 +79,10 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_celery_beat",
+    "automations_site.modules.data",
+    "automations_site.modules.flags",
+    "automations_site.modules.kanban",
+    "automations_site.modules.wiki",
     *env.list("EXTRA_APPS", default=[]),
 ]
 MIDDLEWARE = [
@@ -110,6 +117,16 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "automations:inbox"
 ROOT_URLCONF = "automations_site.urls"
+STORAGES = {
+    **global_settings.STORAGES,
+    "automations": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {
+            "location": env("FILES_FOLDER", default="") or folder.folder() / "files",
+            "file_permissions_mode": 0o600,
+        },
+    },
+}
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 TIME_ZONE = "UTC"

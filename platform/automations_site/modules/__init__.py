@@ -1,0 +1,1 @@
+"""The site's own apps. They use only the public API, as any other app would."""

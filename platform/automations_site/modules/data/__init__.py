@@ -1,0 +1,1 @@
+"""Models that are defined at run time, and their records."""

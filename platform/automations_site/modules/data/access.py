@@ -1,0 +1,47 @@
+"""Who sees and changes which records. Roles narrow what permissions allow, except for those who define models."""
+
+from typing import Literal
+
+from django.db.models import Q, QuerySet
+
+import automations
+from automations_site.modules.data.models import Field, Guarded, Model, Record
+from automations_site.modules.rows import Organization, User, within
+
+VIEW, ADD, CHANGE, DELETE = (f"data.{action}_record" for action in ("view", "add", "change", "delete"))
+DEFINE = "data.change_model"
+
+Access = dict[str, Literal["read", "write"]]
+
+
+def models(user: User, only: Organization | None = None) -> QuerySet[Model]:
+    return Model.objects.filter(_readable(user, only, "access")).prefetch_related("fields")
+
+
+def fields(user: User) -> QuerySet[Field]:
+    return Field.objects.filter(_readable(user, None, "model__access"))
+
+
+def records(user: User, only: Organization | None = None) -> QuerySet[Record]:
+    return Record.objects.filter(_readable(user, only, "model__access", "access")).prefetch_related("model__fields")
+
+
+def require_write(user: User, permission: str, *rows: Guarded) -> None:
+    organization = rows[0].organization
+    automations.require(user, permission, organization)
+    for row in rows:
+        if row.access and not automations.allowed(user, DEFINE, organization):
+            roles = automations.backend().role_names(user, organization)
+            if not any(row.access.get(role) == "write" for role in roles):
+                raise automations.Denied(f'{user} has no role that may write to "{row}".')
+
+
+def _readable(user: User, only: Organization | None, *paths: str) -> Q:
+    reading, defining = within(user, VIEW, only), within(user, DEFINE, only)
+    found = Q(organization__in=defining)
+    for organization in set(reading) - set(defining):
+        here, roles = Q(organization=organization), list(automations.backend().role_names(user, organization))
+        for path in paths:
+            here &= Q(**{path: {}}) | (Q(**{f"{path}__has_any_keys": roles}) if roles else Q())
+        found |= here
+    return found

@@ -1,0 +1,144 @@
+from django import forms
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+import automations
+from automations_site.modules.data import access, defining, records
+from automations_site.modules.data.kinds import KINDS, as_text
+from automations_site.modules.data.models import Field, Guarded, Model, Record
+from automations_site.modules.pages import Data, Fields, Paragraphs, PartAdmin, ShownAdmin, discard_field
+
+_SEEING = (access.VIEW, access.DEFINE)
+
+
+def _access_fields(obj: Guarded | None) -> Fields:
+    hints = {
+        "read": "One to a line. If neither box names a role, permissions alone decide.",
+        "write": "These may read too.",
+    }
+    return {
+        level: automations.Lines(
+            label=f"Roles that {level}",
+            initial="\n".join(role for role, held in (obj.access if obj else {}).items() if held == level),
+            required=False,
+            help_text=hint,
+        )
+        for level, hint in hints.items()
+    }
+
+
+def _access(data: Data) -> access.Access:
+    return {role: level for level in ("read", "write") for role in data[level]}
+
+
+def _shown(record: Record | None, field: Field) -> str:
+    return as_text(record.stored.get(field.key, "")) if record else ""
+
+
+def _input(field: Field, initial: str) -> forms.Field:
+    options: Data = {"label": field.name, "required": field.required, "initial": initial}
+    if choices := ["true", "false"] if field.type == "boolean" else field.choices:
+        return forms.ChoiceField(choices=[(each, each) for each in ("", *choices)], **options)
+    if field.type == "text":
+        return Paragraphs(rows=2, **options)
+    return forms.CharField(help_text=f"Give {KINDS[field.type].wanted}.", **options)
+
+
+class ModelAdmin(ShownAdmin):
+    list_display = ["link", "organization"]
+    search_fields = ordering = ("name",)
+    view_permissions = _SEEING
+    change_permission = access.DEFINE
+    empty_text = "A model is a table that you define here. Flows watch, read and write its records."
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Model]:
+        return access.models(request.user).select_related("organization")
+
+    def show(self, request: HttpRequest, obj: Model) -> HttpResponse:
+        rows = access.records(request.user).filter(model=obj).order_by("-id")
+        page = Paginator(rows, self.list_per_page).get_page(request.GET.get("page"))
+        return self.render(
+            request,
+            "model",
+            obj.name,
+            model=obj,
+            page=page,
+            rows=[(record.pk, [_shown(record, field) for field in obj.fields.all()]) for record in page],
+            may_add=automations.allowed(request.user, access.ADD, obj.organization),
+            may_define=automations.allowed(request.user, access.DEFINE, obj.organization),
+        )
+
+    def form_fields(self, request: HttpRequest, obj: Model | None) -> Fields:
+        name = forms.CharField(help_text="Such as lead, which flows call data.lead. It cannot be changed.")
+        return {**({} if obj else {"name": name}), **_access_fields(obj), **discard_field(obj, "its records")}
+
+    def submit(self, request: HttpRequest, obj: Model | None, data: Data) -> None:
+        if obj:
+            defining.set_access(request.user, obj, _access(data))
+        else:
+            defining.create_model(request.user, data["organization"], data["name"], _access(data))
+
+    def remove(self, request: HttpRequest, obj: Model) -> None:
+        defining.delete_model(request.user, obj, discard="discard" in request.POST)
+
+
+class FieldAdmin(PartAdmin):
+    whole = "model"
+    list_display = ["name", "model", "type", "required"]
+    view_permissions = _SEEING
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Field]:
+        return access.fields(request.user).select_related("model")
+
+    def form_fields(self, request: HttpRequest, obj: Field | None) -> Fields:
+        now = obj or Field()
+        return {
+            "name": forms.CharField(initial=now.name),
+            "type": forms.ChoiceField(choices=[(name, name) for name in KINDS], initial=now.type),
+            "required": forms.BooleanField(initial=now.required, required=False),
+            "choices": Paragraphs(initial="\n".join(now.choices), help_text="For the type choice, one to a line."),
+            **discard_field(obj, "its values"),
+        }
+
+    def submit(self, request: HttpRequest, obj: Field | None, data: Data) -> None:
+        values = {name: data[name] for name in ("name", "type", "required")}
+        values["choices"] = [line.strip() for line in data["choices"].splitlines() if line.strip()]
+        if obj:
+            defining.change_field(request.user, obj, **values)
+        else:
+            defining.add_field(request.user, self.whole_of(request, obj), **values)
+
+    def remove(self, request: HttpRequest, obj: Field) -> None:
+        defining.delete_field(request.user, obj, discard="discard" in request.POST)
+
+
+class RecordAdmin(PartAdmin):
+    whole = "model"
+    view_permissions = _SEEING
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Record]:
+        return access.records(request.user)
+
+    def form_fields(self, request: HttpRequest, obj: Record | None) -> Fields:
+        model = self.whole_of(request, obj)
+        inputs = {field.key: _input(field, _shown(obj, field)) for field in model.fields.all()}
+        may_define = automations.allowed(request.user, access.DEFINE, model.organization)
+        return inputs | (_access_fields(obj) if may_define else {})
+
+    def submit(self, request: HttpRequest, obj: Record | None, data: Data) -> None:
+        model = self.whole_of(request, obj)
+        values = {field.name: data[field.key] for field in model.fields.all() if field.key in data}
+        roles = _access(data) if "read" in data else None
+        if obj:
+            records.update(request.user, obj, values, roles)
+        else:
+            records.create(request.user, model, values, roles)
+
+    def remove(self, request: HttpRequest, obj: Record) -> None:
+        records.delete(request.user, obj)
+
+
+automations.add_admin_page(Model, ModelAdmin)
+automations.add_admin_page(Field, FieldAdmin)
+automations.add_admin_page(Record, RecordAdmin)

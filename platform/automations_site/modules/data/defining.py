@@ -1,0 +1,99 @@
+"""Changing models and fields. Each change locks the model, as each write of a record does."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+import automations
+from automations_site.modules.data.access import DEFINE, Access
+from automations_site.modules.data.kinds import as_text
+from automations_site.modules.data.models import Field, Model, Record
+from automations_site.modules.rows import Organization, User, lock, refuse_loss, save
+
+MOST_FIELDS = 100
+_BATCH = 500
+
+
+@transaction.atomic
+def create_model(
+    user: User, organization: Organization, name: str, access: Access, fields: Sequence[dict[str, Any]] = ()
+) -> Model:
+    automations.require(user, DEFINE, organization)
+    save(model := Model(organization=organization), name=name, access=access)
+    for field in fields:
+        add_field(user, model, **field)
+    return model
+
+
+@transaction.atomic
+def set_access(user: User, model: Model, access: Access) -> Model:
+    _begin(user, model)
+    save(model, access=access)
+    return model
+
+
+@transaction.atomic
+def delete_model(user: User, model: Model, *, discard: bool) -> None:
+    _begin(user, model)
+    refuse_loss(model.records.all(), model, discard=discard)
+    model.delete()
+
+
+@transaction.atomic
+def add_field(user: User, model: Model, **values: object) -> Field:
+    _begin(user, model)
+    if model.fields.count() >= MOST_FIELDS:
+        raise automations.Invalid(f"A model has at most {MOST_FIELDS} fields.")
+    save(field := Field(organization=model.organization, model=model), **values)
+    return field
+
+
+@transaction.atomic
+def change_field(user: User, field: Field, **values: object) -> Field:
+    """Refused if any stored value would not read the same afterwards."""
+    _begin(user, field.model)
+    lock(field)
+    before = field.type, field.choices
+    save(field, **values)
+    if (field.type, field.choices) != before:
+        _rewrite(field, _convert)
+    return field
+
+
+@transaction.atomic
+def delete_field(user: User, field: Field, *, discard: bool) -> None:
+    _begin(user, field.model)
+    refuse_loss(_holding(field), field, discard=discard)
+    _rewrite(field, lambda record, field: record.put(field, None))
+    field.delete()
+
+
+def _begin(user: User, model: Model) -> None:
+    automations.require(user, DEFINE, model.organization)
+    lock(model)
+
+
+def _holding(field: Field) -> QuerySet[Record]:
+    return field.model.records.filter(stored__has_key=field.key).order_by("id")
+
+
+def _rewrite(field: Field, change: Callable[[Record, Field], None]) -> None:
+    last = 0
+    while batch := list(_holding(field).filter(id__gt=last)[:_BATCH]):
+        for record in batch:
+            change(record, field)
+        Record.objects.bulk_update(batch, ["stored", "sortable"])
+        last = batch[-1].pk
+
+
+def _convert(record: Record, field: Field) -> None:
+    old = as_text(record.stored[field.key])
+    try:
+        record.put(field, old)
+        if as_text(record.stored[field.key]) == old:
+            return
+    except automations.Invalid:
+        pass
+    raise automations.Conflict(f'{record} holds "{old[:60]}" in {field}, which would be lost. Change it first.')

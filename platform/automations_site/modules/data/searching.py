@@ -1,0 +1,46 @@
+"""`where` and `order`, as a query on the sortable form of the values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import F, Q, QuerySet, TextField
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.functions import Cast
+
+import automations
+from automations_site.modules.data.models import Model, Record
+from automations_site.modules.data.records import field_of
+
+_FOR_TEXT = ("contains", "starts_with", "ends_with")
+
+
+def search(rows: QuerySet[Record], model: Model, where: dict[str, Any], order: Sequence[str]) -> QuerySet[Record]:
+    for name, test in where.items():
+        # With a prefix, since a field may have the name of one of the table's columns.
+        rows = rows.alias(**{f"where.{name}": _column(model, name)})
+        for operator, value in (test if isinstance(test, dict) and test else {"eq": test}).items():
+            rows = rows.filter(_condition(model, name, operator, value))
+    columns = [(_column(model, name.removeprefix("-")), name.startswith("-")) for name in order]
+    return rows.order_by(*((each.desc if down else each.asc)(nulls_last=True) for each, down in columns), "pk")
+
+
+def as_id(value: object) -> int:
+    if not (str(value).isdecimal() and len(str(value)) <= 18):
+        raise automations.Invalid("An id is a whole number of up to 18 digits.")
+    return int(str(value))
+
+
+def _column(model: Model, name: str) -> F | Cast:
+    return F("pk") if name == "id" else Cast(KeyTextTransform(field_of(model, name).key, "sortable"), TextField())
+
+
+def _condition(model: Model, name: str, operator: str, value: object) -> Q:
+    field, alias = None if name == "id" else field_of(model, name), f"where.{name}"
+    if operator in _FOR_TEXT and not (field and field.type in ("text", "choice")):
+        raise automations.Invalid(f"{alias}: {operator} is only for text.")
+    if operator == "is_null" and not isinstance(value, bool):
+        raise automations.Invalid(f"{alias}: is_null takes true or false.")
+    convert = bool if operator == "is_null" else field.sortable if field else as_id
+    condition = automations.to_query({alias: {operator: value}}, lambda _, each: convert(each))
+    # In SQL, an empty field differs from nothing.
+    return condition | Q(**{f"{alias}__isnull": True}) if operator == "neq" else condition

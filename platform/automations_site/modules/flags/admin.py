@@ -1,0 +1,39 @@
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+import automations
+from automations_site.modules.flags import flags
+from automations_site.modules.flags.models import Flag
+from automations_site.modules.pages import Data, Fields
+
+
+class FlagAdmin(automations.FormAdmin):
+    list_display = ["name", "enabled", "description", "organization"]
+    search_fields = ordering = ("name",)
+    view_permissions = (flags.VIEW,)
+    change_permission = flags.CHANGE
+    empty_text = "A flag is a switch that your programs read through the REST API, or hear of through a webhook."
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Flag]:
+        return flags.visible(request.user).select_related("organization")
+
+    def form_fields(self, request: HttpRequest, obj: Flag | None) -> Fields:
+        return {
+            **({} if obj else {"name": forms.CharField(help_text="Such as new-checkout.")}),
+            "description": forms.CharField(initial=obj and obj.description, required=False),
+            "enabled": forms.BooleanField(initial=obj and obj.enabled, required=False),
+        }
+
+    def submit(self, request: HttpRequest, obj: Flag | None, data: Data) -> None:
+        organization = data.pop("organization")
+        if obj:
+            flags.update(request.user, obj, **data)
+        else:
+            flags.create(request.user, organization, **data)
+
+    def remove(self, request: HttpRequest, obj: Flag) -> None:
+        flags.delete(request.user, obj)
+
+
+automations.add_admin_page(Flag, FlagAdmin)

@@ -1,0 +1,125 @@
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Prefetch, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+import automations
+from automations_site.modules.kanban import boards, cards
+from automations_site.modules.kanban.models import Board, Card, Column
+from automations_site.modules.pages import Data, Fields, Paragraphs, PartAdmin, ShownAdmin, discard_field
+from automations_site.modules.rows import find
+
+MOST_SHOWN = 100  # cards in a column
+
+
+class MoveForm(forms.Form):
+    card = forms.IntegerField()
+    column = forms.CharField(strip=False)
+
+
+class BoardAdmin(ShownAdmin):
+    list_display = ["link", "organization"]
+    search_fields = ordering = ("name",)
+    view_permissions = (boards.VIEW,)
+    change_permission = boards.CHANGE
+    empty_text = "A board has columns of cards, which people and flows add and move."
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Board]:
+        return boards.visible(request.user).select_related("organization")
+
+    def show(self, request: HttpRequest, obj: Board) -> HttpResponse:
+        if request.method == "POST":
+            try:
+                self._move(request, obj)
+            except automations.Error as error:
+                messages.error(request, str(error))
+            return redirect(request.path)
+        newest = Card.objects.select_related("assignee").order_by("-id")[:MOST_SHOWN]
+        columns = obj.columns.annotate(total=Count("cards")).order_by("position")
+        rights = {"arrange": boards.CHANGE, "add": cards.ADD, "move": cards.CHANGE}
+        return self.render(
+            request,
+            "board",
+            obj.name,
+            board=obj,
+            columns=columns.prefetch_related(Prefetch("cards", newest, to_attr="shown")),
+            may={name: automations.allowed(request.user, each, obj.organization) for name, each in rights.items()},
+        )
+
+    def _move(self, request: HttpRequest, board: Board) -> None:
+        if not (form := MoveForm(request.POST)).is_valid():
+            raise automations.Invalid("Choose a card and a column.")
+        card = find(cards.visible(request.user).filter(column__board=board), form.cleaned_data["card"])
+        cards.change(request.user, card, form.cleaned_data["column"])
+
+    def form_fields(self, request: HttpRequest, obj: Board | None) -> Fields:
+        return {"name": forms.CharField(initial=obj and obj.name), **discard_field(obj, "its cards")}
+
+    def submit(self, request: HttpRequest, obj: Board | None, data: Data) -> None:
+        if obj:
+            boards.rename(request.user, obj, data["name"])
+        else:
+            boards.create(request.user, data["organization"], data["name"])
+
+    def remove(self, request: HttpRequest, obj: Board) -> None:
+        boards.delete(request.user, obj, discard="discard" in request.POST)
+
+
+class ColumnAdmin(PartAdmin):
+    whole = "board"
+    list_display = ["name", "board"]
+    view_permissions = (boards.VIEW,)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Column]:
+        return boards.visible_columns(request.user).select_related("board")
+
+    def form_fields(self, request: HttpRequest, obj: Column | None) -> Fields:
+        return {
+            "name": forms.CharField(initial=obj and obj.name),
+            "position": forms.IntegerField(initial=obj and obj.position, required=False, help_text="1 is the first."),
+            **discard_field(obj, "its cards"),
+        }
+
+    def submit(self, request: HttpRequest, obj: Column | None, data: Data) -> None:
+        column = obj or Column(board=self.whole_of(request, obj))
+        boards.save_column(request.user, column, data["name"], data["position"])
+
+    def remove(self, request: HttpRequest, obj: Column) -> None:
+        boards.delete_column(request.user, obj, discard="discard" in request.POST)
+
+
+class CardAdmin(PartAdmin):
+    whole = "board"
+    list_display = ["title", "board", "column", "assignee"]
+    search_fields = ("title",)
+    lookups = ("column",)
+    view_permissions = (boards.VIEW,)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Card]:
+        return cards.visible(request.user)
+
+    def form_fields(self, request: HttpRequest, obj: Card | None) -> Fields:
+        now = dict(cards.summary(obj)) if obj else {"column": request.GET.get("column")}
+        columns = [(each.name, each.name) for each in self.whole_of(request, obj).columns.all()]
+        return {
+            "title": forms.CharField(initial=now.get("title")),
+            "description": Paragraphs(initial=now.get("description")),
+            "column": forms.ChoiceField(choices=columns, initial=now["column"]),
+            "assignee": forms.CharField(initial=now.get("assignee"), required=False, help_text="A user name."),
+        }
+
+    def submit(self, request: HttpRequest, obj: Card | None, data: Data) -> None:
+        del data["organization"]  # it is the board's
+        if obj:
+            cards.change(request.user, obj, **data)
+        else:
+            cards.create(request.user, self.whole_of(request, obj), **data)
+
+    def remove(self, request: HttpRequest, obj: Card) -> None:
+        cards.delete(request.user, obj)
+
+
+automations.add_admin_page(Board, BoardAdmin)
+automations.add_admin_page(Column, ColumnAdmin)
+automations.add_admin_page(Card, CardAdmin)

@@ -1,0 +1,62 @@
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+import automations
+from automations_site.modules.pages import Data, Fields, Paragraphs, ShownAdmin
+from automations_site.modules.wiki import pages
+from automations_site.modules.wiki.markdown import to_html
+from automations_site.modules.wiki.models import Page
+
+
+class PageAdmin(ShownAdmin):
+    list_display = ["link", "parent", "organization"]
+    search_fields = ("title", "body")
+    ordering = ("title",)
+    view_permissions = (pages.VIEW,)
+    change_permission = pages.ADD
+    empty_text = "Pages are written in Markdown, by people or by flows, and can be put under each other."
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Page]:
+        return pages.visible(request.user).select_related("organization", "parent")
+
+    def show(self, request: HttpRequest, obj: Page) -> HttpResponse:
+        return self.render(
+            request,
+            "page",
+            obj.title,
+            page=obj,
+            html=to_html(obj.body),
+            above=pages.trail(obj)[:-1],
+            below=obj.children.order_by("title").values_list("id", "title"),
+            may_add=automations.allowed(request.user, pages.ADD, obj.organization),
+            may_change=automations.allowed(request.user, pages.CHANGE, obj.organization),
+        )
+
+    def form_fields(self, request: HttpRequest, obj: Page | None) -> Fields:
+        others = pages.visible(request.user, obj and obj.organization).order_by("title").values_list("id", "title")
+        return {
+            "title": forms.CharField(initial=obj and obj.title),
+            "parent": forms.TypedChoiceField(
+                choices=[("", "None"), *others],
+                coerce=int,
+                empty_value=None,
+                required=False,
+                initial=obj.parent_id if obj else request.GET.get("parent"),
+                help_text="Deleting a page moves those under it up to its parent.",
+            ),
+            "body": Paragraphs(rows=22, initial=obj and obj.body, help_text="Markdown. HTML is shown as text."),
+        }
+
+    def submit(self, request: HttpRequest, obj: Page | None, data: Data) -> None:
+        organization = data.pop("organization")
+        if obj:
+            pages.update(request.user, obj, **data)
+        else:
+            pages.create(request.user, organization, **data)
+
+    def remove(self, request: HttpRequest, obj: Page) -> None:
+        pages.delete(request.user, obj)
+
+
+automations.add_admin_page(Page, PageAdmin)
