@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EDITOR_DIR := automations/editor
 # Installing builds the editor's bundle from these.
-SOURCES := pyproject.toml $(wildcard examples/*.json $(EDITOR_DIR)/*.json) $(shell find $(EDITOR_DIR)/src -type f)
+SOURCES := pyproject.toml $(wildcard examples/*.json examples/*/*.json $(EDITOR_DIR)/*.json) $(shell find $(EDITOR_DIR)/src -type f)
 
 .PHONY: run test test-embedded test-server check docs bench
 

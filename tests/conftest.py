@@ -8,6 +8,7 @@ from hypothesis import settings as hypothesis_settings
 from automations.runs import clock
 from devtools.servers import Postgres, Redis, find_program
 from tests.endpoint import Endpoint
+from tests.mailbox import Mailbox
 
 ON_SERVERS = "server" in os.environ.get("TEST_PROFILE", "")
 
@@ -71,3 +72,11 @@ def on_call(monkeypatch):
     from tests.probes.automations import hook
 
     return lambda function: monkeypatch.setitem(hook, "call", function)
+
+
+@pytest.fixture
+def mailbox(settings):
+    with Mailbox() as box:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", box.server.port
+        yield box

@@ -104,10 +104,10 @@ def test_only_passing_errors_are_retried_and_with_one_key(call, endpoint, status
 
 
 def test_retry_after_is_honoured(flows, endpoint):
-    endpoint.reply("/", 429, Retry_After="120")
+    endpoint.reply("/", 429, Retry_After="3600")
     flows.start(flow(node("a", "http.request", url=endpoint.url)))
     work()
-    assert round((Run.objects.get().due_at - clock.now()).total_seconds()) == 120
+    assert round((Run.objects.get().due_at - clock.now()).total_seconds()) == 3600
 
 
 def test_a_refused_connection_is_retried_and_a_bad_url_is_not(call):

@@ -10,7 +10,7 @@ from automations.limits import Limits
 from tests.building import flow, node
 
 LOOP = node("loop", "core.for_each", items=[1])
-EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.json"))
+EXAMPLES = sorted((Path(__file__).parents[1] / "examples").rglob("*.json"))
 
 
 def issues(document, **limits):

@@ -18,6 +18,7 @@ _PART_SCHEMAS = {
     "int": {"type": "integer", "minimum": 0},
     "uuid": {"type": "string", "format": "uuid"},
 }
+_BINARY: Json = {"content": {"application/octet-stream": {}}}
 _ERRORS = {
     400: "The request or the flow is not valid.",
     401: "The token is missing, wrong or expired.",
@@ -77,7 +78,8 @@ def _operation(route: Route, schemas: dict[Any, Json], named: dict[str, Json]) -
                 {"name": name, "in": "query", "description": schema.get("description", ""), "schema": plain}
             )
     answers = {
-        str(status): {"description": "Done.", **_json(schemas[shape])} for status, shape in route.answers.items()
+        str(status): {"description": "Done.", **(_BINARY if shape is bytes else _json(schemas[shape]))}
+        for status, shape in route.answers.items()
     }
     operation: Json = {
         "operationId": route.function.__name__,

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.cache import cache
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponseBase
 from pydantic import BaseModel
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import APIException, MethodNotAllowed, Throttled
@@ -82,7 +82,7 @@ class View(APIView):
     def allowed_methods(self) -> list[str]:
         return list(self.routes)
 
-    def serve(self, request: Request, **arguments: object) -> HttpResponse:
+    def serve(self, request: Request, **arguments: object) -> HttpResponseBase:
         if not self.routes:
             raise NotFound("There is no such route. schema/ lists them.")
         if not (route := self.route):
@@ -96,6 +96,8 @@ class View(APIView):
             raw = bodies.read(request._request)
             arguments["body"] = parse(route.body, bodies.parse_json(raw)) if issubclass(route.body, BaseModel) else raw
         result = route.function(request.user, **arguments)
+        if isinstance(result, FileResponse):
+            return result
         if isinstance(result, Rows):
             result = self._page(result)
         return (

@@ -15,10 +15,12 @@ from automations.designing.outline import trigger_settings, wiring_of
 from automations.designing.samples import sample, sample_payload, sample_record
 from automations.errors import NotFound
 from automations.graph.catalog import result_schema
+from automations.graph.fields import PerItem
 from automations.graph.issues import Issues
 from automations.graph.nesting import EACH, nest
 from automations.graph.order import reach
 from automations.graph.registry import ITEM
+from automations.graph.settings import fields_of, marker_of
 from automations.graph.wiring import ERROR, Wiring
 from automations.limits import MB
 from automations.models import Flow, Step
@@ -41,13 +43,18 @@ class _Known:
         """With whether it is real."""
         step, node_type = self.recorded.get(name), self.wiring.types.get(name)
         if inside:
-            given = (values.decode(step.input) or {}).get("items") if step else None
-            items = given if isinstance(given, list) else []
-            return {"item": next(iter(items), None), "index": 0, "count": len(items)}, bool(items)
-        if step and step.status == "succeeded":
+            is_paged = node_type and node_type.is_paged
+            held = values.decode(step.output if is_paged else step.input) if step else None
+            items = given if isinstance(given := (held or {}).get("items"), list) else []
+            return {"item": items if is_paged else next(iter(items), None), "index": 0, "count": len(items)}, bool(
+                items
+            )
+        if step and step.status == "succeeded" and not (node_type and node_type.is_paged):
             return values.decode(step.output), True
         if name in self.wiring.triggers:
             return sample_payload(trigger_settings(self.wiring)), False
+        if node_type and node_type.is_paged:
+            return {"pages": 0, "count": 0}, False
         settings = self.wiring.specs[name].settings
         if not (node_type and node_type.result):
             return (dict.fromkeys(given) if isinstance(given := settings.get("values"), dict) else None), False
@@ -75,6 +82,12 @@ class _Known:
                 return node_type.passed_on(output, None), is_real
         return None, False
 
+    def element(self, name: str) -> tuple[Json, bool]:
+        """The first of the list that a node goes through."""
+        given = values.decode(step.input) or {} if (step := self.recorded.get(name)) else {}
+        items, is_real = (given.get("items", given.get("after")), True) if given else self.item(name)
+        return (items[0], is_real) if isinstance(items, list) and items else (None, False)
+
 
 def variables(user: User, flow: Flow, document: Json, node: str, run_id: UUID | None = None) -> list[dict[str, Json]]:
     """Groups of references, nearest first."""
@@ -82,7 +95,7 @@ def variables(user: User, flow: Flow, document: Json, node: str, run_id: UUID | 
     if node not in wiring.specs:
         return []
     earlier, around = _earlier(wiring, node)
-    known = _Known(wiring, _recorded(user, flow, run_id, [*wiring.triggers, *earlier]))
+    known = _Known(wiring, _recorded(user, flow, run_id, [*wiring.triggers, node, *earlier]))
     payload, is_real = known.output(wiring.triggers[0]) if wiring.triggers else (None, False)
     trigger = _group("Trigger", "trigger", "trigger", payload, is_real)
     if node in wiring.triggers:
@@ -90,6 +103,8 @@ def variables(user: User, flow: Flow, document: Json, node: str, run_id: UUID | 
         return [_group("This item", "$json", None, item, is_real), trigger]
 
     groups = [_group("This item", "$json", "item", *known.item(node)), trigger]
+    if node in wiring.types and any(marker_of(info, PerItem) for info in fields_of(wiring.types[node]).values()):
+        groups.insert(0, _group("Each element", "$json", None, *known.element(node)))
     for name in earlier:
         roots = f"steps{segment(name)}", f"steps{python_segment(name)}"
         groups.append(_group(name, *roots, *known.output(name, inside=name in around)))

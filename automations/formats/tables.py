@@ -11,6 +11,7 @@ from automations.limits import Limits
 from automations.values import Json
 
 SAMPLE_ROWS = 100
+_TOTALS = ("total", "totals", "grand total", "sum")
 Row = tuple[int, list[Json]]  # with its number, as a spreadsheet shows it
 
 
@@ -18,6 +19,7 @@ Row = tuple[int, list[Json]]  # with its number, as a spreadsheet shows it
 class Layout:
     columns: Sequence[str]
     header_row: int | None  # 0 if there is none
+    footer_rows: int | None
     limits: Limits
 
 
@@ -42,6 +44,9 @@ def to_items(cells: Iterable[Sequence[Json]], layout: Layout, blank: Json) -> Js
             layout.limits.check(
                 "max_output_bytes", size := size + len(values.encode(items[-1])), "The size of the rows"
             )
+    if items and layout.footer_rows is None and values.to_text(row[0]).casefold().strip(" :") in _TOTALS:
+        raise Invalid(f"Row {number} looks like a total. Set footer_rows to 1 to leave it out, or to 0 to keep it.")
+    del items[max(len(items) - (layout.footer_rows or 0), 0) :]
     return {"items": items, "count": len(items), "columns": list(places), "header_row": header_row}
 
 

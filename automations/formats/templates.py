@@ -1,7 +1,7 @@
 """Jinja templates, by minijinja."""
 
 from automations import values
-from automations.errors import Invalid
+from automations.errors import Invalid, TooLarge
 from automations.limits import Limits
 from automations.values import Json
 
@@ -34,6 +34,8 @@ def render(source: str, context: dict[str, Json], is_html: bool, limits: Limits)
     try:
         text = environment.render_str(source, "template", **_exact(context))
     except minijinja.TemplateError as error:
+        if error.kind == "OutOfFuel":
+            raise TooLarge(f"The template takes more than {FUEL:,} instructions (line {error.line}).") from None
         raise Invalid(f"The template failed: {error.detail or error.kind} (line {error.line}).") from None
     limits.check("max_output_bytes", len(text), "The size of the text")
     return text

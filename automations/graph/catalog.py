@@ -7,7 +7,9 @@ from automations.graph.file import FlowFile
 from automations.graph.registry import NODE_TYPES, NodeType
 from automations.values import Json, encode
 
-_CAPITALS = {"http", "ai", "csv", "sql", "xml", "html", "uuid", "hmac", "rss", "xlsx"}
+_SPELLINGS = {
+    word.lower(): word for word in ("AI", "CSV", "GitHub", "HMAC", "HTML", "HTTP", "SQL", "UUID", "XLSX", "XML")
+}
 
 
 def node_types() -> list[dict[str, Json]]:
@@ -77,5 +79,5 @@ def result_schema(node_type: NodeType) -> Json:
 
 def _title(name: str) -> str:
     words = name.removeprefix("core.").removeprefix("trigger.").replace(".", " ").replace("_", " ").split()
-    title = " ".join(word.upper() if word in _CAPITALS else word for word in words)
+    title = " ".join(_SPELLINGS.get(word, word) for word in words)
     return title[:1].upper() + title[1:] + " trigger" * name.startswith("trigger.")

@@ -61,11 +61,8 @@ class Escaped:
     how: Escaping
 
 
-class PerItem(_Hint):
+class PerItem:
     """Marks a setting that the node evaluates itself with `ctx.each`, where `$json` is each element in turn."""
-
-    def hints(self) -> dict[str, Json]:
-        return {"x-per-item": True}
 
 
 class OnTrigger(_Hint):

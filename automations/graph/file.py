@@ -35,7 +35,8 @@ class Retry(_Part):
     max_delay_seconds: float = Field(default=300, ge=0, le=YEAR_SECONDS)
 
     def delay(self, failures: int, at_least: float) -> float:
-        return min(max(self.delay_seconds * 2.0 ** (failures - 1), at_least), self.max_delay_seconds)
+        """`at_least` is what the other side asked for. Coming back sooner would only use up an attempt."""
+        return max(min(self.delay_seconds * 2.0 ** (failures - 1), self.max_delay_seconds), min(at_least, 24 * 3600))
 
 
 Key = Annotated[str, Field(description="Makes it count for each value, such as {{ $json.customer }}.")]

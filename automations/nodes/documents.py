@@ -30,10 +30,11 @@ class Header(BaseModel):
     header_row: Integer | None = Field(
         default=None, ge=0, le=10_000, description="Found by itself, if left out. 0 for none."
     )
+    footer_rows: Integer | None = Field(default=None, ge=0, description="How many to leave out, such as a total.")
 
     @property
     def layout(self) -> Layout:
-        return Layout(self.columns, self.header_row, config().limits)
+        return Layout(self.columns, self.header_row, self.footer_rows, config().limits)
 
 
 class Table(Items):

@@ -1,6 +1,7 @@
 """Sending email through the project's mail backend."""
 
 import smtplib
+from collections.abc import Sequence
 from email.utils import formataddr, getaddresses, parseaddr
 from typing import Annotated
 
@@ -86,15 +87,29 @@ def _address(text: str) -> str:
 
 def _deliver(message: EmailMultiAlternatives) -> None:
     try:
-        message.send()
-    except smtplib.SMTPRecipientsRefused as error:
-        raise _refusal(*min(error.recipients.values())) from None
+        with message.connection as backend:
+            if isinstance(smtp := getattr(backend, "connection", None), smtplib.SMTP):
+                _all_or_nobody(smtp)
+            message.send()
     except smtplib.SMTPResponseException as error:
         raise _refusal(error.smtp_code, error.smtp_error) from None
     except OSError as error:
         raise TemporaryError(f"Cannot reach the mail server: {error.strerror or error}.") from None
     except ValueError as error:
         raise PermanentError(f"Cannot write the message: {error}") from None
+
+
+def _all_or_nobody(smtp: smtplib.SMTP) -> None:
+    """Django would send to those that the server accepts, and say nothing of the others."""
+    ask = smtp.rcpt
+
+    def insist(recip: str, options: Sequence[str] = ()) -> tuple[int, bytes]:
+        code, text = ask(recip, options)
+        if code >= 300:
+            raise _refusal(code, text + f" ({recip})".encode())
+        return code, text
+
+    smtp.rcpt = insist  # type: ignore[method-assign]
 
 
 def _refusal(code: int, text: bytes | str) -> Exception:

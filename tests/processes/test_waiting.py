@@ -1,41 +1,22 @@
-import email
-from contextlib import contextmanager
-
-from aiosmtpd.controller import Controller
-
 from devtools.processes import free_port, wait_for
 from tests.building import flow, node
 from tests.conftest import ON_SERVERS
+from tests.mailbox import Mailbox
 
 ASK = flow(node("ask", "core.human_in_loop", editable=["total"]), node("out", total="{{ $json.total }}"))
-
-
-class Mailbox(list):
-    async def handle_DATA(self, server, session, envelope):  # noqa: N802
-        self.append(email.message_from_bytes(envelope.content))
-        return "250 OK"
-
-
-@contextmanager
-def smtp_server(port):
-    server = Controller(mailbox := Mailbox(), hostname="127.0.0.1", port=port, server_hostname="localhost")
-    server.start()
-    try:
-        yield mailbox
-    finally:
-        server.stop()
 
 
 def test_an_approval_is_mailed_and_survives_a_restart_of_everything(site, request):
     site.env["EMAIL_URL"] = f"smtp://127.0.0.1:{(port := free_port())}"
     site.ask("import", site.file(ASK), "--publish")
     site.shell("User.objects.update(email='admin@example.com')")
-    with smtp_server(port) as mailbox:
+    with Mailbox(port) as mailbox:
         processes = site.everything()
         run = site.ask("run", "Test", "--input", '{"total": 10}')
         assert (run["status"], run["waits_for"]) == ("waiting", "approval")
-        wait_for(lambda: mailbox, "the mail")
-    assert (mailbox[0]["To"], f"{site.url}/inbox/" in mailbox[0].get_payload()) == ("admin@example.com", True)
+        wait_for(lambda: mailbox.messages, "the mail")
+    [mail] = mailbox.messages
+    assert (mail["To"], f"{site.url}/inbox/" in mail.get_content()) == ("admin@example.com", True)
 
     for process in processes:
         process.kill()

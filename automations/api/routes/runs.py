@@ -1,6 +1,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.http import FileResponse
 from pydantic import BaseModel, Field
 
 from automations.access.backends import User
@@ -13,7 +14,7 @@ from automations.flows.finding import find_flow
 from automations.flows.selection import Selection
 from automations.models import Step
 from automations.outcome import Outcome
-from automations.runs import control, reading, watching
+from automations.runs import control, files, reading, watching
 from automations.runs.control import Retry
 from automations.runs.overview import overview
 from automations.values import Json
@@ -85,6 +86,14 @@ def list_steps(user: User, run: str, query: StepPage) -> Json:
 def get_run_map(user: User, run: str) -> Json:
     """For the editor: the run's graph, with each node's counts."""
     return run_map(user, run)
+
+
+@route("GET", "files/<uuid:file>/", bytes)
+def download_file(user: User, file: UUID) -> FileResponse:
+    """The content of a file that a step has made."""
+    row, content = files.download(user, file)
+    # Not as its own type, or a browser might show someone's HTML as a page of ours.
+    return FileResponse(content, as_attachment=True, filename=row.name, content_type="application/octet-stream")
 
 
 @route("POST", "runs/<str:run>/cancel/", shapes.Run)

@@ -1,21 +1,27 @@
 import { FilePlus, Upload } from "lucide-react";
 import { useState } from "react";
-import { post } from "./api";
+import { post, useGet } from "./api";
 import { NodeIcon } from "./canvas/NodeIcon";
 import { parse } from "./json";
 import { flowUrl, page } from "./page";
-import type { FlowFile } from "./types";
+import type { FlowFile, NodeType, Page } from "./types";
 import { Button } from "./ui/Button";
 import { chooseFile, readFlowFile } from "./ui/files";
 import { attempt } from "./ui/notices";
 
-const sources = import.meta.glob<string>("../../../examples/*.json", { query: "?raw", import: "default", eager: true });
+const sources = import.meta.glob<string>("../../../examples/**/*.json", {
+  query: "?raw",
+  import: "default",
+  eager: true,
+});
 const EXAMPLES = Object.values(sources).map((text) => parse<FlowFile>(text));
 const BLANK = { format: 1, name: "Untitled flow", nodes: [], edges: [] };
 
 export function NewFlowPage() {
   const [name, setName] = useState("");
   const [organization, setOrganization] = useState(page.organizations[0]?.id);
+  const known = useGet<Page<NodeType>>("node-types/").data?.results.map((type) => type.name) ?? [];
+  const examples = EXAMPLES.filter((example) => example.nodes.every((node) => known.includes(node.type)));
   const create = async (file: FlowFile) => {
     const body = { file: { ...file, name: name.trim() || file.name }, organization, find_free_name: !name.trim() };
     location.assign(flowUrl((await post<{ id: string }>("flows/", body)).id));
@@ -60,7 +66,7 @@ export function NewFlowPage() {
       </form>
       <h2>Or start from an example</h2>
       <div className="examples">
-        {EXAMPLES.map((example) => (
+        {examples.map((example) => (
           <button type="button" key={example.name} onClick={() => attempt(() => create(example))}>
             <span className="line">
               {[...new Set(example.nodes.map((node) => node.type))].slice(0, 6).map((type) => (

@@ -48,6 +48,7 @@ export interface Schema {
   "x-literal"?: boolean;
   "x-labels"?: Record<string, string>;
   "x-picker"?: string;
+  "x-reference"?: boolean;
   "x-one-of"?: string[];
 }
 

@@ -1,15 +1,15 @@
 import { Fragment, type KeyboardEvent, useState } from "react";
 import type { Slot } from "../canvas/editing";
 import { familyOf, NodeIcon } from "../canvas/NodeIcon";
-import { sentence } from "../format";
 import type { NodeType } from "../types";
 import { Dialog } from "../ui/Dialog";
 import { addNode, triggerNode } from "./edits";
 import { setState, state } from "./store";
 
 const close = () => setState({ slot: undefined });
+// A family's name is spelt as its nodes' titles begin.
 const groupOf = (type: NodeType) =>
-  ({ trigger: "Triggers", http: "HTTP" })[familyOf(type.name)] ?? sentence(familyOf(type.name));
+  ({ trigger: "Triggers", core: "Core" })[familyOf(type.name)] ?? type.title.slice(0, familyOf(type.name).length);
 
 /** Lower is better, and -1 is no match. */
 function rank(type: NodeType, query: string): number {

@@ -22,7 +22,7 @@ interface Props {
   label: string;
   value: string;
   onChange: (text: string) => void;
-  language?: "python" | "json";
+  language?: keyof typeof LANGUAGES;
   literal?: boolean;
   choices?: string[];
   placeholder?: string;
@@ -39,7 +39,11 @@ const markReferences = ViewPlugin.define(
   }),
   { decorations: (plugin) => plugin.marks },
 );
-const LANGUAGES = { python: () => [python(), lineNumbers(), indentUnit.of("    ")], json: () => [json()] };
+const LANGUAGES = {
+  python: () => [python(), lineNumbers(), indentUnit.of("    ")],
+  json: () => [json()],
+  template: () => [lineNumbers()],
+};
 const described = new Compartment();
 
 export function TextEditor(props: Props) {

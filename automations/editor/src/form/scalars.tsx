@@ -23,6 +23,7 @@ export function TextControl({
     const time = toText(value ?? schema.default).padStart(5, "0");
     return <input type="time" aria-label={label} value={time} onChange={(event) => change(event.target.value)} />;
   }
+  const language = picker === "python" || picker === "template" ? picker : undefined;
   const zones = schema.format === "zoneinfo" ? ["UTC", ...Intl.supportedValuesOf("timeZone")] : undefined;
   return (
     <TextEditor
@@ -30,8 +31,8 @@ export function TextControl({
       value={toText(value)}
       onChange={change}
       literal={literal}
-      language={picker === "python" ? "python" : undefined}
-      choices={picker && picker !== "python" ? choices?.(picker) : zones}
+      language={language}
+      choices={picker && !language ? choices?.(picker) : zones}
       placeholder={typeof schema.default === "string" ? schema.default : ""}
       autoFocus={autoFocus}
     />

@@ -24,6 +24,7 @@ export const optionsOf = (schema: Schema): Json[] | undefined =>
 
 export function kindOf(schema: Schema, root: Schema): Kind {
   if (optionsOf(schema)) return "choice";
+  if (schema["x-reference"]) return "text";
   if (schema.discriminator) return "variants";
   if (schema.anyOf) {
     const kinds = new Set(schema.anyOf.map((each) => kindOf(resolved(each, root), root)));

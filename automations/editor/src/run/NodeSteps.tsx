@@ -2,6 +2,7 @@ import { type ReactNode, useState } from "react";
 import { useGet } from "../api";
 import { duration, when } from "../format";
 import { compact, own, pretty } from "../json";
+import { page } from "../page";
 import type { Page, RunMap, Step } from "../types";
 import { Code } from "../ui/Code";
 import { Status } from "../ui/Status";
@@ -52,6 +53,13 @@ export function NodeSteps({ map, node, extra }: Props) {
   );
 }
 
+/** The output itself, or those of its fields that are files. */
+function filesIn(output: unknown) {
+  const isFile = (value: unknown): value is { file: string; name: string } =>
+    ["file", "name", "type"].every((key) => typeof Object(value)[key] === "string");
+  return [output, ...(Array.isArray(output) ? [] : Object.values(Object(output)))].filter(isFile);
+}
+
 function StepView({ step, seesData }: { step: Step; seesData: boolean }) {
   const facts = [
     step.iteration.length > 0 && `Item ${step.iteration.map((index) => index + 1).join(".")}`,
@@ -68,6 +76,11 @@ function StepView({ step, seesData }: { step: Step; seesData: boolean }) {
       </p>
       {step.error && <p className="problem error">{step.error}</p>}
       {!seesData && <p className="quiet">You may see how this run went, but not its data.</p>}
+      {filesIn(step.output).map(({ file, name }) => (
+        <p key={file}>
+          <a href={`${page.api}files/${encodeURIComponent(file)}/`}>Download {name}</a>
+        </p>
+      ))}
       {seesData && step.status === "succeeded" && <Code title="Output" text={pretty(step.output)} />}
       {step.input !== null && compact(step.input) !== "{}" && <Code title="Input" text={pretty(step.input)} />}
       {step.logs?.[0] !== undefined && <Code title="Log" text={step.logs.join("\n")} />}

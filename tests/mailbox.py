@@ -1,0 +1,33 @@
+"""A real SMTP server for flows to send to."""
+
+from email import message_from_bytes, policy
+
+from aiosmtpd.controller import Controller
+
+from devtools.processes import free_port
+
+
+class Mailbox:
+    """`refusals` are the answers to the next recipients."""
+
+    def __init__(self, port=None):
+        self.messages, self.recipients, self.refusals = [], [], []
+        self.server = Controller(self, hostname="127.0.0.1", port=port or free_port())
+
+    def __enter__(self):
+        self.server.start()
+        return self
+
+    def __exit__(self, *_):
+        self.server.stop()
+
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        if self.refusals:
+            return self.refusals.pop(0)
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
+        self.recipients.append(envelope.rcpt_tos)
+        return "250 OK"

@@ -1,0 +1,97 @@
+import json
+
+import pytest
+
+from automations.runs import control
+from automations.runs.control import Retry
+from tests.building import flow, node, statuses, step
+from tests.harness import drain
+
+
+def serve(endpoint, *bodies, **headers):
+    for body in bodies:
+        endpoint.reply("/rows", body=json.dumps(body).encode(), Content_Type="application/json", **headers)
+
+
+def paging(endpoint, *body, **settings):
+    pages = node("pages", "http.paginate", **{"url": f"{endpoint.url}/rows", **settings})
+    body = body or [node("page", "core.constant", value="{{ $json }}")]
+    return flow(pages, *body, edges="start>pages:each>" + ">".join(each["name"] for each in body))
+
+
+def seen(run):
+    return [each["output"]["value"] for each in run["steps"] if each["node"] == "page"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "bodies", "queries"),
+    [
+        ({"by": "page", "parameter": "p"}, [[1, 2], [3], []], ["?p=1", "?p=2", "?p=3"]),
+        ({"by": "offset", "parameter": "o"}, [[1, 2], [3], []], ["?o=0", "?o=2", "?o=3"]),
+        (
+            {"by": "next_url", "items": "rows", "next": "links.next", "query": {"a": 1}},
+            [{"rows": [1, 2], "links": {"next": "?a=1&b=2"}}, {"rows": [3], "links": {"next": None}}],
+            ["?a=1", "?a=1&b=2"],
+        ),
+        (
+            {"by": "cursor", "items": "rows", "next": "rows.-1", "parameter": "after", "more": "more"},
+            [{"rows": [1, 2], "more": True}, {"rows": [3], "more": False}],
+            ["", "?after=2"],
+        ),
+    ],
+)
+def test_ways_of_paging(flows, endpoint, settings, bodies, queries):
+    serve(endpoint, *bodies)
+    run = flows.run(paging(endpoint, **settings))
+    assert (seen(run), run["output"]) == ([[1, 2], [3]], {"pages": len(bodies), "count": 3})
+    assert endpoint.paths == [f"/rows{query}" for query in queries]
+
+
+def test_a_link_header_is_followed_only_within_the_origin(flows, endpoint):
+    serve(endpoint, [1], Link='</rows?p=9>; rel="last", </rows?p=2>; rel="next"')
+    serve(endpoint, [2], Link=f"<http://localhost:{endpoint.server_port}/rows>; rel=next")
+    run = flows.run(paging(endpoint))
+    assert (seen(run), endpoint.paths, "another origin" in run["error"]) == ([[1], [2]], ["/rows", "/rows?p=2"], True)
+
+
+def test_no_page_is_fetched_twice_through_waits_and_retries(flows, endpoint):
+    serve(endpoint, [1])
+    endpoint.reply("/rows", 503)
+    serve(endpoint, [2])
+    endpoint.reply("/rows", 404)
+    body = node("nap", "core.delay", seconds=60), node("page", "core.constant", value="{{ $json }}")
+    failed = flows.run(paging(endpoint, *body, by="page", parameter="p"))
+    assert "404" in failed["error"]
+    serve(endpoint, [3], [])
+    control.retry(flows.user, failed["id"], Retry())
+    drain()
+    run = flows.record(failed["id"])
+    assert (seen(run), run["output"]) == ([[1], [2], [3]], {"pages": 4, "count": 3})
+    assert [path[-1] for path in endpoint.paths] == list("122334")
+
+
+def test_a_failed_page_takes_the_error_branch(flows, endpoint):
+    serve(endpoint, [1], {"no": "list"})
+    document = paging(endpoint, by="page", parameter="p")
+    document["nodes"].append(node("sorry", why="{{ $json.error }}"))
+    document["edges"].append({"from": "pages", "output": "error", "to": "sorry"})
+    run = flows.run(document)
+    assert (run["status"], "not to a list" in step(run, "sorry")["output"]["why"]) == ("succeeded_with_errors", True)
+
+
+def test_pages_within_a_loop_that_waits(flows, endpoint):
+    serve(endpoint, [1], [], [2], [3], [])
+    nodes = [
+        node("loop", "core.for_each", items=["a", "b"]),
+        node("pages", "http.paginate", url=f"{endpoint.url}/rows", by="page", parameter="p"),
+        node("nap", "core.delay", seconds=60),
+    ]
+    run = flows.run(flow(*nodes, edges="start>loop:each>pages:each>nap"))
+    assert run["output"]["results"] == [{"pages": 2, "count": 1}, {"pages": 3, "count": 2}]
+    assert statuses(run, "nap") == ["succeeded"] * 3
+
+
+def test_paging_without_end(flows, endpoint):
+    serve(endpoint, *[[1]] * 5)
+    assert "max_pages" in flows.run(paging(endpoint, by="page", parameter="p", max_pages=2))["error"]
+    assert "same as this one" in flows.run(paging(endpoint, by="cursor", next="0", parameter="c"))["error"]
