@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from automations.events.bus import emit as emit
     from automations.events.cause import acting_as as acting_as
     from automations.events.cause import actor_middleware as actor_middleware
+    from automations.events.logs import RunFilter as RunFilter
     from automations.events.types import event as event
     from automations.flows.running import start as start
     from automations.graph.fields import Integer as Integer
@@ -67,6 +68,7 @@ _NAMES = {
     "errors": ["Conflict", "Denied", "Error", "Invalid", "NotFound", "PermanentError", "TemporaryError"],
     "events.bus": ["emit"],
     "events.cause": ["acting_as", "actor_middleware"],
+    "events.logs": ["RunFilter"],
     "events.types": ["event"],
     "flows.running": ["start"],
     "graph.fields": ["Integer", "Picker", "SecretName", "Text"],

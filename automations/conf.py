@@ -42,6 +42,10 @@ class Config(Limits):
         field(default=(), repr=False)
     )
     cron_secret: Annotated[str, "Opens POST /cron/tick"] = field(default="", repr=False)
+    metrics_secret: Annotated[str, "Opens GET /metrics"] = field(default="", repr=False)
+    tracing: Annotated[bool, "Whether runs make OpenTelemetry spans"] = False
+    queues: Annotated[Names, "Celery queues that flows may name"] = ()
+    deploy_seconds: Annotated[NonNegativeFloat, "How long a run waits for a worker that has its node types"] = 3_600
     slots: Annotated[PositiveInt | None, "Runs that one worker executes at once. By default, its concurrency"] = None
     lease_seconds: Annotated[PositiveFloat, "How long a dead worker's runs wait"] = 30
     node_seconds: Annotated[PositiveFloat, "After this, a node is taken to hang, and its worker loses the run"] = 900

@@ -29,12 +29,12 @@ _slots = Slots(concurrency=64, capacity=64)  # until a worker says how many it h
 
 
 @shared_task(name=WORK_TASK, bind=True, max_retries=None, ignore_result=True)
-def work(self: "Task[[], None]") -> None:
+def work(self: "Task[[str], None]", queue: str = "") -> None:
     """Execute ready runs for a slice of time."""
     close_old_connections()
     if self.request.retries:
         chores.wake_due()
-    countdown = worker.Slice(_slots).work()
+    countdown = worker.Slice(_slots, queue).work()
     _post_mail_if_due()
     if countdown is not None:
         raise self.retry(countdown=countdown)

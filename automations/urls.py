@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from automations.api import webhook
+from automations.api import operating, webhook
 from automations.pages import inbox
 
 app_name = "automations"
@@ -9,4 +9,6 @@ urlpatterns = [
     path("api/v1/", include("automations.api.urls")),
     path("inbox/", inbox.inbox, name="inbox"),
     path("cron/tick", webhook.cron_tick, name="cron-tick"),
+    path("healthz", operating.healthz, name="healthz"),
+    path("metrics", operating.metrics, name="metrics"),
 ]

@@ -14,9 +14,9 @@ from devtools.processes import Process, free_port, is_listening, wait_for
 
 
 def find_program(name: str) -> str | None:
-    """Debian keeps PostgreSQL's programs off the PATH."""
+    """Debian keeps servers off the PATH."""
     versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    return shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", ""), *map(str, versions)]))
+    return shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", *map(str, versions)]))
 
 
 def _program(name: str) -> str:
@@ -31,6 +31,10 @@ class _Server:
     def __init__(self) -> None:
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="automations-"))
+        self._as_user: dict[str, Any] = {"cwd": self.folder}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            self._as_user["user"] = "nobody"
+            shutil.chown(self.folder, "nobody")
 
     def start(self) -> None:
         raise NotImplementedError
@@ -53,10 +57,6 @@ class Postgres(_Server):
 
     def __init__(self) -> None:
         super().__init__()
-        self._as_user: dict[str, Any] = {"cwd": self.folder}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
-            self._as_user["user"] = "nobody"
-            shutil.chown(self.folder, "nobody")
         options = ["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
         subprocess.run([_program("initdb"), *options], check=True, capture_output=True, **self._as_user)
 
@@ -92,3 +92,19 @@ class Redis(_Server):
 
     def url(self) -> str:
         return f"redis://127.0.0.1:{self.port}/0"
+
+
+class Pooler(_Server):
+    """PgBouncer, in transaction mode."""
+
+    def __init__(self, postgres: Postgres) -> None:
+        super().__init__()
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=postgres\n[pgbouncer]\nauth_type = any\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+
+    def start(self) -> None:
+        self.process = Process([_program("pgbouncer"), "pgbouncer.ini"], self.folder / "log", **self._as_user)
+        wait_for(lambda: is_listening(self.port), "PgBouncer")

@@ -183,12 +183,13 @@ def test_a_parent_that_timed_out_while_awake_brings_its_children_back(flows, set
     assert len(flows.record(run_id)["output"]["value"]["value"]) == 2
 
 
-def test_a_version_that_no_longer_compiles_does_not_jam_the_rate_limit(flows, monkeypatch):
+def test_a_version_that_no_longer_compiles_does_not_jam_the_rate_limit(flows, monkeypatch, settings):
+    settings.AUTOMATIONS_DEPLOY_SECONDS = 0
     limit = {"runs": 1, "per_seconds": 60}
     for _ in range(3):
         flows.start(flow(node("a", "probe.receipt"), rate_limit=limit))
     work()
     monkeypatch.delitem(NODE_TYPES, "probe.receipt")
-    plans.compiled.cache_clear()
+    plans.entrance.cache_clear()
     flows.run(flow(rate_limit=limit))
     assert all_statuses() == ["succeeded", "failed", "failed", "succeeded"]

@@ -9,7 +9,6 @@ from django.db import connection, transaction
 
 import automations
 from automations import PermanentError, TemporaryError
-from automations.graph.registry import NODE_TYPES
 from automations.models import Run, Step, Version
 from automations.runs import chores, claims, clock, heartbeat, plans, wakeups, worker
 from automations.runs.execution import execute
@@ -132,14 +131,6 @@ def test_a_run_that_keeps_killing_its_worker_fails_and_takes_no_other_along(flow
     assert [run["output"] for run in records] == [0, 1, 2, None, 4, 5, 6, 7]
     assert 'lost its worker 5 times in a row at "risky"' in records[3]["error"]
     assert {run["attempt"] for run in records} == {1}
-
-
-def test_a_version_that_no_longer_compiles_fails_its_runs_clearly(flows, monkeypatch):
-    run_id = flows.start(flow(node("a", "probe.pure")))
-    monkeypatch.delitem(NODE_TYPES, "probe.pure")
-    plans.compiled.cache_clear()
-    work()
-    assert 'no node type "probe.pure"' in flows.record(run_id)["error"]
 
 
 def test_flows_take_turns(flows, on_call):

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from automations.access import rules
 from automations.access.backends import User
+from automations.conf import config
 from automations.errors import Denied, NotFound, Unauthenticated
 from automations.models import Token
 
@@ -37,6 +38,13 @@ def bearer(authorization: str) -> str:
 def check_secret(sent: str, accepted_digests: Iterable[str]) -> None:
     if not any(hmac.compare_digest(digest(sent), each) for each in accepted_digests):
         raise Unauthenticated("The secret is missing or wrong.")
+
+
+def require_setting_secret(authorization: str, setting: str) -> None:
+    """For a route that does not exist until the operator gives it a secret."""
+    if not (secret := getattr(config(), setting)):
+        raise NotFound(f"AUTOMATIONS_{setting.upper()} is not set.")
+    check_secret(bearer(authorization), [digest(secret)])
 
 
 def create_token(user: User, name: str = "", *, days: float = TOKEN_DAYS, read_only: bool = False) -> str:

@@ -6,11 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from automations.access.credentials import bearer, check_secret, digest
+from automations.access.credentials import require_setting_secret
 from automations.api.responses import refuse, respond
-from automations.conf import config
-from automations.errors import Error, NotFound
+from automations.errors import Error
 from automations.graph.issues import InvalidFlow
+from automations.runs import tracing
 from automations.runs.chores import do_chores
 from automations.runs.wakeups import wake
 from automations.triggers import http
@@ -22,7 +22,8 @@ from automations.triggers.answers import wait_for_answer
 @login_not_required
 def receive(request: HttpRequest, path: str) -> HttpResponse:
     try:
-        run_id, responders = http.receive(request, path)
+        with tracing.span("webhook", tracing.traceparent(request.headers)):
+            run_id, responders = http.receive(request, path)
     except InvalidFlow:
         # Not the sender's fault, so it should try again, and the issues are not its business.
         return respond({"error": "The flow at this address cannot run at present.", "code": "unavailable"}, 503)
@@ -42,9 +43,7 @@ def receive(request: HttpRequest, path: str) -> HttpResponse:
 def cron_tick(request: HttpRequest) -> HttpResponse:
     """Does what beat's tick does, for a project that has no beat or wants a second line."""
     try:
-        if not config().cron_secret:
-            raise NotFound("AUTOMATIONS_CRON_SECRET is not set.")
-        check_secret(bearer(request.headers.get("authorization", "")), [digest(config().cron_secret)])
+        require_setting_secret(request.headers.get("authorization", ""), "cron_secret")
     except Error as error:
         return refuse(error)
     count = do_chores(unless_done_within=0)

@@ -3,22 +3,19 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import typer
 from celery import current_app
 from django.core import checks
 from django.db import DatabaseError, connection
-from django.db.models import Min
 
 from automations.access import encryption
 from automations.cli.options import AsJson
 from automations.cli.output import coloured, print_json, print_table
-from automations.models import Run
-from automations.models.runs import READY
-from automations.runs import clock, pulse, wakeups
+from automations.runs import health, pulse, wakeups
 
 ANSWER_SECONDS = 4
-LATE_SECONDS = 60
 
 
 @dataclass
@@ -29,10 +26,16 @@ class Finding:
     remedy: str = ""
 
 
-def doctor(as_json: AsJson = False) -> None:
+Part = Literal["settings", "database", "broker", "workers", "beat", "queue", "keys"]
+
+
+def doctor(
+    only: Annotated[Part | None, typer.Option(help="Exit by this part alone, as for a health check.")] = None,
+    as_json: AsJson = False,
+) -> None:
     """Check the settings, database, broker, workers, beat and keys."""
     found = list(_findings())
-    healthy = all(each.ok for each in found)
+    healthy = {each.ok for each in found if only in (None, each.part)} == {True}
     if as_json:
         print_json({"ok": healthy, "checks": found})
     else:
@@ -87,9 +90,7 @@ def _broker() -> Finding:
 
 
 def _workers_and_beat(*, can_ask: bool) -> Iterator[Finding]:
-    def ticks() -> bool:
-        return pulse.seconds_since(pulse.TICK) < 2 * pulse.EVERY_SECONDS
-
+    ticks = health.ticks_arrive
     works = _answers() if can_ask else ticks()
     up = "Start `automations up`." * _is_embedded()
     if works:
@@ -123,9 +124,8 @@ def _soon(happens: Callable[[], bool]) -> bool:
 
 
 def _queue() -> Finding:
-    oldest = Run.objects.filter(READY, started_at=None).aggregate(first=Min("queued_at"))["first"]
-    if oldest and (seconds := (clock.now() - oldest).total_seconds()) > LATE_SECONDS:
-        return Finding("queue", False, f"A run has been waiting to start for {seconds:,.0f} s.", "Start more workers.")
+    if (seconds := health.lateness()) > health.LATE_SECONDS:
+        return Finding("queue", False, f"A run has been due for {seconds:,.0f} s.", "Start more workers.")
     return Finding("queue", True, "No run is overdue.")
 
 

@@ -75,11 +75,12 @@ class Attempt:
             context.page = level.index, level.cursor
         try:
             if node.type.effect == "database":
-                with self.journal.transaction():
+                with self.host.watching(node), self.journal.transaction():
                     step = self._call(context)
                     self.journal.commit(context.waiting)
             else:
-                step = self._call(context)
+                with self.host.watching(node):
+                    step = self._call(context)
         except Exception as error:
             return self._fail(error)
         if context.waiting:

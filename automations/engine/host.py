@@ -45,6 +45,9 @@ class Host(Protocol):
     def commit(self, steps: Collection[Step], position: Position, waiting: Waiting | None) -> None:
         """Store all or nothing. A step with a known number replaces the one that waited."""
 
+    def watching(self, node: Node) -> AbstractContextManager[object]:
+        """Around each attempt."""
+
     def hold(self) -> None:
         """Keep whoever would wake the run waiting until the transaction ends."""
 

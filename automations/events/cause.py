@@ -1,17 +1,20 @@
 """Who, or which run, is behind what the current code does."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from asgiref.sync import iscoroutinefunction
 from django.http import HttpRequest
 from django.utils.decorators import sync_and_async_middleware
 
-from automations.access.backends import User
+if TYPE_CHECKING:  # logging loads this module before any model may be
+    from automations.access.backends import User
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +25,7 @@ class Cause:
     root_id: UUID | None = None
     depth: int = 0
     organization_id: object = None
+    node: Callable[[], str] = str
 
 
 current: ContextVar[Cause] = ContextVar("cause", default=Cause())  # noqa: B039  (it is frozen)

@@ -6,7 +6,7 @@ from automations import values
 from automations.access import audit, rules
 from automations.access.backends import User
 from automations.conf import config
-from automations.errors import StaleDraft
+from automations.errors import Invalid, StaleDraft, suggestion
 from automations.flows import failures, listening, versions, webhooks
 from automations.flows.finding import locked
 from automations.graph.compiler import compile_flow
@@ -43,6 +43,8 @@ def _make_current(user: User, flow: Flow, document: str, action: str) -> str | N
     plan = compile_flow(values.decode(document), config())
     listening.require_trigger(Reach(user, flow.organization), plan)
     failures.require_failure_flow(user, flow.organization, plan)
+    if (queue := plan.file.settings.queue) and queue not in config().queues:
+        raise Invalid(f'AUTOMATIONS_QUEUES does not list the queue "{queue}".{suggestion(queue, config().queues)}')
     if not (flow.published and flow.published.document == document):
         number = (flow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
         flow.published = Version.objects.create(flow=flow, number=number, document=document, author=user)

@@ -17,7 +17,7 @@ from automations.graph.file import parse_file
 from automations.graph.plan import Plan
 from automations.models import Flow, Version
 from automations.runs import clock
-from automations.runs.plans import compiled
+from automations.runs.plans import entrance
 from automations.runs.starting import Target, enqueue
 from automations.triggers.schedules import ScheduleSettings
 from automations.values import Json
@@ -38,7 +38,7 @@ def start(
     if organization is None and (of_this_run := cause.current.get().organization_id) is not None:
         organization = organization_by_id(of_this_run)
     target = runnable(user, flow, organization)
-    payload = _payload(compiled(target.version_id).plan, payload)
+    payload = _payload(entrance(target.version_id).plan, payload)
     return enqueue(target, payload, "manual", actor_id=user.pk, refuse_if_full=refuse_if_full, wake=wake)
 
 

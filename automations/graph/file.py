@@ -67,6 +67,7 @@ class FlowSettings(_Part):
     timeout_seconds: Seconds | None = None
     backlog_limit: int | None = Field(default=None, ge=1, description="With this many pending, requests are refused.")
     failure_flow: Annotated[Name | None, Picker("flow")] = Field(default=None, description="Runs when a run fails.")
+    queue: str | None = Field(default=None, description="Only workers that read this queue run the flow.")
 
     @property
     def has_gates(self) -> bool:

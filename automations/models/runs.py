@@ -83,6 +83,7 @@ class Run(models.Model):
     cleared = models.BooleanField(default=False, help_text="Whether it has passed all of its flow's limits.")
     unsettled = models.BooleanField(default=False, help_text="It has ended, and others have yet to hear of it.")
     position = models.TextField(blank=True)
+    trace = models.CharField(max_length=55, null=True, help_text="Its trigger's span.")  # noqa: DJ001
 
     class Meta:
         default_permissions = ("view",)

@@ -90,6 +90,9 @@ class Rehearsal:
     def commit(self, steps: Collection[Step], position: Position, waiting: Waiting | None) -> None:
         self.steps.update((step.number, step) for step in steps)
 
+    def watching(self, node: Node) -> AbstractContextManager[object]:
+        return nullcontext()
+
     def hold(self) -> None:
         pass
 

@@ -34,7 +34,8 @@ _CLAIM = f"""
     SET status = 'running', lease = %s, lease_expires_at = %s, started_at = COALESCE(started_at, %s)
     WHERE id IN (SELECT id FROM picked)
     RETURNING id, flow_id, version_id, root, owner_id, actor_id, depth, attempt, losses, lane, admitted, cleared,
-        awaited, deadline <= %s, position, CASE WHEN substr(payload, {INLINE_PAYLOAD}, 1) = '' THEN payload END,
+        awaited, deadline <= %s, trace, position,
+        CASE WHEN substr(payload, {INLINE_PAYLOAD}, 1) = '' THEN payload END,
         EXISTS (
             SELECT 1 FROM automations_listener listener WHERE topic IN {RUN_EVENTS} AND listener.organization_id = (
                 SELECT organization_id FROM automations_flow flow WHERE flow.id = automations_run.flow_id
@@ -69,6 +70,7 @@ class Claim:
     cleared: bool
     awaited: bool
     overdue: bool | None
+    trace: str | None
     position: str
     payload: str | None
     watched: bool  # whether anyone subscribes to the beginning or end of runs

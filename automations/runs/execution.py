@@ -13,7 +13,7 @@ from automations.engine.walk import Walk
 from automations.errors import Error
 from automations.events.cause import Cause, caused_by
 from automations.models import Run
-from automations.runs import aftermath, changes, gates, heartbeat, history
+from automations.runs import aftermath, changes, gates, heartbeat, history, tracing
 from automations.runs.changes import Change
 from automations.runs.claims import Claim
 from automations.runs.consequences import commit
@@ -36,7 +36,7 @@ def execute(claims: list[Claim], wants_pause: Callable[[], bool]) -> list[Change
             try:
                 change = changes.handed_back(claim) if index and wants_pause() else _advance(claim, owners, wants_pause)
             except Interrupted as error:
-                logger.warning("Run %s is left to another worker: %s", claim.id, error)
+                _note_lost(claim, str(error))
                 continue
             done.append(change)
             size += sum(step.size for step in change.steps)
@@ -44,6 +44,9 @@ def execute(claims: list[Claim], wants_pause: Callable[[], bool]) -> list[Change
                 _save(done[saved:])
                 saved, size = len(done), 0
         _save(done[saved:])
+    if logger.isEnabledFor(logging.INFO):
+        for change in done:
+            _log(change)
     if ended := [change.claim.id for change in done if change.unsettled]:
         aftermath.settle(Q(pk__in=ended))
     return done
@@ -70,7 +73,10 @@ def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[],
     # After a lost worker every step is committed, so that a second loss shows which node is at fault.
     journal = Journal(host, position, every_step=claim.losses > 0)
     walk = Walk(version.plan, version.scope(claim.id, claim.actor_id), host, journal)
-    with caused_by(Cause(lambda: host.owner, claim.id, claim.root_id, claim.depth, version.organization_id)):
+    cause = Cause(
+        lambda: host.owner, claim.id, claim.root_id, claim.depth, version.organization_id, lambda: journal.position.node
+    )
+    with caused_by(cause), tracing.span(version.plan.file.name, claim.trace, run=claim.id, flow=claim.flow_id):
         if claim.position:
             outcome = walk.resume(history.live_steps(claim.id, position))
         else:
@@ -80,9 +86,20 @@ def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[],
     return change
 
 
+def _log(change: Change) -> None:
+    """Without the error, which may quote data that the log's readers should not see."""
+    claim, node = change.claim, None if change.succeeded or not change.reached else change.reached.node
+    facts = {"run": str(claim.id), "node": node, "flow": str(claim.flow_id), "status": change.status}
+    logger.info("Run %s is now %s.", claim.id, change.status, extra=facts)
+
+
+def _note_lost(claim: Claim, why: str) -> None:
+    logger.warning("Run %s is left to another worker: %s", claim.id, why, extra={"run": str(claim.id)})
+
+
 def _save(done: list[Change]) -> None:
     unsaved = [change for change in done if not change.saved]
     for change in commit(unsaved) if unsaved else ():
-        logger.warning("Run %s is left to another worker: its lease ran out, or it was cancelled.", change.claim.id)
+        _note_lost(change.claim, "its lease ran out, or it was cancelled.")
     for change in done:
         change.steps = ()  # a batch's steps must not all stay in memory

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 
 from django.db import IntegrityError, transaction
@@ -14,7 +14,7 @@ from automations.engine.records import Position, Step, Waiting
 from automations.errors import Error
 from automations.graph.plan import Node
 from automations.references.secrets import Revealed
-from automations.runs import changes, heartbeat, history
+from automations.runs import changes, heartbeat, history, tracing
 from automations.runs.claims import Claim
 from automations.runs.consequences import commit
 from automations.runs.database import bounded_transaction, lock_run
@@ -69,6 +69,9 @@ class RunHost:
         if refused:
             raise Interrupted("its lease ran out, or it was cancelled.")
         self.wait_is_saved = bool(waiting)
+
+    def watching(self, node: Node) -> AbstractContextManager[object]:
+        return tracing.span(node.name, type=node.type.name)
 
     def hold(self) -> None:
         lock_run(self._claim.id)

@@ -13,6 +13,7 @@ from automations.engine.pins import read_pins
 from automations.errors import Error
 from automations.graph.compiler import compile_flow
 from automations.graph.file import FlowSettings
+from automations.graph.issues import InvalidFlow, Issues
 from automations.graph.plan import Plan
 from automations.models import Version
 from automations.references.scope import Scope
@@ -28,6 +29,7 @@ class Compiled:
     is_test: bool
     is_delivery: bool  # of an outgoing webhook
     pins: dict[str, StandIn]
+    issues: Issues | None = None  # why this process cannot run it. The plan then holds only the trigger
     # How many runs to claim at once, learnt from how long the last ones took.
     batch_size: int = 1
 
@@ -63,14 +65,25 @@ class Compiled:
 
 
 @lru_cache(maxsize=2_048)
-def compiled(version_id: UUID) -> Compiled:
-    """Raises InvalidFlow if this process cannot run the version, as when a node type has been removed."""
+def entrance(version_id: UUID) -> Compiled:
+    """Enough to start a run, even where a node type is missing. In a rolling deploy, another process has it."""
     columns = ("document", "pins", "number", "flow", "flow__organization", "flow__subscription")
-    document, pins, number, flow_id, organization_id, hook = Version.objects.values_list(*columns).get(pk=version_id)
-    plan = compile_flow(values.decode(document), config())
-    return Compiled(
-        plan, flow_id, organization_id, number is None, hook is not None, read_pins(plan, values.decode(pins))
-    )
+    text, pinned, number, flow_id, organization_id, hook = Version.objects.values_list(*columns).get(pk=version_id)
+    document, pins, issues = values.decode(text), {}, None
+    try:
+        plan = compile_flow(document, config())
+        pins = read_pins(plan, values.decode(pinned))
+    except InvalidFlow as error:
+        triggers = [node for node in document["nodes"] if node["type"].startswith("trigger.")]
+        plan, issues = compile_flow(document | {"nodes": triggers, "edges": []}, config()), error.issues
+    return Compiled(plan, flow_id, organization_id, number is None, hook is not None, pins, issues)
+
+
+def compiled(version_id: UUID) -> Compiled:
+    """Raises InvalidFlow if this process cannot run the version."""
+    if (version := entrance(version_id)).issues:
+        raise InvalidFlow(version.issues)
+    return version
 
 
 def compiled_if_valid(version_id: UUID) -> Compiled | None:

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from automations.conf import config
-from automations.models import Notification, Receipt, Run, Signal, Step, Tally
+from automations.models import Notification, Receipt, Run, Signal, Step
 from automations.runs import clock, tallying
 from automations.runs.database import bounded_transaction, skipping_locked
 
@@ -68,7 +68,7 @@ def _expendable(runs: QuerySet[Run]) -> QuerySet[Run]:
 def prune_the_rest() -> None:
     unread = Receipt.objects.filter(signal=OuterRef("pk"), read=False)
     _in_batches(Signal.objects.filter(~Exists(unread), sent_at__lt=clock.after(-config().signal_hours * HOUR)))
-    _in_batches(Tally.objects.filter(hour__lt=tallying.hour_of(clock.now()) - tallying.KEEP_HOURS))
+    tallying.fold_old_hours()
     _in_batches(Notification.objects.filter(topic__gt="", created_at__lt=clock.after(-NOTICE_DAYS * DAY)))
 
 

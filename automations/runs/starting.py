@@ -14,10 +14,10 @@ from automations.errors import BacklogFull, Error
 from automations.events import cause
 from automations.events.types import RUN_FAILED
 from automations.models import Run
-from automations.runs import backlog, clock, lanes, wakeups
+from automations.runs import backlog, clock, lanes, tracing, wakeups
 from automations.runs.consequences import announce
 from automations.runs.database import write_turn
-from automations.runs.plans import Compiled, compiled
+from automations.runs.plans import Compiled, entrance
 from automations.values import Json
 
 
@@ -64,11 +64,13 @@ def enqueue(
         created_at=clock.in_database(),
         queued_at=clock.now(),
     )
+    with tracing.span(f"trigger {origin}", run=run.id, flow=target.flow_id):
+        run.trace = tracing.traceparent()
     if call:
         run.call, run.call_index, run.awaited = call
     is_delivery = False
     try:
-        version = compiled(target.version_id)
+        version = entrance(target.version_id)
         is_delivery = version.is_delivery
         if refuse_if_full:
             backlog.require_room(version)

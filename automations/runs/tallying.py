@@ -62,6 +62,17 @@ def tally() -> bool:
     return reached < until
 
 
+def fold_old_hours() -> None:
+    """Into hour 0, as the totals that /metrics gives must never go down."""
+    old = Tally.objects.filter(hour__range=(1, hour_of(clock.now()) - KEEP_HOURS - 1))
+    for hour in old.values_list("hour", flat=True).distinct():
+        with bounded_transaction():
+            _MARK.select_for_update().first()  # one at a time
+            rows = old.filter(hour=hour)
+            _add([Tally(**row, hour=0) for row in rows.values("flow_id", "owner_id", *COUNTS)], 0)
+            rows.delete()
+
+
 def count(runs: QuerySet[Run], since: datetime, until: datetime) -> list[Tally]:
     """Within one hour. Tests do not count."""
     # A subquery, or SQLite would go flow by flow through all runs.

@@ -11,6 +11,8 @@ from typing import Any
 from celery import current_app
 from kombu import Connection
 
+from automations.conf import config
+
 logger = logging.getLogger(__name__)
 
 WORK_TASK, PING_TASK = "automations.work", "automations.ping"
@@ -33,9 +35,9 @@ def connect(app: Any) -> Connection:
     return connection
 
 
-def queue(app: Any) -> Any:
-    """The one to which the project's routes send our work."""
-    return app.amqp.router.route({}, WORK_TASK)["queue"]
+def queue(app: Any, name: str = "") -> Any:
+    """Without a name, the one to which the project's routes send our work."""
+    return app.amqp.queues[name] if name else app.amqp.router.route({}, WORK_TASK)["queue"]
 
 
 class _Sender:
@@ -72,8 +74,15 @@ class _Sender:
 
     def _publish(self, regardless: bool) -> None:
         connection = self._connection = self._connection or connect(self._app)
-        if regardless or queue(self._app)(connection.default_channel).queue_declare().message_count < MAX_UNREAD:
-            self._app.send_task(WORK_TASK, connection=connection, retry=False, ignore_result=True)
+        # Whoever wakes does not know whose turn it is, so each queue gets a message.
+        for name in ("", *config().queues):
+            target = queue(self._app, name)
+            is_read = regardless and not name  # a tick has just come through it
+            if is_read or target(connection.default_channel).queue_declare().message_count < MAX_UNREAD:
+                arguments = [name] if name else []
+                self._app.send_task(
+                    WORK_TASK, arguments, queue=target, connection=connection, retry=False, ignore_result=True
+                )
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

@@ -5,7 +5,7 @@ from datetime import datetime
 from time import monotonic
 from uuid import UUID
 
-from automations.runs import claims, clock
+from automations.runs import claims, clock, routing
 from automations.runs.changes import Change
 from automations.runs.chores import do_chores
 from automations.runs.claims import NO_FLOW, Head
@@ -29,8 +29,9 @@ _last_served = NO_FLOW
 
 
 class Slice:
-    def __init__(self, slots: Slots) -> None:
+    def __init__(self, slots: Slots, queue: str = "") -> None:
         self._slots = slots
+        self._queue = queue
         self._ends = monotonic() + SLICE_SECONDS
         self._called_help = False
         self._come_back_at: datetime | None = None
@@ -45,21 +46,25 @@ class Slice:
 
     def _serve_next_flow(self) -> bool:
         _do_overdue_chores()
-        after, passed_over = _last_served, set[UUID]()
-        while head := claims.peek(after):
-            if head.flow_id in passed_over or self._slots.full:
-                # There is work, but not for this worker. The next message may reach one with room.
-                wake(TURNED_AWAY_SECONDS)
-                break
-            if self._serve(head):
-                return True
+        after, passed_over, turned_away = _last_served, set[UUID](), False
+        while (head := claims.peek(after)) and head.flow_id not in passed_over:
+            version = compiled_if_valid(head.version_id)
+            if not version or routing.queue_of(version) == self._queue:
+                if not self._slots.full and self._serve(head, version):
+                    return True
+                turned_away = True
+                if self._slots.full:
+                    break
             after = head.flow_id
             passed_over.add(after)
+        if head and turned_away:  # the next message may reach a worker that can
+            wake(TURNED_AWAY_SECONDS)
         return False
 
-    def _serve(self, head: Head) -> bool:
+    def _serve(self, head: Head, version: Compiled | None) -> bool:
         global _last_served
-        version = _if_batchable(head.version_id)
+        if not version and routing.is_left_to_others(head):
+            return False
         most = version.batch_size if version else 1
         with self._slots.take(head.flow_id, never_waits=most > 1, suspect=head.losses > 1) as granted:
             if not (granted and (claimed := claims.claim(head, most))):
@@ -73,7 +78,7 @@ class Slice:
                 done = execute(claimed, lambda: stopping.is_set() or monotonic() > started + 4 * BATCH_SECONDS)
             else:
                 done = execute(claimed, lambda: self._should_yield(head.flow_id))
-        if version:
+        if version and version.plan.is_pure and not version.settings.has_gates:
             fitting = int(len(claimed) * BATCH_SECONDS / max(monotonic() - started, 1e-6))
             version.batch_size = max(min(fitting, most * 4, MAX_BATCH), 1)
         for change in done:
@@ -94,11 +99,6 @@ class Slice:
         longest = SHORT_DELAY_SECONDS if change.status == "waiting" else MAX_COUNTDOWN_SECONDS
         if change.due_at and change.due_at <= clock.after(longest):
             self._come_back_at = min(change.due_at, self._come_back_at or change.due_at)
-
-
-def _if_batchable(version_id: UUID) -> Compiled | None:
-    version = compiled_if_valid(version_id)
-    return version if version and version.plan.is_pure and not version.settings.has_gates else None
 
 
 def _do_overdue_chores() -> None:

@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from automations.errors import Error
-from automations.runs.plans import compiled
+from automations.runs.plans import entrance
 from automations.runs.starting import Target, enqueue
 from automations.values import Json, to_text
 
@@ -12,7 +12,7 @@ def fire(
     target: Target, payload: Json, origin: str, *, actor_id: object = None, key: str = "", refuse_if_full: bool = False
 ) -> UUID | None:
     """The run's id, or None if the trigger's `when` turned the payload down."""
-    version, error = compiled(target.version_id), None
+    version, error = entrance(target.version_id), None
     key = key and f"sender:{key}"
     try:
         if not version.hears(payload):

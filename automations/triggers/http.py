@@ -14,7 +14,7 @@ from automations.errors import Error, NotFound, Unauthenticated
 from automations.graph.fields import Filter, OnTrigger, SecretName
 from automations.models import Webhook
 from automations.runs import clock
-from automations.runs.plans import compiled
+from automations.runs.plans import entrance
 from automations.runs.starting import Target
 from automations.triggers import bodies, signatures
 from automations.triggers.answers import RESPOND
@@ -103,7 +103,7 @@ class Received(NamedTuple):
 
 def receive(request: HttpRequest, path: str) -> Received:
     webhook, target = _find(path.rstrip("/"))
-    version = compiled(target.version_id)
+    version = entrance(target.version_id)
     settings = version.plan.trigger_settings
     assert isinstance(settings, WebhookSettings)
     if request.method not in settings.methods:

@@ -15,7 +15,7 @@ from automations.models import Listener
 from automations.records.sources import Reach
 from automations.runs import clock
 from automations.runs.database import write_turn
-from automations.runs.plans import compiled
+from automations.runs.plans import entrance
 from automations.runs.starting import Target, enqueue
 from automations.triggers.firing import fire
 from automations.values import Json
@@ -30,14 +30,14 @@ class Listening:
 
     @property
     def settings(self) -> Any:
-        return compiled(self.target.version_id).plan.trigger_settings
+        return entrance(self.target.version_id).plan.trigger_settings
 
     def reach(self) -> Reach:
         owner = rules.run_owner(self.target.owner_id, self.organization_id)
         return Reach(owner, organization_by_id(self.organization_id))
 
     def fire(self, name: str, payload: Json, actor_id: object = None) -> bool:
-        if compiled(self.target.version_id).is_delivery:
+        if entrance(self.target.version_id).is_delivery:
             payload = {"type": name, "timestamp": clock.now(), "data": payload}
         return fire(self.target, payload, name, actor_id=actor_id) is not None
 

@@ -67,8 +67,9 @@ def up(
     if settings.EMBEDDED:
         processes.run_embedded(listener, slots)
     else:
+        worker = ["worker", *_queue_options(processes.all_queues())]
         # The socket is passed on, so that requests wait for the web server instead of being refused.
-        processes.supervise([["web", "--socket", str(listener.fileno())], ["worker"], ["beat"]], listener)
+        processes.supervise([["web", "--socket", str(listener.fileno())], worker, ["beat"]], listener)
 
 
 @app.command("desktop")
@@ -110,15 +111,22 @@ def web(
 def worker(
     count: Processes = PROCESSES,
     slots: Annotated[int | None, typer.Option(min=1, help=f"Runs at once in each process ({SERVER_SLOTS}).")] = None,
+    queue: Annotated[list[str] | None, typer.Option(help="In place of the usual one, which is `automations`.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Execute runs."""
     slots = slots or config().slots or SERVER_SLOTS
+    if unknown := set(queue or ()) - set(processes.all_queues()):
+        raise NotFound(f'AUTOMATIONS_QUEUES does not list the queue "{min(unknown)}".')
     _announce("worker", as_json)
     if count == 1:
-        processes.run_worker(slots)
+        processes.run_worker(slots, queue)
     else:
-        processes.supervise([["worker", "--processes", "1", "--slots", str(slots)]] * count)
+        processes.supervise([["worker", "--processes", "1", "--slots", str(slots), *_queue_options(queue)]] * count)
+
+
+def _queue_options(queues: list[str] | None) -> list[str]:
+    return [f"--queue={name}" for name in queues or ()]
 
 
 @app.command()
@@ -132,6 +140,13 @@ def beat(as_json: AsJson = False) -> None:
 def migrate(as_json: AsJson = False) -> None:
     """Create or upgrade the database."""
     return print_json({"migrated": True}) if as_json else say("The database is up to date.")
+
+
+@app.command("sign-in")
+def sign_in(as_json: AsJson = False) -> None:
+    """Print a link that signs the administrator in, once."""
+    link = config().base_url.rstrip("/") + sign_in_path(acting_user())
+    return print_json({"sign_in": link}) if as_json else say(link)
 
 
 def _announce(role: str, as_json: bool) -> None:

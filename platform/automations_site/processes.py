@@ -51,7 +51,7 @@ def run_embedded(listener: socket.socket, slots: int) -> None:
     app.loader.import_default_modules()
     beat = Service(app, scheduler_cls=app.conf.beat_scheduler)
     threading.Thread(target=beat.start, name="beat", daemon=True).start()
-    run_worker(slots)
+    run_worker(slots, all_queues())
 
 
 def run_web(address: str, processes: int, threads: int) -> None:
@@ -66,10 +66,11 @@ def run_web(address: str, processes: int, threads: int) -> None:
     os.execv(sys.executable, [sys.executable, "-m", "gunicorn", *options, "automations_site.wsgi"])
 
 
-def run_worker(slots: int) -> None:
+def run_worker(slots: int, queues: list[str] | None) -> None:
     configure(AUTOMATIONS_SLOTS=slots)
     worker = app.Worker(
         hostname=f"automations-{os.getpid()}@{socket.gethostname()}",
+        queues=queues or [app.conf.task_default_queue],
         pool_cls="threads",
         # One thread more than there are slots, so that a tick never waits behind slow runs.
         concurrency=slots + 1,
@@ -82,6 +83,10 @@ def run_worker(slots: int) -> None:
     worker.start()
     # To Celery, being stopped by Ctrl-C is a failure.
     raise SystemExit(0 if stopping.is_set() else worker.exitcode)
+
+
+def all_queues() -> list[str]:
+    return [app.conf.task_default_queue, *config().queues]
 
 
 def run_beat() -> None:

@@ -1,6 +1,7 @@
 """Settings, from the environment. With DATABASE_URL and REDIS_URL this is the server profile."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ for _name in ("AUTOMATIONS_DATA", "AUTOMATIONS_TOKEN"):  # these are no Django s
 AUTOMATIONS_BASE_URL = env("AUTOMATIONS_BASE_URL", default="") or folder.last_address()
 AUTOMATIONS_MAX_BACKLOG = env("AUTOMATIONS_MAX_BACKLOG", default=1_000 if EMBEDDED else 100_000)
 AUTOMATIONS_SEND_EMAIL = env("AUTOMATIONS_SEND_EMAIL", default=bool(env("EMAIL_URL", default="")))
+AUTOMATIONS_TRACING = env("AUTOMATIONS_TRACING", default=bool(env("OTEL_EXPORTER_OTLP_ENDPOINT", default="")))
 
 if env("EMAIL_URL", default=""):
     globals().update(env.email_url("EMAIL_URL"))
@@ -35,7 +37,11 @@ SECRET_KEY = env("SECRET_KEY", default="") or folder.secret_key()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", urlsplit(AUTOMATIONS_BASE_URL).hostname]
 ALLOWED_HOSTS += env.list("ALLOWED_HOSTS", default=[])
 CSRF_TRUSTED_ORIGINS = ["://".join(urlsplit(AUTOMATIONS_BASE_URL)[:2])]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = AUTOMATIONS_BASE_URL.startswith("https:")
+if AUTOMATIONS_BASE_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    SECURE_HSTS_SECONDS = 30 * 24 * 3600
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # we never speak TLS ourselves
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]  # browsers' preload list is for the domain's owner to join
 SESSION_COOKIE_NAME = "automations_session"  # cookies ignore the port, and other projects run on localhost too
 PASSWORD_RESET_TIMEOUT = 24 * 3600  # also how long a sign-in link lasts
 
@@ -54,6 +60,8 @@ if EMBEDDED:
 else:
     database = env.db_url("DATABASE_URL")
     database["OPTIONS"] = {"connect_timeout": 10, "prepare_threshold": 2, **database.get("OPTIONS", {})}
+    if env.bool("DATABASE_POOLER", default=False):  # each transaction may get another connection
+        database["DISABLE_SERVER_SIDE_CURSORS"], database["OPTIONS"]["prepare_threshold"] = True, None
 DATABASES = {"default": {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
 CELERY_BROKER_URL = "memory://localhost/" if EMBEDDED else env("REDIS_URL")
@@ -73,6 +81,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 INSTALLED_APPS = [
     "automations",
     "automations_site.apps.AdminConfig",
+    "axes",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -95,6 +104,7 @@ MIDDLEWARE = [
     "automations.actor_middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 TEMPLATES = [
     {
@@ -114,6 +124,11 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_FAILURE_LIMIT, AXES_COOLOFF_TIME = 5, timedelta(minutes=10)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # behind a proxy, everyone has the same address
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "automations:inbox"
 ROOT_URLCONF = "automations_site.urls"
@@ -134,8 +149,23 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"run": {"()": "automations.RunFilter"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "fmt": "%(levelname)s %(name)s %(message)s",
+            "timestamp": True,
+        },
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "filters": ["run"],
+            "formatter": env("LOG_FORMAT", default="plain").lower(),
+        }
+    },
     "root": {"handlers": ["stderr"], "level": env("LOG_LEVEL", default="WARNING").upper()},
-    "loggers": {"waitress.queue": {"level": "ERROR"}},
+    # Celery would note each tick and wake-up.
+    "loggers": {"waitress.queue": {"level": "ERROR"}, "celery": {"level": "WARNING"}, "axes": {"level": "WARNING"}},
 }

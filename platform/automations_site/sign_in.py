@@ -1,5 +1,6 @@
 """The one-time link that `up` prints, so that nobody needs a default password."""
 
+from django.conf import settings
 from django.contrib.auth import get_user_model, login
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.http import HttpRequest, HttpResponse, HttpResponseForbidden
@@ -26,7 +27,7 @@ def sign_in_path(user: User) -> str:
 def sign_in(request: HttpRequest, user_id: int, token: str) -> HttpResponse:
     user = get_user_model().objects.filter(pk=user_id, is_active=True).first()
     if user and _Tokens().check_token(user, token):
-        login(request, user)
+        login(request, user, settings.AUTHENTICATION_BACKENDS[-1])
     elif not request.user.is_authenticated:
-        return HttpResponseForbidden("This link is used up. `automations up` prints a new one.", "text/plain")
+        return HttpResponseForbidden("This link is used up. `automations sign-in` prints a new one.", "text/plain")
     return redirect("admin:automations_flow_changelist")

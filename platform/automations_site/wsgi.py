@@ -1,3 +1,23 @@
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 
-application = get_wsgi_application()
+_FOR_MACHINES = ("/webhook/", "/healthz", "/metrics", "/cron/")
+
+
+def _without_middleware() -> WSGIHandler:
+    """Sessions and the like are of no use to machines, and a health check knows neither our host name nor TLS."""
+    usual, settings.MIDDLEWARE = settings.MIDDLEWARE, []
+    handler = WSGIHandler()
+    settings.MIDDLEWARE = usual
+    return handler
+
+
+_pages, _bare = get_wsgi_application(), _without_middleware()
+
+
+def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    return (_bare if environ["PATH_INFO"].startswith(_FOR_MACHINES) else _pages)(environ, start_response)

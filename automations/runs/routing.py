@@ -1,0 +1,31 @@
+"""Which workers serve a flow: those that read its queue, and know all of its node types."""
+
+import logging
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from automations.conf import config
+from automations.models import Run
+from automations.models.runs import READY
+from automations.runs import clock
+from automations.runs.claims import Head
+from automations.runs.plans import Compiled
+
+logger = logging.getLogger(__name__)
+
+_unable_since: dict[UUID, datetime] = {}
+
+
+def queue_of(version: Compiled) -> str:
+    """Empty for the usual one, which also takes over from a queue that is no longer listed."""
+    queue = version.settings.queue
+    return queue if queue and queue in config().queues else ""
+
+
+def is_left_to_others(head: Head) -> bool:
+    """For a version that this process cannot run. If nobody else can either, it is time for its runs to fail."""
+    if head.version_id not in _unable_since:
+        logger.warning("This worker cannot run flow %s, and leaves it to the others.", head.flow_id)
+    since = _unable_since.setdefault(head.version_id, clock.now())
+    long_ago = clock.now() - timedelta(seconds=config().deploy_seconds)
+    return since > long_ago or not Run.objects.filter(READY, flow=head.flow_id, queued_at__lt=long_ago).exists()
