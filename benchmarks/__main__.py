@@ -1,66 +1,85 @@
-"""Runs each workload on both sides in turn, and prints medians, spreads and ratios."""
+"""Runs each workload on every side in turn, and prints medians, spreads and ratios."""
 
+import shutil
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from benchmarks import chart
 from benchmarks.dbos_side import Dbos
+from benchmarks.n8n_side import N8n
 from benchmarks.ours import Ours
-from benchmarks.workloads import BACKLOG, COMMITTED, LOOP, Workload
+from benchmarks.side import Side
+from benchmarks.traffic import start_slow_api
+from benchmarks.workloads import WORKLOADS
 from devtools.servers import Postgres, Redis
 
-WARM_UP_RUNS = 200
 TUNING_RUNS = 600
-DBOS_THREADS = (8, 16, 32)
 
-Times = dict[Workload, list[float]]
+Found = dict[str, dict[str, list[float]]]  # by workload and side
 
 
 def main(
-    runs: Annotated[int, typer.Option(help="The size of a backlog.")] = 3_000,
+    runs: Annotated[int, typer.Option(help="How many runs make a load. D has half as many.")] = 2_000,
     rounds: Annotated[int, typer.Option(help="How often each side runs each workload.")] = 3,
+    only: Annotated[str, typer.Option(help="The workloads' letters.")] = "".join(WORKLOADS),
+    peers: Annotated[bool, typer.Option(help="Whether DBOS and, if it is on the PATH, n8n take part.")] = True,
+    picture: Annotated[Path | None, typer.Option(help="Where to save a chart, as SVG.")] = None,
 ) -> None:
-    our_times: Times = defaultdict(list)
-    dbos_times: Times = defaultdict(list)
-    with Postgres() as postgres, Redis() as redis, tempfile.TemporaryDirectory() as folder:
-        ours = Ours(postgres.create("ours"), redis.url(), Path(folder))
-        dbos = Dbos(postgres.create("dbos"), Path(folder))
-        threads = min(DBOS_THREADS, key=lambda count: _try_threads(dbos, count))
-        print(f"DBOS is fastest with {threads} threads in each of 2 processes.\n")
+    found: Found = {name: defaultdict(list) for name in WORKLOADS}
+    with Postgres() as postgres, Redis() as redis, tempfile.TemporaryDirectory() as name:
+        folder, slow_api = Path(name), start_slow_api()
+        sides: list[Side] = [Ours(postgres.create("ours"), redis, folder, slow_api)]
+        if peers:
+            sides.append(Dbos(postgres.create("dbos"), folder, slow_api))
+        if peers and shutil.which("n8n"):
+            sides.append(N8n(postgres.create("n8n"), folder, slow_api))
+        fastest = {side: _fastest_setting(side) for side in sides}
         for _ in range(rounds):
-            with ours.serving():
-                for workload in (BACKLOG, COMMITTED):
-                    ours.backlog(workload.name, WARM_UP_RUNS)
-                    our_times[workload].append(ours.backlog(workload.name, runs))
-                our_times[LOOP].append(ours.loop())
-            with dbos.serving(threads):
-                dbos.backlog(WARM_UP_RUNS)
-                dbos_times[BACKLOG].append(dbos.backlog(runs))
-                dbos_times[LOOP].append(dbos.loop())
-    # DBOS commits every step, so both backlogs are the same work to it.
-    dbos_times[COMMITTED] = dbos_times[BACKLOG]
-
-    print("| Workload | Ours | DBOS | Ratio | Must | Aim |\n|---|---|---|---|---|---|")
-    ratios = {each: median(dbos_times[each]) / median(our_times[each]) for each in our_times}
-    for each, ratio in ratios.items():
-        sides = " | ".join(_spread(times[each], None if each is LOOP else runs) for times in (our_times, dbos_times))
-        print(f"| {each.name}. {each.title} | {sides} | {ratio:.1f}x | {each.must:g}x | {each.aim:g}x |")
-    raise typer.Exit(any(ratio < each.must for each, ratio in ratios.items()))
+            for side, setting in fastest.items():
+                with side.serving(setting):
+                    for workload, figure in side.figures(runs, only):
+                        found[workload][side.name].append(figure)
+    if picture:
+        picture.write_text(chart.draw(found))
+    raise typer.Exit(not _report({name: found[name] for name in only}, [side.name for side in sides]))
 
 
-def _try_threads(dbos: Dbos, threads: int) -> float:
-    with dbos.serving(threads):
-        dbos.backlog(WARM_UP_RUNS)
-        return dbos.backlog(TUNING_RUNS)
+def _fastest_setting(side: Side) -> Any:
+    def rate(setting: Any) -> float:
+        with side.serving(setting):
+            return side.trial(TUNING_RUNS)
+
+    if not side.settings:
+        return None
+    rates = {setting: round(rate(setting)) for setting in side.settings}
+    print(f"{side.name}, in runs/s by setting: {rates}\n", flush=True)
+    return max(rates, key=rates.__getitem__)
 
 
-def _spread(seconds: list[float], runs: int | None) -> str:
-    figures, unit = ([runs / each for each in seconds], "runs/s") if runs else ([1000 * s for s in seconds], "ms")
-    return f"{median(figures):,.0f} {unit} ({min(figures):,.0f} to {max(figures):,.0f})"
+def _report(found: Found, sides: list[str]) -> bool:
+    """Whether every "must" holds."""
+    print(f"| Workload | {' | '.join(sides)} | Must | Aim |\n|{'---|' * (len(sides) + 3)}")
+    holds = True
+    for name, figures in found.items():
+        workload, cells = WORKLOADS[name], dict.fromkeys(sides, "")
+        for side, each in figures.items():
+            cells[side] = f"{_number(median(each))} ({_number(min(each))} to {_number(max(each))})"
+            if side != Ours.name:
+                ratio = workload.ratio(median(figures[Ours.name]), median(each))
+                cells[side] += f" **{ratio:.1f}x**"
+                holds &= side != workload.peer or ratio >= workload.must
+        targets = f"{workload.must:g}x {workload.peer} | {workload.aim:g}x"
+        print(f"| {name}. {workload.title}, {workload.unit} | {' | '.join(cells.values())} | {targets} |")
+    return holds
+
+
+def _number(figure: float) -> str:
+    return f"{figure:,.{int(figure < 100)}f}"
 
 
 typer.run(main)

@@ -1,4 +1,4 @@
-"""DBOS's side: two worker processes on a queue that they poll every 10 ms."""
+"""DBOS's side: two processes, which poll a queue every 10 ms, and start a webhook's workflow at once."""
 
 import sys
 from collections.abc import Iterator
@@ -6,33 +6,56 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import psycopg
 from dbos import DBOSClient
 
 from benchmarks.dbos_worker import QUEUE, READY
+from benchmarks.side import Figures, Side
+from benchmarks.traffic import Hook
 from benchmarks.workloads import CHAIN_NODES, LOOP_ITEMS, LOOP_NODES, after_sets, expect, time_until_done
-from devtools.processes import Process, wait_for
+from devtools.processes import Process, free_port, wait_for
 
 _UNFINISHED = "SELECT 1 FROM dbos.workflow_status WHERE status IN ('ENQUEUED', 'PENDING')"
 
 
-class Dbos:
-    def __init__(self, database_url: str, folder: Path) -> None:
-        self._url, self._folder = database_url, folder
-        self._database = psycopg.connect(database_url, autocommit=True)
+class Dbos(Side):
+    name = "DBOS"
+    settings = [8, 16, 32]  # threads in each process
+    succeeded = "SELECT count(*) FROM dbos.workflow_status WHERE status = 'SUCCESS'"
+
+    def __init__(self, database_url: str, folder: Path, slow_api: str) -> None:
+        super().__init__(database_url, folder)
+        self._url, self._slow_api, self._port = database_url, slow_api, str(free_port())
+        self.hooks = {name: Hook(f"http://127.0.0.1:{self._port}/{name}") for name in ("chain", "calls")}
 
     @contextmanager
-    def serving(self, threads: int) -> Iterator[None]:
+    def serving(self, setting: Any = None) -> Iterator[None]:
+        self.processes = []
         with ExitStack() as stack:
             for name in ("first", "second"):
-                log = self._folder / f"dbos-{name}.log"
-                log.unlink(missing_ok=True)
-                command = [sys.executable, "-m", "benchmarks.dbos_worker", self._url, str(threads), name]
-                stack.enter_context(Process(command, log))
-                wait_for(lambda: READY in log.read_text(), "DBOS to start")  # noqa: B023
+                (log := self.folder / f"dbos-{name}.log").unlink(missing_ok=True)
+                arguments = [self._url, str(setting), name, self._port, self._slow_api]
+                self.processes.append(
+                    stack.enter_context(Process([sys.executable, "-m", "benchmarks.dbos_worker", *arguments], log))
+                )
+                wait_for(lambda: READY in log.read_text(), "DBOS to start")
             self._client = DBOSClient(system_database_url=self._url)
             stack.callback(self._client.destroy)
             yield
+
+    def clear(self) -> None:
+        self.database.execute("TRUNCATE dbos.workflow_status, dbos.operation_outputs CASCADE")
+
+    def results(self) -> list[tuple[Any, int]]:
+        steps = dict(self.database.execute("SELECT workflow_uuid, count(*) FROM dbos.operation_outputs GROUP BY 1"))
+        return [(each.output, steps[each.workflow_id]) for each in self._client.list_workflows(status="SUCCESS")]
+
+    def trial(self, runs: int) -> float:
+        self.backlog(runs // 4)
+        return runs / self.backlog(runs)
+
+    def own_figures(self, runs: int) -> Figures:
+        rate = runs / self.backlog(runs)
+        yield from [("B", rate), ("C", rate), ("F", 1000 * self.loop())]  # it commits every step, so B and C are one
 
     def backlog(self, runs: int) -> float:
         outputs = [after_sets(n, CHAIN_NODES) for n in range(runs)]
@@ -43,7 +66,7 @@ class Dbos:
         return self._time("loop", [[{"n": n} for n in range(LOOP_ITEMS)]], [output], LOOP_ITEMS * LOOP_NODES)
 
     def _time(self, workflow: str, inputs: list[Any], outputs: list[Any], steps: int) -> float:
-        self._database.execute("TRUNCATE dbos.workflow_status, dbos.operation_outputs CASCADE")
+        self.clear()
         # On a queue that nobody serves, and then moved, so that the workers see the whole backlog at once.
         ids = [
             self._client.enqueue(
@@ -51,11 +74,8 @@ class Dbos:
             ).workflow_id
             for each in inputs
         ]
-        self._database.execute("UPDATE dbos.workflow_status SET queue_name = %s", [QUEUE])
-        seconds = time_until_done(self._database, _UNFINISHED, "workflow_uuid", ids[-1])
+        self.database.execute("UPDATE dbos.workflow_status SET queue_name = %s", [QUEUE])
+        seconds = time_until_done(self.database, _UNFINISHED, "workflow_uuid", ids[-1])
 
-        found = {each.workflow_id: each.output for each in self._client.list_workflows(status="SUCCESS")}
-        expect([found.get(each) for each in ids], outputs, "outputs")
-        recorded = self._database.execute("SELECT count(*) FROM dbos.operation_outputs").fetchone()
-        expect(recorded, (len(ids) * steps,), "number of steps")
+        expect(sorted(self.results(), key=str), sorted(((each, steps) for each in outputs), key=str), "results")
         return seconds

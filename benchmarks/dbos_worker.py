@@ -1,15 +1,19 @@
-"""A DBOS worker process. Usage: python -m benchmarks.dbos_worker DATABASE_URL THREADS NAME"""
+"""A DBOS worker process. Usage: python -m benchmarks.dbos_worker DATABASE_URL THREADS NAME PORT SLOW_API"""
 
+import json
 import sys
-import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from dbos import DBOS
+from urllib3 import PoolManager
 
-from benchmarks.workloads import CHAIN_NODES, LOOP_NODES
+from benchmarks.workloads import CALLS, CHAIN_NODES, LOOP_NODES
 
 QUEUE = "bench"
 READY = "ready for work"
+
+_http = PoolManager(maxsize=64)
 
 
 @DBOS.step()
@@ -33,6 +37,32 @@ def loop(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [_sets(item, LOOP_NODES) for item in items]
 
 
+@DBOS.step()
+def call(item: dict[str, Any]) -> Any:
+    return _http.request("POST", sys.argv[5], json=item).json()
+
+
+@DBOS.workflow(name="calls")
+def calls(item: dict[str, Any]) -> dict[str, Any]:
+    for _ in range(CALLS):
+        item = call(item)
+    return item
+
+
+class Webhooks(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        DBOS.start_workflow(chain if self.path == "/chain" else calls, body)
+        self.wfile.write(b"HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n")
+
+
+class Server(ThreadingHTTPServer):
+    allow_reuse_port = True  # for both processes
+    request_queue_size = 128
+
+
 if __name__ == "__main__":
     url, threads = sys.argv[1], int(sys.argv[2])
     DBOS(
@@ -42,10 +72,12 @@ if __name__ == "__main__":
             "sys_db_pool_size": threads + 4,
             "application_version": "1",
             "executor_id": sys.argv[3],
+            "max_executor_threads": 64,
             "log_level": "WARNING",
         }
     )
     DBOS.launch()
     DBOS.register_queue(QUEUE, worker_concurrency=threads, polling_interval_sec=0.01)
+    server = Server(("127.0.0.1", int(sys.argv[4])), Webhooks)
     print(READY, flush=True)
-    threading.Event().wait()
+    server.serve_forever()

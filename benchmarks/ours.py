@@ -1,37 +1,41 @@
-"""Our side: `automations worker` and `automations beat`, with their default settings."""
+"""Our side: `automations web`, `worker` and `beat`, with their default settings."""
 
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import django
-import psycopg
 
-from benchmarks.workloads import CHAIN_NODES, LOOP_ITEMS, LOOP_NODES, after_sets, expect, time_until_done
-from devtools.processes import Process
+from benchmarks.side import Figures, Side
+from benchmarks.traffic import Hook
+from benchmarks.workloads import CALLS, CHAIN_NODES, LOOP_ITEMS, LOOP_NODES, after_sets, expect, time_until_done
+from devtools.processes import Process, free_port, is_listening, wait_for
+from devtools.servers import Redis
 
 # As two indexes have it, so that runs that wait cost the watching nothing.
 _UNFINISHED = """
     SELECT 1 FROM automations_run
     WHERE (status = 'running' OR status = 'pending' AND due_at IS NULL AND queued_at IS NOT NULL)
 """
+_RESULTS = """
+    SELECT output::json, (SELECT count(*) - 1 FROM automations_step WHERE run_id = run.id AND status = 'succeeded')
+    FROM automations_run run
+"""
+_BY_WEBHOOK = ("chain", "calls")
 _SET = {"values": {"n": "{{ add $json.n 1 }}", "text": "order {{ $json.n }}"}}
 
 
-def _flow(name: str, *types: str) -> dict[str, Any]:
-    nodes: list[dict[str, Any]] = [{"name": "start", "type": "trigger.manual"}]
-    for index, node_type in enumerate(types):
-        settings = {} if node_type == "core.for_each" else _SET
-        nodes.append({"name": f"node {index}", "type": node_type, "settings": settings})
-    return {
-        "name": name,
-        "nodes": nodes,
-        "edges": [{"from": a["name"], "to": b["name"]} for a, b in pairwise(nodes)],
-    }
+def _flow(name: str, *actions: tuple[str, dict[str, Any]]) -> dict[str, Any]:
+    trigger = ("trigger.http", {"path": name}) if name in _BY_WEBHOOK else ("trigger.manual", {})
+    nodes = [
+        {"name": f"node {index}", "type": kind, "settings": settings}
+        for index, (kind, settings) in enumerate([trigger, *actions])
+    ]
+    return {"name": name, "nodes": nodes, "edges": [{"from": a["name"], "to": b["name"]} for a, b in pairwise(nodes)]}
 
 
 def set_up_site(database_url: str, redis_url: str, folder: Path) -> None:
@@ -39,6 +43,7 @@ def set_up_site(database_url: str, redis_url: str, folder: Path) -> None:
     os.environ.update(
         DATABASE_URL=database_url,
         REDIS_URL=redis_url,
+        AUTOMATIONS_ALLOW_HOSTS="127.0.0.1",
         AUTOMATIONS_DATA=str(folder),
         DJANGO_SETTINGS_MODULE="automations_site.settings",
         EXTRA_APPS="benchmarks.bench_nodes",
@@ -49,33 +54,54 @@ def set_up_site(database_url: str, redis_url: str, folder: Path) -> None:
     prepare(upgrade=True)
 
 
-class Ours:
+class Ours(Side):
+    name = "Ours"
+    settings = []
     keeps_runs = False
+    succeeded = "SELECT count(*) FROM automations_run WHERE status = 'succeeded'"
 
-    def __init__(self, database_url: str, redis_url: str, folder: Path) -> None:
-        set_up_site(database_url, redis_url, folder)
+    def __init__(self, database_url: str, redis: Redis, folder: Path, slow_api: str = "http://127.0.0.1/") -> None:
+        super().__init__(database_url, folder)
+        set_up_site(database_url, redis.url(), folder)
         from automations.access.rules import choose_organization
         from automations.cli.options import acting_user
         from automations.flows.editing import import_flow
 
-        self._folder, self.user = folder, acting_user()
-        self.database = psycopg.connect(database_url, autocommit=True)
-        flows = [
-            _flow("B", *["core.set"] * CHAIN_NODES),
-            _flow("C", *["bench.committed_set"] * CHAIN_NODES),
-            _flow("F", "core.for_each", *["core.set"] * LOOP_NODES),
-        ]
-        organization = choose_organization(self.user)
-        self.flows = {flow["name"]: import_flow(self.user, flow, organization, publish=True).flow for flow in flows}
+        self.user, self.flows, self._redis, self._port = acting_user(), {}, redis, free_port()
+        bodies = ["{{ $json }}", *["{{ $json.body }}"] * (CALLS - 1)]
+        for flow in [
+            _flow("chain", *[("core.set", _SET)] * CHAIN_NODES),
+            _flow("calls", *(("http.request", {"url": slow_api, "method": "POST", "json": each}) for each in bodies)),
+            _flow("B", *[("core.set", _SET)] * CHAIN_NODES),
+            _flow("C", *[("bench.committed_set", _SET)] * CHAIN_NODES),
+            _flow("F", ("core.for_each", {}), *[("core.set", _SET)] * LOOP_NODES),
+        ]:
+            name, made = flow["name"], import_flow(self.user, flow, choose_organization(self.user), publish=True)
+            self.flows[name] = made.flow
+            self.hooks[name] = Hook(f"http://127.0.0.1:{self._port}/webhook/{name}", made.new_secret or "")
 
     @contextmanager
-    def serving(self) -> Iterator[None]:
-        program, log = [sys.executable, "-m", "automations_site"], self._folder / "ours.log"
-        with Process([*program, "worker"], log), Process([*program, "beat"], log):
+    def serving(self, setting: Any = None) -> Iterator[None]:
+        with ExitStack() as stack:
+            self.processes = [self._redis.process]
+            for role in (["worker"], ["beat"], ["web", "--port", str(self._port)]):
+                command = [sys.executable, "-m", "automations_site", *role]
+                self.processes.append(stack.enter_context(Process(command, self.folder / "ours.log")))
+            wait_for(lambda: is_listening(self._port), "the web server")
             yield
 
     def clear(self) -> None:
         self.database.execute("TRUNCATE automations_run, automations_step, automations_review CASCADE")
+
+    def results(self) -> list[tuple[Any, int]]:
+        runs = self.database.execute(_RESULTS)
+        return [(output.get("body", output), steps) for output, steps in runs]
+
+    def own_figures(self, runs: int) -> Figures:
+        for name in "BC":
+            self.backlog(name, runs // 8)
+            yield name, runs / self.backlog(name, runs)
+        yield "F", 1000 * self.loop()
 
     def backlog(self, name: str, runs: int) -> float:
         outputs = [after_sets(n, CHAIN_NODES) for n in range(runs)]

@@ -123,7 +123,7 @@ def beside_a_backlog(ours: Ours) -> bool:
 
 if __name__ == "__main__":
     with Postgres() as postgres, Redis() as redis, tempfile.TemporaryDirectory() as folder:
-        site = Ours(postgres.create("waiting"), redis.url(), Path(folder))
+        site = Ours(postgres.create("waiting"), redis, Path(folder))
         site.keeps_runs = True
         for kind, given in WAITS.items():
             _publish(site, kind, kind, given)

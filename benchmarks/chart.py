@@ -1,0 +1,27 @@
+"""The figures as bars, each workload on a scale of its own."""
+
+from statistics import median
+
+from benchmarks.workloads import WORKLOADS
+
+_COLOURS = {"Ours": "#1f7a8c", "DBOS": "#aab2bd", "n8n": "#aab2bd"}
+_WIDTH, _BAR, _LINE = 720, 540, 18
+
+
+def draw(found: dict[str, dict[str, list[float]]]) -> str:
+    parts, y = [], 0
+    for name, sides in found.items():
+        workload, medians = WORKLOADS[name], {side: median(each) for side, each in sides.items()}
+        better = "more" if workload.unit == "runs/s" else "less"
+        y += _LINE + 10
+        parts.append(f'<text x="12" y="{y}" font-weight="bold">{name}. {workload.title} ({better} is better)</text>')
+        for side, figure in medians.items():
+            y, length = y + _LINE, _BAR * figure / max(medians.values())
+            parts += [
+                f'<text x="12" y="{y}">{side}</text>',
+                f'<rect x="60" y="{y - 11}" width="{length:.0f}" height="13" fill="{_COLOURS[side]}"/>',
+                f'<text x="{66 + length:.0f}" y="{y}">{figure:,.0f} {workload.unit}</text>',
+            ]
+    size = f'width="{_WIDTH}" height="{y + _LINE}"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
+    return "\n".join([head, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])
