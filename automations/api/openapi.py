@@ -19,6 +19,12 @@ _PART_SCHEMAS = {
     "uuid": {"type": "string", "format": "uuid"},
 }
 _BINARY: Json = {"content": {"application/octet-stream": {}}}
+_ORGANIZATION: Json = {
+    "name": "organization",
+    "in": "query",
+    "description": "Its id, if several of yours have a flow of this name.",
+    "schema": {"type": "string"},
+}
 _ERRORS = {
     400: "The request or the flow is not valid.",
     401: "The token is missing, wrong or expired.",
@@ -70,6 +76,7 @@ def _operation(route: Route, schemas: dict[Any, Json], named: dict[str, Json]) -
         {"name": name, "in": "path", "required": True, "schema": _PART_SCHEMAS[kind]}
         for kind, name in _PART.findall(route.path)
     ]
+    parameters += [_ORGANIZATION] * route.names_flow
     for name, schema in model_of(route.query)["properties"].items() if route.query else ():
         # A query has no null, and no lists here.
         plain = next(each for each in schema.get("anyOf", [schema]) if each.get("type") != "null")

@@ -27,6 +27,11 @@ class Route:
     body: type | None  # a pydantic model, or bytes
     query: type[BaseModel] | None
 
+    @property
+    def names_flow(self) -> bool:
+        """By id or name, and so `?organization=` may be needed to say which."""
+        return self.path.startswith("flows/<str:flow>/")
+
 
 @dataclass
 class Answer:
@@ -53,6 +58,9 @@ class InOrganization(BaseModel):
     def organization_of(self, user: User) -> AnyOrganization:
         return rules.choose_organization(user, None if self.organization is None else str(self.organization))
 
+    def named_organization(self, user: User) -> AnyOrganization | None:
+        return None if self.organization is None else self.organization_of(user)
+
 
 class KeepingOld(BaseModel):
     keep_old_hours: float = Field(default=0, ge=0, le=720, description="Accept the old one this long too.")
@@ -60,6 +68,14 @@ class KeepingOld(BaseModel):
 
 class PagingIn(Paging, InOrganization):
     pass
+
+
+class PagingAcross(PagingIn):
+    organization: str | int | None = Field(default=None, description="Its id. Else all of yours.")
+
+    def within(self, user: User, rows: QuerySet[Any, Any], path: str) -> QuerySet[Any, Any]:
+        """`path` leads from a row to its organization."""
+        return rows if self.organization is None else rows.filter(**{path: self.organization_of(user)})
 
 
 ROUTES: list[Route] = []

@@ -17,11 +17,14 @@ def _view(routes: list[Route]) -> Any:
 
 # Fixed paths first, or "cancel" would be taken for a run's id.
 _PATHS = sorted(dict.fromkeys(route.path for route in _ROUTES), key=lambda text: "<" in text)
+_VIEWS = {text: _view([route for route in _ROUTES if route.path == text]) for text in _PATHS}
 
 urlpatterns = [
     path("schema/", docs.schema, name="api-schema"),
     path("docs/", docs.page, name="api-docs"),
     path("docs/<str:name>", docs.asset, name="api-docs-asset"),
-    *(path(text, _view([route for route in _ROUTES if route.path == text])) for text in _PATHS),
+    *(path(text, view) for text, view in _VIEWS.items()),
+    # Django would redirect to the slash, and clients follow that with a GET, which seems to succeed.
+    *(path(text.removesuffix("/"), view) for text, view in _VIEWS.items()),
     re_path(r"^[\s\S]*/\Z", _view([])),
 ]

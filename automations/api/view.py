@@ -18,6 +18,7 @@ from rest_framework.views import APIView
 
 from automations.access.backends import User
 from automations.access.credentials import token_user
+from automations.api.arguments import from_query
 from automations.api.responses import refuse, respond
 from automations.api.routing import Answer, Route, Rows
 from automations.conf import config
@@ -87,11 +88,7 @@ class View(APIView):
             raise NotFound("There is no such route. schema/ lists them.")
         if not (route := self.route):
             raise MethodNotAllowed(str(request.method))
-        if route.query:
-            given = request.query_params.items()
-            arguments["query"] = parse(
-                route.query, {name: each for name, each in given if each and name in route.query.model_fields}
-            )
+        arguments |= from_query(route, request, arguments)
         if route.body:
             raw = bodies.read(request._request)
             arguments["body"] = parse(route.body, bodies.parse_json(raw)) if issubclass(route.body, BaseModel) else raw

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from automations.access import notifications
 from automations.access.backends import User
 from automations.api import shapes
-from automations.api.routing import Paging, Rows, route
+from automations.api.routing import Paging, PagingAcross, Rows, route
 from automations.api.shapes import Page
 from automations.approvals import deciding, reading
 from automations.approvals.deciding import Decision
@@ -15,7 +15,7 @@ from automations.outcome import Outcome
 from automations.values import Json
 
 
-class Filters(Paging):
+class Filters(PagingAcross):
     status: Literal["pending", "approved", "rejected", "withdrawn", "all"] = "pending"
     flow: str | None = None
     run: UUID | None = None
@@ -25,7 +25,8 @@ class Filters(Paging):
 @route("GET", "approvals/", Page[shapes.Approval])
 def list_approvals(user: User, query: Filters) -> Rows:
     """Those that are asked of you, or by runs whose data you may see."""
-    return Rows(reading.list_approvals(user, **query.model_dump(exclude=set(Paging.model_fields))), reading.summary)
+    filters = query.model_dump(exclude=set(PagingAcross.model_fields))
+    return Rows(reading.list_approvals(user, organization=query.named_organization(user), **filters), reading.summary)
 
 
 @route("GET", "approvals/<str:approval>/", shapes.Approval)

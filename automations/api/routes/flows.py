@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from automations import values
 from automations.access.backends import User
 from automations.api import shapes
-from automations.api.routing import InOrganization, KeepingOld, Paging, PagingIn, Rows, route
+from automations.api.routing import InOrganization, KeepingOld, Paging, PagingAcross, Rows, route
 from automations.api.shapes import Page
 from automations.flows import editing, finding, publishing, versions, webhooks
 from automations.flows.finding import find_flow
@@ -20,10 +20,9 @@ def _state(user: User, flow: Flow, secret: str | None = None, **more: object) ->
 
 
 @route("GET", "flows/", Page[shapes.Flow])
-def list_flows(user: User, query: PagingIn) -> Rows:
+def list_flows(user: User, query: PagingAcross) -> Rows:
     """The flows that you may see."""
-    organization = None if query.organization is None else query.organization_of(user)
-    return Rows(finding.list_flows(user, organization), finding.summary)
+    return Rows(finding.list_flows(user, query.named_organization(user)), finding.summary)
 
 
 class NewFlow(InOrganization):

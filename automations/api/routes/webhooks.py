@@ -2,22 +2,23 @@ from uuid import UUID
 
 from automations.access.backends import User
 from automations.api import shapes
-from automations.api.routing import InOrganization, Paging, Rows, route
+from automations.api.routing import InOrganization, PagingAcross, Rows, route
 from automations.api.shapes import Page
 from automations.flows import subscriptions, webhooks
 from automations.values import Json
 
 
 @route("GET", "webhooks/", Page[shapes.Webhook])
-def list_webhooks(user: User, query: Paging) -> Rows:
+def list_webhooks(user: User, query: PagingAcross) -> Rows:
     """The addresses at which flows listen."""
-    return Rows(webhooks.list_webhooks(user), lambda row: {"flow": row.flow_id, "url": webhooks.url_of(row.path)})
+    rows = query.within(user, webhooks.list_webhooks(user), "flow__organization")
+    return Rows(rows, lambda row: {"flow": row.flow_id, "url": webhooks.url_of(row.path)})
 
 
 @route("GET", "subscriptions/", Page[shapes.Subscription])
-def list_subscriptions(user: User, query: Paging) -> Rows:
+def list_subscriptions(user: User, query: PagingAcross) -> Rows:
     """Outgoing webhooks. Their deliveries are the runs of the flow with the same id."""
-    return Rows(subscriptions.list_subscriptions(user), subscriptions.summary)
+    return Rows(query.within(user, subscriptions.list_subscriptions(user), "flow__organization"), subscriptions.summary)
 
 
 class Subscribing(InOrganization):
