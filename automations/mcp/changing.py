@@ -12,7 +12,7 @@ from automations.approvals.deciding import Decision
 from automations.errors import Invalid
 from automations.flows import editing, finding, publishing, running, webhooks
 from automations.mcp.compact import filled
-from automations.mcp.reading import File, FlowName, get_run
+from automations.mcp.reading import File, FlowName, Organization, get_run, named
 from automations.runs import control, reading, watching
 from automations.values import Json
 
@@ -21,11 +21,19 @@ def save_flow(
     user: User,
     file: File,
     revision: Annotated[int, Field(description="The draft's, from get_flow. 0 for a new flow.")] = 0,
-    organization: str | None = None,
+    flow: Annotated[str | None, Field(description="To edit or rename a flow: its id.")] = None,
+    organization: Organization = None,
 ) -> Json:
-    """Save a file as the draft of the flow with its name. What runs does not change until publish_flow."""
-    saved = editing.import_flow(user, file, rules.choose_organization(user, organization), revision=revision)
-    return filled(finding.summary(saved.flow) | saved.issues.report(), "owner")
+    """Save a file as the draft of `flow`, or else of the flow with its name. Nothing runs it until publish_flow."""
+    if flow is None:
+        within = named(user, organization) or rules.choose_organization(user)
+        saved = editing.import_flow(user, file, within, revision=revision)
+        found, issues = saved.flow, saved.issues
+    else:
+        issues = editing.save_draft(
+            user, found := finding.find_flow(user, flow, named(user, organization)), file, revision
+        )
+    return filled(finding.summary(found) | issues.report(), "owner")
 
 
 def publish_flow(user: User, flow: FlowName, revision: int) -> Json:

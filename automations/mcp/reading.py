@@ -6,7 +6,8 @@ from uuid import UUID
 
 from pydantic import Field
 
-from automations.access.backends import User
+from automations.access import members, rules
+from automations.access.backends import AnyOrganization, User, backend
 from automations.approvals import reading as approvals
 from automations.conf import config
 from automations.errors import Invalid
@@ -20,16 +21,22 @@ from automations.runs import reading as runs
 from automations.values import Json, decode
 
 FlowName = Annotated[str, Field(description="A flow's name or id.")]
+Organization = Annotated[str | int | None, Field(description="An id from list_organizations.")]
 File = dict[str, Any]
 Limit = Annotated[int, Field(ge=1, le=200)]
 Offset = Annotated[int, Field(ge=0, le=10**9)]
 SHORT, LONG = 300, 20_000
 
 
+def named(user: User, organization: Organization) -> AnyOrganization | None:
+    return None if organization is None else rules.choose_organization(user, str(organization))
+
+
 def list_node_types(user: User, search: str = "") -> Json:
     """The node types, with one line on each."""
+    words = search.lower().split()
     lines = {each["name"]: each["description"] for each in catalog.node_types()}
-    return {name: text for name, text in lines.items() if search.lower() in f"{name} {text}".lower()}
+    return {name: text for name, text in lines.items() if all(word in f"{name} {text}".lower() for word in words)}
 
 
 def describe_node_type(user: User, name: str) -> Json:
@@ -43,9 +50,20 @@ def describe_node_type(user: User, name: str) -> Json:
     )
 
 
-def list_flows(user: User, search: str = "", limit: Limit = 50, offset: Offset = 0) -> Json:
+def list_organizations(user: User) -> Json:
+    """Yours. Each flow belongs to one, and its name is unique only there."""
+    return [members.describe_organization(each) for each in backend().organizations(user)]
+
+
+def list_flows(
+    user: User, search: str = "", organization: Organization = None, limit: Limit = 50, offset: Offset = 0
+) -> Json:
     """Flows by name. One without a version is not published."""
-    flows = finding.list_flows(user).filter(name__icontains=search.replace("\0", "")).order_by("name", "id")
+    flows = (
+        finding.list_flows(user, named(user, organization))
+        .filter(name__icontains=search.replace("\0", ""))
+        .order_by("name", "id")
+    )
     return [filled(finding.summary(flow), "owner") for flow in flows[offset : offset + limit]]
 
 
@@ -138,6 +156,7 @@ def list_approvals(
 TOOLS: list[Callable[..., Json]] = [
     list_node_types,
     describe_node_type,
+    list_organizations,
     list_flows,
     get_flow,
     validate_flow,

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import urlsplit
 
 from anyio import to_thread
 from django.db import connections
@@ -12,7 +13,7 @@ from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import AccessToken
 from mcp.server.auth.settings import AuthSettings
 from mcp.server.mcpserver import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 from automations import values
@@ -21,7 +22,10 @@ from automations.access.credentials import token_user
 from automations.conf import config
 from automations.errors import Error, Unauthenticated
 from automations.mcp import changing, reading
-from automations.mcp.guide import GUIDE, NEXT_STEPS
+from automations.mcp.guide import GUIDE, READ_ONLY
+from automations.mcp.refusing import StrictServer, refusal
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def serve_stdio(token: str, *, allow_mutations: bool) -> None:
@@ -37,10 +41,25 @@ def serve_http(host: str, port: int, *, allow_mutations: bool) -> None:
         {"issuer_url": config().base_url or "http://localhost", "resource_server_url": None}
     )
     server = _server(token, allow_mutations, token_verifier=_Verifier(), auth=auth)
-    most = config().max_body_bytes
     server.run(
-        "streamable-http", host=host, port=port, stateless_http=True, json_response=True, max_request_body_size=most
+        "streamable-http",
+        host=host,
+        port=port,
+        stateless_http=True,
+        json_response=True,
+        max_request_body_size=config().max_body_bytes,
+        transport_security=_local_or_proxied() if host in _LOOPBACK else None,
     )
+
+
+def _local_or_proxied() -> TransportSecuritySettings:
+    """The SDK's guard against DNS rebinding, which by itself would refuse a proxy that passes our public name on."""
+    names = [
+        f"[{name}]" if ":" in name else name for name in (*_LOOPBACK, urlsplit(config().base_url).hostname) if name
+    ]
+    hosts = [name + port for name in names for port in ("", ":*")]
+    origins = [f"{scheme}://{each}" for each in hosts for scheme in ("http", "https")]
+    return TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
 
 
 class _Verifier:
@@ -53,8 +72,8 @@ class _Verifier:
 
 
 def _server(token: Callable[[], str], allow_mutations: bool, **options: Any) -> MCPServer[None]:
-    closing_words = "" if allow_mutations else "\nThis server is read-only. Its operator can add --allow-mutations."
-    server: MCPServer[None] = MCPServer(
+    closing_words = "" if allow_mutations else f"\n{READ_ONLY}"
+    server = StrictServer(
         "automations",
         instructions=GUIDE + closing_words,
         version=version("django-celery-automations"),
@@ -75,10 +94,11 @@ def _as_user(tool: Callable[..., object], token: Callable[[], str], writes: bool
     @wraps(tool)
     def call(**arguments: object) -> str:
         try:
+            for name, given in arguments.items():  # the SDK lets through what could be stored and never read, like NaN
+                values.admit(given, config(), "max_body_bytes", name)
             return values.encode(_closing(lambda: tool(_user(token(), writes), **arguments)))
         except Error as error:
-            advice = {"next": NEXT_STEPS[error.code]} if error.code in NEXT_STEPS else {}
-            raise ToolError(values.encode(error.report() | advice)) from None
+            raise refusal(error) from None
 
     _, *parameters = inspect.signature(tool).parameters.values()
     call.__signature__ = inspect.Signature(parameters, return_annotation=str)  # type: ignore[attr-defined]

@@ -19,7 +19,7 @@ async def use(client, tool, fails=False, **arguments):
     result = await client.call_tool(tool, arguments)
     text = result.content[0].text
     assert result.is_error == fails, text
-    return json.loads(text[text.index("{") :] if fails else text)
+    return json.loads(text)
 
 
 def test_an_agent_builds_runs_and_mends_a_flow_over_stdio(site):
@@ -60,10 +60,35 @@ def test_an_agent_builds_runs_and_mends_a_flow_over_stdio(site):
     asyncio.run(act())
 
 
+def test_wrong_arguments_change_nothing_and_an_edit_stays_in_its_organization(site):
+    acme = site.ask("org", "create", "Acme")["id"]
+    site.ask("import", site.file(ASK), "--publish")
+    env = site.env | {"AUTOMATIONS_TOKEN": site.token}
+    server = StdioServerParameters(command=str(PROGRAM), args=["mcp", "--allow-mutations"], env=env)
+
+    async def act():
+        async with Client(server) as client:
+            assert "takes no drafts" in (await use(client, "run_flow", fails=True, flow="Test", drafts=True))["error"]
+            assert await use(client, "run_flow", fails=True) == {"error": "flow is missing.", "code": "invalid"}
+            for value in (float("nan"), json.loads("[" * 70 + "]" * 70)):  # as text, which some clients send
+                await use(client, "save_flow", fails=True, file=json.dumps(flow(node("a", n=value))), revision=1)
+            assert await use(client, "list_runs") == []
+            assert "core.human_in_loop" in await use(client, "list_node_types", search="reject approve")
+
+            assert {"id": acme, "name": "Acme"} in await use(client, "list_organizations")
+            made = await use(client, "save_flow", file=ASK, organization=acme)
+            await use(client, "save_flow", file=flow(), flow=made["id"], revision=1)
+            assert [each["revision"] for each in await use(client, "list_flows", organization=acme)] == [2]
+            assert [each["revision"] for each in await use(client, "list_flows")] == [1, 2]
+
+    asyncio.run(act())
+
+
 def test_over_http_each_request_has_its_own_user_and_by_default_nothing_changes(site):
     site.ask("import", site.file(ASK))
     site.ask("member", "add", "robot", "--service")
     tokens = [site.ask("token", "create", "--as", user)["token"] for user in ("admin", "robot")]
+    site.env["AUTOMATIONS_BASE_URL"] = "https://flows.example.com"
     site.spawn(PROGRAM, "mcp", "--http", "--port", str(port := free_port()))
     wait_for(lambda: is_listening(port), "the MCP server")
     url = f"http://127.0.0.1:{port}/mcp"
@@ -72,9 +97,15 @@ def test_over_http_each_request_has_its_own_user_and_by_default_nothing_changes(
         http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False)
         async with http, Client(streamable_http_client(url, http_client=http)) as client:
             assert all(tool.annotations.read_only_hint for tool in (await client.list_tools()).tools)
-            assert (await client.call_tool("save_flow", {"file": ASK})).is_error
+            assert "--allow-mutations" in (await use(client, "save_flow", fails=True, file=ASK))["error"]
             return [each["name"] for each in await use(client, "list_flows")]
 
     assert [asyncio.run(flows_of(token)) for token in tokens] == [["Test"], []]
     assert urllib3.request("POST", url, json={}, headers={"Authorization": "Bearer wrong"}).status == 401
+
+    def through_proxy(name):
+        headers = {"Host": name, "Authorization": f"Bearer {tokens[0]}", "Accept": "application/json"}
+        return urllib3.request("POST", url, json={"jsonrpc": "2.0", "id": 1, "method": "ping"}, headers=headers).status
+
+    assert [through_proxy(name) for name in ("flows.example.com", "other.example.com")] == [200, 421]
     assert site.ask("mcp", exit_code=4)["code"] == "unauthenticated"
