@@ -18,7 +18,7 @@ from automations.conf import config
 from automations.flows import editing, running
 from automations.graph.file import read_document
 from automations.models import Flow, Run
-from automations.runs import aftermath, chores, claims, clock, reading, waking
+from automations.runs import aftermath, chores, claims, clock, ending, reading, waking
 from automations.runs.execution import execute
 from automations.values import Json
 
@@ -71,11 +71,17 @@ class Engine:
                 execute(claims.claim(head, 1), lambda: False)
 
     def drain(self) -> None:
-        """Execute all that needs nothing but time: through retries, delays, debouncing and rate limits."""
+        """Execute all that needs nothing but time: through retries, delays, debouncing and rate limits.
+
+        It fires no schedule, as one whose runs have a delay would keep it going for ever.
+        """
         self.work()
         by_itself = Run.objects.filter(Q(status="pending") | Q(awaits__in=[waking.TIME, waking.FLOW]))
         while due := by_itself.aggregate(first=Min("due_at"))["first"]:
-            self.skip(seconds=max((due - clock.now()).total_seconds(), 0) + 0.001)
+            clock.skip(max((due - clock.now()).total_seconds(), 0) + 0.001)
+            ending.time_out()
+            chores.wake_due()
+            self.work()
 
     def skip(self, **duration: float) -> None:
         """Move time on, as in `skip(days=7)`, and execute what has come due: schedules and timeouts too."""

@@ -63,3 +63,17 @@ def test_a_models_time_is_written_found_and_read_as_the_same_instant(acme, engin
     engine.run_node("record.update", which | {"values": {"ends_at": "2030-01-01T12:00:00+02:00"}})
     found = engine.run_node("record.find", {"model": "shop.order", "where": {"ends_at": "2030-01-01T10:00:00Z"}})
     assert datetime.fromisoformat(found["output"]["records"][0]["ends_at"]) == datetime(2030, 1, 1, 10, tzinfo=UTC)
+
+
+def test_draining_ends_though_a_schedule_would_start_one_delay_after_another(engine):
+    ticking = flow(node("in", "trigger.schedule", every_minutes=1), node("nap", "core.delay", seconds=90))
+    assert engine.run_flow(ticking)["status"] == "succeeded"
+    engine.assert_started("Test", times=1)
+
+
+def test_draining_stops_at_a_person_whom_a_child_asks(engine):
+    engine.publish(flow(node("ask", "core.human_in_loop", timeout_seconds=3600), name="Child"))
+    run = engine.run_flow(flow(node("call", "core.call_flow", flow="Child"), timeout_seconds=7200))
+    assert run["waits_for"] == "flow"
+    engine.approve()
+    assert engine.record(run["id"])["status"] == "succeeded"
