@@ -7,10 +7,18 @@ from uuid import UUID
 import typer
 
 from automations import values
-from automations.access import rules
 from automations.approvals import deciding, reading
 from automations.approvals.deciding import Decision, Verdict
-from automations.cli.options import AsJson, AsUser, InOrganization, OfFlow, acting_user, named_organization, read_input
+from automations.cli.options import (
+    AsJson,
+    AsUser,
+    InOrganization,
+    OfFlow,
+    acting_user,
+    named_organization,
+    organization_to_change,
+    read_input,
+)
 from automations.cli.output import coloured, print_done, print_json, print_outcome, print_table, say, shortened
 from automations.errors import NotFound
 from automations.graph.issues import parse
@@ -50,9 +58,7 @@ def list_approvals(
 
 def _deciding(verdict: Verdict, help: str) -> Callable[..., None]:
     def command(
-        ids: Annotated[
-            list[UUID] | None, typer.Argument(metavar="[ID]...", help="Or all of a --flow or --run.")
-        ] = None,
+        ids: Annotated[list[UUID] | None, typer.Argument(metavar="ID", help="Or all of a --flow or --run.")] = None,
         edits: Annotated[
             str,
             typer.Option(metavar="JSON|@FILE", help="New values for editable fields.", hidden=verdict != "approved"),
@@ -73,10 +79,11 @@ def _deciding(verdict: Verdict, help: str) -> Callable[..., None]:
         if decision.edits:
             raise typer.BadParameter("--edits is for one approval at a time.")
         if not ids:
-            organization = None if run else rules.choose_organization(user, org)
+            organization = None if run else organization_to_change(user, org, flow)
             rows = reading.list_approvals(user, flow=flow, run=run, organization=organization, mine=True)
             if not (ids := list(rows.values_list("id", flat=True))):
-                raise NotFound("Nothing there is waiting for your decision.")
+                where = f" in {organization}" if organization else ""
+                raise NotFound(f"Nothing there is waiting for your decision{where}.")
         return print_outcome(deciding.decide_all(user, ids, verdict, comment), verdict, as_json)
 
     command.__doc__ = help

@@ -8,7 +8,17 @@ import typer
 
 from automations.access import rules
 from automations.access.backends import User
-from automations.cli.options import AsJson, AsUser, InOrganization, OfFlow, Since, Until, WithStatus, acting_user
+from automations.cli.options import (
+    AsJson,
+    AsUser,
+    InOrganization,
+    OfFlow,
+    Since,
+    Until,
+    WithStatus,
+    acting_user,
+    organization_to_change,
+)
 from automations.cli.output import print_done, print_outcome
 from automations.errors import Denied
 from automations.flows import bulk
@@ -18,7 +28,7 @@ from automations.outcome import Outcome
 from automations.runs import control, pruning, reading
 from automations.runs.control import Retry
 
-RunIds = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Or choose by the filters.")]
+RunIds = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Or choose by the filters.")]
 Act = Callable[[User, str], UUID]
 ActOnAll = Callable[[User, Selection], Outcome]
 
@@ -32,8 +42,8 @@ def _act(user: User, one: Act, many: ActOnAll, done: str, as_json: bool, org: st
         run = reading.brief(one(user, ids[0]))
         return print_done(run, f"Run {run['id']} is {run['status']}.", as_json)
     which = parse(Selection, given)
-    if not which.ids:
-        which.organization = str(rules.choose_organization(user, org).pk)
+    if not which.ids and (organization := organization_to_change(user, org, which.flow)):
+        which.organization = str(organization.pk)
     return print_outcome(many(user, which), done, as_json)
 
 
@@ -80,6 +90,8 @@ def retry(
     org: InOrganization = None,
 ) -> None:
     """Queue failed runs again, to go on at the node that failed."""
+    if newest and restart:
+        raise typer.BadParameter("Give either --newest or --restart.")
     how = Retry(mode="restart" if restart else "newest" if newest else "continue", as_me=as_me)
     _act(
         acting_user(as_user),

@@ -60,7 +60,7 @@ def _report(imported: editing.Imported, published: bool, as_json: bool) -> dict[
 
 
 def export(
-    flow: Annotated[str | None, typer.Argument(metavar="[FLOW]", help="A flow's id or name.")] = None,
+    flow: Annotated[str | None, typer.Argument(metavar="FLOW", help="A flow's id or name.")] = None,
     folder: Annotated[Path | None, typer.Option(help="Write every flow to a file of its own in here.")] = None,
     published: Annotated[
         bool, typer.Option("--published", help="With --folder: the versions that run, not the drafts.")

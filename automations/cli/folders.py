@@ -10,10 +10,14 @@ from automations.flows import folders
 from automations.values import Json
 
 
+def _flow_files(folder: Path) -> list[Path]:
+    # Hidden files are an editor's or an operating system's.
+    return sorted(each for each in folder.glob("[!.]*") if each.suffix.lower() == ".json" and not each.is_dir())
+
+
 def read(folder: Path) -> dict[str, Json]:
     documents = {}
-    # Hidden files are an editor's or an operating system's.
-    for path in sorted(each for each in folder.glob("[!.]*") if each.suffix.lower() == ".json"):
+    for path in _flow_files(folder):
         with folders.naming(path.name):
             documents[path.name] = read_flow_file(str(path))
     if not documents:
@@ -29,7 +33,7 @@ def export(user: User, organization: AnyOrganization, folder: Path, *, published
             (folder / name).write_bytes(text.encode())
     except OSError as error:
         raise NotFound(f"Cannot write to {folder}: {error.strerror}.") from None
-    others = sorted(path.name for path in folder.glob("*.json") if path.name not in files)
+    others = [path.name for path in _flow_files(folder) if path.name not in files]
     print_done({"files": list(files), "others": others}, f"{len(files):,} flows are in {folder}.", as_json)
     if others and not as_json:
         say(f"These are none of them, and were left alone: {', '.join(others)}")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import typer
+from django.db import OperationalError, ProgrammingError
 
 from automations.cli import (
     approvals,
@@ -66,14 +67,26 @@ _add_group(
 _add_group("nodes", "The node types.", {"list": nodes.list_nodes, "show": nodes.show})
 
 
+def _run(arguments: Sequence[str], program: str) -> None:
+    command = typer.main.get_command(app)
+    if " " in program:  # a shell completes for a program of one word only
+        command.params = [each for each in command.params if not str(each.name).endswith("_completion")]
+    try:
+        command(list(arguments), prog_name=program)
+    except (OperationalError, ProgrammingError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise Error(f"The database cannot be used: {cause}. `{program} doctor` says how to mend it.") from None
+
+
 def main(arguments: Sequence[str], program: str = "automations") -> None:
     try:
         if any(storable(each) != each for each in arguments):
             raise Invalid("An argument is not UTF-8 text.")
-        app(list(arguments), prog_name=program)
+        _run(arguments, program)
     except SystemExit as end:
-        if end.code == 2 and "--json" in arguments:  # the parser has said what is wrong, on standard error
-            print_json({"error": "Wrong usage. See --help.", "code": "usage"})
+        if end.code == 2 and "--json" in arguments:  # the parser exits while it handles its own error
+            cause = getattr(end.__context__, "format_message", lambda: "Wrong usage. See --help.")()
+            print_json({"error": cause, "code": "usage"})
         raise
     except Error as error:
         report_error(error, as_json="--json" in arguments)

@@ -45,7 +45,7 @@ def remove(
 ) -> None:
     """Remove a member, or one of their roles."""
     user, organization = user_and_organization(as_user, org)
-    if role:
+    if role is not None:
         members.set_role(user, organization, acting_user(name), role, held=False)
     else:
         members.remove_member(user, organization, acting_user(name))
@@ -58,7 +58,7 @@ def list_members(as_json: AsJson = False, as_user: AsUser = None, org: InOrganiz
 
 
 def audit_log(
-    limit: Annotated[int, typer.Option(min=1)] = 50,
+    limit: Annotated[int, typer.Option(min=1, max=100_000)] = 50,
     as_json: AsJson = False,
     as_user: AsUser = None,
     org: InOrganization = None,

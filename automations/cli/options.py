@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
+from uuid import UUID
 
 import typer
 from django.contrib.auth import get_user_model
@@ -53,6 +54,14 @@ def named_flow(user: User, flow: str, organization_id: str | None) -> Flow:
 
 def named_organization(user: User, organization_id: str | None) -> AnyOrganization | None:
     return None if organization_id is None else rules.choose_organization(user, organization_id)
+
+
+def organization_to_change(user: User, organization_id: str | None, flow: str | None) -> AnyOrganization | None:
+    """A change by filter keeps to one organization. A flow's id says which by itself."""
+    with suppress(ValueError):
+        UUID(flow or "")
+        return named_organization(user, organization_id)
+    return rules.choose_organization(user, organization_id)
 
 
 def is_file(name: str) -> bool:

@@ -20,7 +20,16 @@ def list_flows(as_json: AsJson = False, as_user: AsUser = None, org: InOrganizat
     """List the flows."""
     user = options.acting_user(as_user)
     flows = finding.list_flows(user, options.named_organization(user, org)).order_by("name")
-    print_rows([finding.summary(flow) for flow in flows], as_json)
+    if as_json:
+        return print_json([finding.summary(flow) for flow in flows])
+    rows = list(flows.select_related("owner", "organization"))
+    several = len({flow.organization_id for flow in rows}) > 1
+    return print_rows([_row(flow, with_organization=several) for flow in rows], as_json)
+
+
+def _row(flow: Flow, *, with_organization: bool) -> dict[str, object]:
+    row = finding.summary(flow) | {"owner": flow.owner and flow.owner.get_username()}
+    return row | {"organization": str(flow.organization)} if with_organization else row
 
 
 def publish(

@@ -21,7 +21,7 @@ def replay(
 ) -> None:
     """Show what the draft would have done differently in past runs. It has no effect on anything."""
     user, found = user_and_flow(as_user, flow, org)
-    result = report.replay(user, found, read_flow_file(file) if file else None, last=last, seconds=math.inf)
+    result = report.replay(user, found, None if file is None else read_flow_file(file), last=last, seconds=math.inf)
     if as_json:
         return print_json(result)
     for run in result["runs"]:

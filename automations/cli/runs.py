@@ -105,8 +105,10 @@ def list_runs(
     runs = [reading.summary(row) for row in rows[:limit]]
     if as_json:
         return print_json(runs)
+    if not runs:
+        return say("None.")
     return print_table(
-        ["Id", "Flow", "Status", "Created"],
+        ["Id", "Flow", "Status", "Created (UTC)"],
         ([run["id"], run["flow_name"], coloured(run["status"]), f"{run['created_at']:%F %T}"] for run in runs),
     )
 

@@ -6,6 +6,7 @@ from automations.access import credentials
 from automations.access.credentials import MOST_TOKEN_DAYS, TOKEN_DAYS, create_token
 from automations.cli.options import AsJson, AsUser, acting_user
 from automations.cli.output import print_done, print_rows
+from automations.errors import Denied
 
 
 def create(
@@ -16,7 +17,9 @@ def create(
     as_user: AsUser = None,
 ) -> None:
     """Make a token that acts as you. It is shown only now."""
-    token = create_token(acting_user(as_user), name, days=days, read_only=read_only)
+    if not (user := acting_user(as_user)).is_active:
+        raise Denied(f"{user} is not active, so no token of theirs would be accepted.")
+    token = create_token(user, name, days=days, read_only=read_only)
     print_done({"token": token}, token, as_json)
 
 

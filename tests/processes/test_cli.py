@@ -124,3 +124,25 @@ def test_doctor_names_what_is_not_running_and_a_lost_key(site):
     wait_for(lambda: not faults(), "a clean bill", 60)
     site.env["SECRET_KEY"] = "another"
     assert faults() == ["keys"]
+
+
+def test_a_flows_id_needs_no_organization_and_lists_tell_namesakes_apart(site):
+    acme, file = site.ask("org", "create", "Acme")["id"], site.file(flow(node("ask", "core.human_in_loop")))
+    site.ask("import", file)
+    flow_id = site.ask("import", file, "--publish", "--org", acme)["id"]
+    site.ask("run", flow_id)
+    assert "in Default" in site.ask("approvals", "approve", "--flow", "Test", exit_code=2)["error"]
+    assert site.ask("approvals", "approve", "--flow", flow_id)["count"] == 1
+    assert site.ask("runs", "cancel", "--flow", flow_id)["count"] == 1
+    rows = site.command("flow", "list").stdout.splitlines()[1:]
+    assert sorted(row.split()[-2:] for row in rows) == [["admin", "Acme"], ["admin", "Default"]]
+
+
+def test_doubtful_arguments_are_refused_with_their_cause(site):
+    site.ask("member", "add", "robot", "--service")
+    site.ask("member", "remove", "robot", "--role", "", exit_code=2)  # a script's unset variable
+    assert "robot" in [each["user"] for each in site.ask("member", "list")]
+    assert "--limit" in site.ask("audit", "--limit", "9" * 20, exit_code=2)["error"]
+    assert "either" in site.ask("runs", "retry", "--newest", "--restart", "--status", "failed", exit_code=2)["error"]
+    site.shell("User.objects.filter(username='robot').update(is_active=False)")
+    site.ask("token", "create", "--as", "robot", exit_code=4)
