@@ -73,8 +73,10 @@ class Attempt:
         if node.type.is_paged:
             level = self.journal.position.levels[-1]
             context.page = level.index, level.cursor
+        if stages := self.journal.position.stages:
+            context.stage = stages.get(self._stage_key)
         try:
-            if node.type.effect == "database":
+            if context.effect == "database":
                 with self.journal.transaction():
                     step = self._call(context)
                     self.journal.commit(context.waiting)
@@ -86,17 +88,26 @@ class Attempt:
             raise Stop(context.waiting)
         return step
 
+    @property
+    def _stage_key(self) -> str:
+        # With the type, as a run may be retried on a version in which the name belongs to another.
+        return values.encode([self.node.name, self.iteration, self.node.type.name])
+
     def _call(self, context: Context) -> Step:
         node = self.node
         if stand_in := self.host.stand_in(node, self.iteration, self._recorded_input):
             return self._succeed(stand_in.output, stand_in.fired, waits=False)
         context.resumed = bool(self.waited)
-        if node.type.effect == "database" and (self.waited or self.number > 1):  # what it began may answer at any time
+        if context.effect == "database" and (self.waited or self.number > 1):  # what it began may answer at any time
             self.host.hold()
         # A database node may check rights of its own, as the record nodes do, and needs a fresh owner for that.
-        if node.type.permission or node.type.effect == "database":
+        if node.type.permission or context.effect == "database":
             self.host.authorize(node.type.permission)
         result = node.type.execute(context, self._settings())
+        if context.next_stage:
+            step = self._succeed(result, node.outputs, waits=True)
+            self.journal.position.stages[self._stage_key] = context.next_stage
+            return step
         if self.waited and context.waiting:
             return self.waited
         fired = node.outputs if context.fired is None else context.fired
@@ -145,6 +156,8 @@ class Attempt:
 
     def _record(self, step: Step) -> Step:
         effect = self.node.type.effect
+        if self.journal.position.stages and step.settled:
+            self.journal.position.stages.pop(self._stage_key, None)
         return self.journal.replace(self.waited, step, effect) if self.waited else self.journal.add(step, effect)
 
     def _fail(self, error: Exception) -> Step:

@@ -4,11 +4,11 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from automations import values
 from automations.engine.host import Host
-from automations.engine.records import Waiting
+from automations.engine.records import Stage, Waiting
 from automations.errors import Invalid, PermanentError
 from automations.graph.plan import Node
 from automations.references.scope import Scope
@@ -17,7 +17,19 @@ from automations.values import Json
 
 
 class Context:
-    __slots__ = ("_arrived", "_host", "_iteration", "_node", "fired", "page", "resumed", "scope", "waiting")
+    __slots__ = (
+        "_arrived",
+        "_host",
+        "_iteration",
+        "_node",
+        "fired",
+        "next_stage",
+        "page",
+        "resumed",
+        "scope",
+        "stage",
+        "waiting",
+    )
 
     def __init__(
         self, host: Host, scope: Scope, node: Node, iteration: tuple[int, ...], arrived: Sequence[Json]
@@ -30,6 +42,8 @@ class Context:
         self.fired: tuple[str, ...] | None = None
         self.waiting: Waiting | None = None
         self.resumed = False
+        self.stage: Stage | None = None
+        self.next_stage: Stage | None = None
         self.page: tuple[int, Json] = (0, None)  # in a paged loop: the number, and the last one's `next`
 
     @property
@@ -73,6 +87,15 @@ class Context:
         """When this attempt began, which may be long ago if it has waited."""
         return self.scope.began or self.now()
 
+    @property
+    def effect(self) -> str:
+        return self.stage.effect if self.stage else self._node.type.effect
+
+    @property
+    def progress(self) -> Json:
+        """What this step last gave to `go_on`, in any of its attempts."""
+        return values.decode(self.stage.progress) if self.stage else None
+
     def now(self) -> datetime:
         return self.scope.now()
 
@@ -114,6 +137,16 @@ class Context:
 
         The wait is saved together with the function's writes, so nobody can answer them too early.
         """
-        if self._node.type.effect != "database":
+        if self.effect != "database":
             raise PermanentError("Only a database node can wait for something.")
         self.waiting = Waiting(until, what)
+
+    def go_on(self, progress: object, effect: Literal["database", "external"]) -> None:
+        """Save `progress` when the function returns, and then call it again as a node of that effect.
+
+        For a step of several effects: neither a crash nor a retry goes back before what was saved.
+        """
+        if self._node.type.effect != "external" or self._node.type.kind != "action":
+            raise PermanentError("Only an external node can go on in stages.")
+        text, value = values.admit(progress, self.scope.limits, "max_output_bytes", "the step's progress")
+        self.next_stage = Stage(effect, values.encode(self.scope.secrets.mask(value)) if self.scope.secrets else text)

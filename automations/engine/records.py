@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from automations import values
+from automations.graph.registry import Effect
 from automations.values import Json
 
 StepStatus = Literal["succeeded", "failed", "skipped", "waiting"]
@@ -71,12 +72,21 @@ class Level:
 
 
 @dataclass
+class Stage:
+    """How far a step of several effects has come, and the effect of its next call."""
+
+    effect: Effect
+    progress: str
+
+
+@dataclass
 class Position:
     """Says which steps hold the run's state, so that resuming never reads a loop's finished items."""
 
     levels: list[Level] = field(default_factory=lambda: [Level()])
     variables: dict[str, int] = field(default_factory=dict)  # the step that last set each
     spent: dict[str, int] = field(default_factory=dict)  # attempts at a step by the time that it failed the run
+    stages: dict[str, Stage] = field(default_factory=dict)  # here, so that they outlast a failed attempt
     count: int = 0
     size: int = 0
     had_errors: bool = False

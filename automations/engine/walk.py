@@ -96,12 +96,12 @@ class Walk:
         step = frame.recorded.get(node.name)
         if node.type.is_paged:
             return self._pages(node, frame, step or self._open(node, frame), arrived)
-        # A pure node's wait is over when the run wakes. A database node is asked again.
-        if not step or step.status != "waiting" or node.type.effect == "database":
+        # A pure node's wait is over when the run wakes. Any other is asked again.
+        while not step or step.status != "waiting" or node.type.effect != "pure":
             self._checkpoint(node, node.type.effect)
             step = Attempt(self.host, self.journal, self.scope, node, frame.iteration, step).make(arrived)
-        if step.status != "waiting":
-            return step
+            if step.status != "waiting":
+                return step
         if node.type.kind == "loop":
             return self._loop(node, frame, step)
         return self._finish(step, step.fired, step.output)

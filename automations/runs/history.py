@@ -44,8 +44,8 @@ def live_steps(run_id: UUID, position: Position) -> list[Record]:
     # The run is repeated in each term, or SQLite would scan all of the run's steps.
     rows = Step.objects.filter(reduce(or_, [Q(run=run_id) & each for each in [*spans, variables]]))
     small = [_record(row) for row in rows.filter(size__lt=LARGE_STEP)]
-    large = rows.filter(size__gte=LARGE_STEP).values_list("number", "status")
-    return small + [_large_step(run_id, number, status) for number, status in large]
+    large = rows.filter(size__gte=LARGE_STEP).values_list("number", "status", "size")
+    return small + [_large_step(run_id, *row) for row in large]
 
 
 def all_steps(run_id: UUID) -> list[Record]:
@@ -53,8 +53,11 @@ def all_steps(run_id: UUID) -> list[Record]:
 
 
 @cached(LRUCache(16 * MB, getsizeof=attrgetter("size")), lock=threading.Lock())
-def _large_step(run_id: UUID, number: int, status: str) -> Record:
-    """Cached, or a loop that waits on every item would parse its whole list again for each."""
+def _large_step(run_id: UUID, number: int, status: str, size: int) -> Record:
+    """Cached, or a loop that waits on every item would parse its whole list again for each.
+
+    The status and the size are part of the key, as a waiting step is updated in place.
+    """
     return _record(Step.objects.get(run=run_id, number=number))
 
 
