@@ -16,7 +16,7 @@ from automations.graph.fields import Integer, Picker, Text, one_of
 from automations.graph.registry import RawSettings
 from automations.runs import waking
 from automations.runs.calls import Children
-from automations.runs.starting import Call, Target, enqueue
+from automations.runs.starting import Target
 from automations.values import Json
 
 # In one transaction, which on SQLite keeps every other writer waiting.
@@ -100,15 +100,12 @@ def _target(ctx: Context, settings: CallSettings) -> Target:
 def _start(ctx: Context, settings: CallSettings, children: Children, batch: range) -> None:
     target = _target(ctx, settings)
     for index in batch:
-        _, payload = values.admit(settings.payloads[index], config(), "max_body_bytes", "the input")
-        # The actor is passed on, or a call would be a way round the ban on approving what you started.
-        call = Call(children.call, index, settings.wait)
-        enqueue(target, payload, "call", actor_id=ctx.scope.execution["actor"], call=call)
+        children.start(index, target, settings.payloads[index], ctx.scope.execution["actor"], awaited=settings.wait)
 
 
 def _gather(ctx: Context, settings: CallSettings, children: Children) -> Called | None:
     ids, outputs, size = [], [], 0
-    for run_id, status, output in children.results():
+    for run_id, status, output, _ in children.results():
         ids.append(run_id)
         if settings.wait:
             if not status.startswith("succeeded"):  # someone has just retried it

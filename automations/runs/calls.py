@@ -1,15 +1,19 @@
-"""The runs that one `core.call_flow` step has started. Each question costs the same however many they are."""
+"""The runs that one step has called. Each question costs the same however many they are."""
 
 from collections.abc import Iterator
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Max, QuerySet
 
 from automations import values
+from automations.conf import config
 from automations.models import Run
 from automations.models.runs import AWAITED, CALL_FAILED
 from automations.runs.aftermath import ORPHANED
 from automations.runs.requeuing import requeue
+from automations.runs.starting import Call, Target, enqueue
+from automations.values import Json
 
 
 class Children:
@@ -17,6 +21,11 @@ class Children:
         self.call = call
         self._parent_id = parent_id
         self._all: QuerySet[Run] = Run.objects.filter(call=call, call__isnull=False)
+
+    def start(self, index: int, target: Target, payload: Json, actor_id: Any, *, awaited: bool = True) -> UUID:
+        """`actor_id` is the parent's, or a call would be a way round the ban on approving what you started."""
+        _, payload = values.admit(payload, config(), "max_body_bytes", "the input")
+        return enqueue(target, payload, "call", actor_id=actor_id, call=Call(self.call, index, awaited))
 
     def started(self) -> int:
         last = self._all.aggregate(last=Max("call_index"))["last"]
@@ -37,5 +46,5 @@ class Children:
         """Those that were cancelled only because this run had ended, as it evidently goes on."""
         requeue(self._all.filter(CALL_FAILED, error=values.encode(ORPHANED)))
 
-    def results(self) -> Iterator[tuple[UUID, str, str]]:
-        return self._all.order_by("call_index").values_list("id", "status", "output").iterator(chunk_size=50)
+    def results(self) -> Iterator[tuple[UUID, str, str, str]]:
+        return self._all.order_by("call_index").values_list("id", "status", "output", "error").iterator(chunk_size=50)

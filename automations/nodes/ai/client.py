@@ -59,7 +59,7 @@ async def _request(transport: Transport, settings: ModelSettings, question: Ques
     if settings.temperature is not None:
         tuning["temperature"] = settings.temperature
     messages, parameters = _messages(question), _parameters(settings, question)
-    async with httpx2.AsyncClient(transport=transport, trust_env=False) as client:
+    async with httpx2.AsyncClient(transport=transport, trust_env=False, timeout=settings.timeout_seconds) as client:
         model = connect(settings, transport.provider.base, client)
         try:
             return await model_request(model, messages, model_settings=tuning, model_request_parameters=parameters)

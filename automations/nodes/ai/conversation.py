@@ -39,6 +39,7 @@ class ToolCall(BaseModel):
     id: str
     tool: str
     input: Any
+    flow: str | None = None  # unless the call was turned down
     run_id: UUID | None = None
     output: Any = None
     error: str | None = None

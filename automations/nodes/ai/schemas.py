@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from automations.graph.fields import Verbatim
 from automations.graph.registry import missing_extra
 from automations.values import Json
 
@@ -69,4 +68,4 @@ def _definition(definitions: Json, reference: str) -> Json:
     return definitions[name]
 
 
-Schema = Annotated[dict[str, Any], AfterValidator(_usable), Verbatim()]
+Schema = Annotated[dict[str, Any], AfterValidator(_usable)]
