@@ -399,7 +399,7 @@ def test_choosing_from_a_thread_that_runs_an_event_loop(flows, model, on_call):
 
 
 def test_the_example(flows, model):
-    document = json.loads((ROOT / "examples/support-triage.json").read_text())
+    document = json.loads((ROOT / "examples/with-accounts/support-triage.json").read_text())
     for each in document["nodes"][1:3]:
         each["settings"]["base_url"] = model.url
     payload = {"body": {"text": "I was charged twice."}}
