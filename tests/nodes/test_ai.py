@@ -398,19 +398,6 @@ def test_choosing_from_a_thread_that_runs_an_event_loop(flows, model, on_call):
     assert picked == ["b"]
 
 
-def test_the_example(flows, model):
-    document = json.loads((ROOT / "examples/with-accounts/support-triage.json").read_text())
-    for each in document["nodes"][1:3]:
-        each["settings"]["base_url"] = model.url
-    payload = {"body": {"text": "I was charged twice."}}
-    model.says({"option": "billing", "confidence": 95})
-    model.says({"reply": "We will look."})
-    assert step(flows.run(document, payload), "draft")["output"]["value"] == {"reply": "We will look."}
-    assert model.asked[1]["messages"][-1]["content"] == "I was charged twice."
-    model.says({"option": "billing", "confidence": 40})
-    assert statuses(flows.run(document, payload), "review") == ["waiting"]
-
-
 def referring(reference, **definitions):
     return {"type": "object", "properties": {"a": {"$ref": reference}}, "$defs": definitions}
 

@@ -12,6 +12,7 @@ from automations.nodes.integrations import slack
 from automations.runs import clock
 from automations_site.modules.kanban.models import Board, Card
 from tests.building import step
+from tests.nodes.providers import StandIn
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 JSON = {"Content_Type": "application/json"}
@@ -23,7 +24,7 @@ def example(endpoint):
         text = next(EXAMPLES.rglob(f"{name}.json")).read_text()
         for host in ("www.djangoproject.com", "api.stripe.com", "crm.example.com"):
             text = text.replace(f"https://{host}", endpoint.url)
-        return json.loads(text)
+        return json.loads(text.replace("http://127.0.0.1:11434", endpoint.url))
 
     return load
 
@@ -131,3 +132,14 @@ def test_sync_customers(engine, example, store, endpoint):
         engine.skip(hours=1)
     assert [json.loads(call.body)["id"] for call in endpoint.calls if call.body] == list("badc")
     assert endpoint.paths[-1] == "/v1/customers?limit=100&starting_after=c"
+
+
+def test_support_triage(engine, example, endpoint):
+    model, payload = StandIn(endpoint, "openai_compatible"), {"body": {"text": "I was charged twice."}}
+    model.says({"option": "billing", "confidence": 95})
+    model.says({"reply": "We will look."})
+    run = engine.run_flow(example("support-triage"), payload)
+    assert step(run, "draft")["output"]["value"] == {"reply": "We will look."}
+    assert model.asked[1]["messages"][-1]["content"] == "I was charged twice."
+    model.says({"option": "billing", "confidence": 40})
+    assert step(engine.run_flow(example("support-triage"), payload), "review")["status"] == "waiting"
