@@ -4,6 +4,7 @@ A small document can cost a parser minutes or gigabytes, and a template's fuel d
 fails one step, and not the worker.
 """
 
+import math
 import os
 import pickle
 import signal
@@ -19,6 +20,8 @@ from automations.errors import Error, Invalid, TemporaryError, TooLarge
 from automations.limits import Limits
 
 MOST_IDLE = 4
+GRACE_SECONDS = 2
+_OUT_OF_MEMORY = 12
 
 # By process, as a fork must not share its parent's pipes.
 _idle: dict[tuple[int, int], list["subprocess.Popen[bytes]"]] = defaultdict(list)
@@ -35,21 +38,23 @@ def isolated(limits: Limits, function: str, *arguments: object, seconds: float |
         late.set()
         child.kill()
 
-    timer = threading.Timer(seconds or limits.format_seconds, give_up)
+    timer, is_sound = threading.Timer(seconds or limits.format_seconds, give_up), False
     timer.start()
     try:
-        pickle.dump((function, arguments), child.stdin)
+        pickle.dump((function, arguments, timer.interval), child.stdin)
         child.stdin.flush()
         result, error = pickle.load(child.stdout)
+        is_sound = not isinstance(error, MemoryError)
     except (OSError, EOFError, pickle.UnpicklingError):
-        result, error = None, TimeoutError() if late.is_set() else MemoryError()
-    finally:
+        code = child.wait()
+        result, error = None, TimeoutError() if late.is_set() else _cause_of_death(code)
+    finally:  # also when the worker interrupts its task, as Celery's soft time limit does
         timer.cancel()
-    if isinstance(error, MemoryError | TimeoutError) or late.is_set() or len(idle) >= MOST_IDLE:
-        child.kill()
-        child.communicate()
-    else:
-        idle.append(child)
+        if is_sound and not late.is_set() and len(idle) < MOST_IDLE:
+            idle.append(child)
+        else:
+            child.kill()
+            child.communicate()
     if isinstance(error, TimeoutError):
         raise (
             TemporaryError(f"No answer came within {seconds:g} s.")
@@ -63,6 +68,14 @@ def isolated(limits: Limits, function: str, *arguments: object, seconds: float |
     return result
 
 
+def _cause_of_death(code: int) -> Exception:
+    if code == -signal.SIGSEGV:  # a library's stack ran over
+        return TooLarge("It nests too deeply, or chains too many parts.")
+    if code in (-signal.SIGABRT, _OUT_OF_MEMORY):
+        return MemoryError()
+    return TemporaryError(f"The process that does this work ended with the status {code}.")
+
+
 def _take(idle: list["subprocess.Popen[bytes]"], most_bytes: int) -> "subprocess.Popen[bytes]":
     with suppress(IndexError):
         while (child := idle.pop()).poll() is not None:
@@ -71,7 +84,7 @@ def _take(idle: list["subprocess.Popen[bytes]"], most_bytes: int) -> "subprocess
     # Without our environment, whose PGPASSWORD, for one, would go to a flow's database.
     env = {"PYTHONPATH": os.pathsep.join(sys.path), "SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}
     env |= {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "SSL_CERT_FILE") if name in os.environ}
-    command = [sys.executable, "-m", __name__, str(most_bytes)]
+    command = [sys.executable, "-P", "-m", __name__, str(most_bytes)]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env)
 
 
@@ -85,10 +98,18 @@ def _serve(most_bytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, most_bytes))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    with suppress(EOFError, BrokenPipeError):
+    alarm = getattr(signal, "alarm", lambda seconds: 0)  # Windows has none
+    try:
         while True:
-            answers.write(_answer(*pickle.load(sys.stdin.buffer)))
+            function, arguments, seconds = pickle.load(sys.stdin.buffer)
+            alarm(math.ceil(seconds) + GRACE_SECONDS)  # a worker that was killed cannot end us
+            answers.write(_answer(function, arguments))
             answers.flush()
+            alarm(0)
+    except (EOFError, BrokenPipeError):
+        pass
+    except MemoryError:
+        sys.exit(_OUT_OF_MEMORY)
 
 
 def _answer(function: str, arguments: tuple[object, ...]) -> bytes:

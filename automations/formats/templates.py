@@ -9,14 +9,14 @@ FUEL = 20_000_000  # instructions: enough for 100,000 rows
 _WIDEST = 2**127
 
 
-def check(source: str) -> str:
+def names_in(source: str) -> set[str]:
+    """Those that it reads. This parses it, and computes nothing."""
     import minijinja
 
     try:
-        minijinja.Environment(debug=False).undeclared_variables_in_str(source)  # which parses, and computes nothing
+        return set(minijinja.Environment(debug=False).undeclared_variables_in_str(source))
     except minijinja.TemplateError as error:
-        raise ValueError(f"{error.detail or error.kind} (line {error.line})") from None
-    return source
+        raise Invalid(f"{error.detail or error.kind} (line {error.line}).") from None
 
 
 def render(source: str, context: dict[str, Json], is_html: bool, limits: Limits) -> str:

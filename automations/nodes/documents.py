@@ -2,15 +2,16 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 import automations
 from automations import Context
 from automations.conf import config
-from automations.formats import templates
+from automations.errors import Error
 from automations.formats.isolation import isolated
 from automations.formats.tables import Layout
 from automations.graph.fields import Integer, Picker, Text, Url, Verbatim, current_item
+from automations.graph.registry import RawSettings
 from automations.net import http
 from automations.nodes.data import Value
 from automations.nodes.files import Content, Source
@@ -182,14 +183,26 @@ def read_feed(ctx: Context, settings: FeedSource) -> Feed:
 
 
 class Template(BaseModel):
-    template: Annotated[
-        str, Field(max_length=100_000), AfterValidator(templates.check), Verbatim(), Picker("template")
-    ] = Field(description="Jinja. It reads `item`, and the names under values.")
+    template: Annotated[str, Field(max_length=100_000), Verbatim(), Picker("template")] = Field(
+        description="Jinja. It reads `item`, and the names under values."
+    )
     values: dict[str, Any] = {}
     html: bool = Field(default=True, title="HTML", description="Escape what is inserted.")
 
 
-@automations.node("text.template", effect="pure", passes="text")
+def _check_template(settings: RawSettings) -> None:
+    source, given = settings.get("template"), settings.get("values", {})
+    try:
+        # In the child too, as a long chain of filters or branches crashes the parser.
+        names = _run("templates.names_in", source) if isinstance(source, str) else set()
+    except Error as error:
+        raise ValueError(f"template: {error}") from None
+    for root in ("trigger", "steps", "vars"):  # which would read as empty
+        if root in names and isinstance(given, dict) and root not in given:
+            raise ValueError(f'A template cannot read "{root}". Give what it needs a name under values.')
+
+
+@automations.node("text.template", effect="pure", passes="text", check=_check_template)
 def template(ctx: Context, settings: Template) -> Content:
     """Make a report or a mail's body, with loops and conditions."""
     context = {"item": ctx.scope.item, **settings.values}

@@ -155,3 +155,15 @@ def test_a_runaway_template_fails_only_its_step(output, error, settings):
     looping = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}"
     assert "instructions" in error("text.template", template=looping)
     assert output("text.template", template="{{ 1 + 1 }}") == {"text": "2"}
+
+
+def test_a_template_that_crashes_the_parser_is_only_invalid(output):
+    with pytest.raises(InvalidFlow, match="too many parts"):
+        output("text.template", template="{{ item" + "|e" * 49_000 + " }}")
+
+
+def test_a_template_does_not_read_other_roots_as_empty(output):
+    with pytest.raises(InvalidFlow, match="under values"):
+        output("text.template", template="Hi {{ trigger.name }}")
+    made = output("text.template", {"name": "Bo"}, template="{{ trigger.name }}", values={"trigger": "{{ trigger }}"})
+    assert made == {"text": "Bo"}
