@@ -81,6 +81,8 @@ def checked_headers(headers: dict[str, str]) -> dict[str, str]:
 @automations.node("http.request", check=one_body, takes_secrets=True)
 def request(ctx: Context, settings: RequestSettings) -> Answer:
     """Call a URL. A status of 400 or more fails the step."""
+    if settings.file is None and "file" in settings.model_fields_set:  # an empty upload could overwrite a good one
+        raise PermanentError("file is null, so there is nothing to send.")
     if settings.save_as is None:
         response = call(ctx, settings)
         body = read_body(ctx, response)

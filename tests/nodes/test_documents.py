@@ -167,3 +167,8 @@ def test_a_template_does_not_read_other_roots_as_empty(output):
         output("text.template", template="Hi {{ trigger.name }}")
     made = output("text.template", {"name": "Bo"}, template="{{ trigger.name }}", values={"trigger": "{{ trigger }}"})
     assert made == {"text": "Bo"}
+
+
+def test_a_file_that_is_missing_is_not_uploaded_as_an_empty_one(error, endpoint):
+    assert "file is null" in error("http.request", url=endpoint.url, method="PUT", file="{{ $json.misspelt }}")
+    assert not endpoint.calls
