@@ -1,8 +1,9 @@
 """Fetching a paged API as a loop. The engine calls the node once for each page, with the last page's `next`."""
 
 import re
+from hashlib import sha256
 from typing import Annotated, Any, Literal
-from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
+from urllib.parse import parse_qsl, unquote_plus, urlencode, urljoin, urlsplit
 
 from pydantic import BaseModel, Field
 
@@ -32,6 +33,9 @@ class PagingSettings(CallSettings):
     )
     parameter: str = Field(default="", description="The query parameter for the cursor, page or offset.")
     more: Path = Field(default="", description="The path to a flag that is false on the last page.")
+    until: bool | None = Field(
+        default=None, description="Read before each page but the first, as {{ vars.caught_up }}. True ends the loop."
+    )
     first_page: Integer = 1
     max_pages: Integer = Field(default=1_000, ge=1, le=100_000)
 
@@ -51,11 +55,12 @@ def _is_complete(settings: RawSettings) -> None:
 @automations.node("http.paginate", kind="loop", outputs=[EACH, DONE], check=_is_complete, takes_secrets=True)
 def paginate(ctx: Context, settings: PagingSettings) -> Page:
     """Run the body once for each page of an API, with that page's list as the item."""
-    number, place = ctx.page
+    number, last = ctx.page
+    if number and settings.until:
+        return Page(items=[], next=None)
     if number >= settings.max_pages:
         raise PermanentError(f"There are more pages than max_pages, which is {settings.max_pages:,}.")
-    if number == 0:
-        place = {"page": settings.first_page, "offset": 0}.get(settings.by)
+    place = last["at"] if number else {"page": settings.first_page, "offset": 0}.get(settings.by)
     response = call(ctx, _request_for(settings, place))
     body = read_body(ctx, response)
     if not isinstance(items := _at(body, settings.items), list):
@@ -63,17 +68,28 @@ def paginate(ctx: Context, settings: PagingSettings) -> Page:
     if settings.more and not isinstance(more := _at(body, settings.more), bool):
         raise PermanentError(f"more leads to {values.describe(more)}, and not to true or false.")
     following = _next(settings, response, body, place, len(items)) if not settings.more or more else None
+    if following is None and settings.more and more and settings.by not in ("page", "offset"):
+        raise PermanentError(
+            f'"{settings.more}" says that there is more, but no next page is named. Check by and next.'
+        )
     if following is not None and following == place:
         raise PermanentError("The next page is the same as this one.")
-    return Page(items=items, next=following)
+    digest = sha256(values.encode(items).encode()).hexdigest()
+    if number and items and digest == last["after"]:  # or the body would have its effects again, up to max_pages
+        raise PermanentError("This page repeats the last one. Check parameter, or set more if the API repeats its end.")
+    return Page(items=items, next=None if following is None else {"at": following, "after": digest})
 
 
 def _request_for(settings: PagingSettings, place: Json) -> PagingSettings:
     if place is None:
         return settings
+    first = urlsplit(settings.url.strip())
     if settings.by in ("cursor", "page", "offset"):
-        return settings.model_copy(update={"query": settings.query | {settings.parameter: place}})
-    url, first = urlsplit(place), urlsplit(settings.url.strip())
+        # A URL that was pasted may have the parameter already, and many servers take the first of two.
+        others = [pair for pair in first.query.split("&") if unquote_plus(pair.partition("=")[0]) != settings.parameter]
+        bare = first._replace(query="&".join(others)).geturl()
+        return settings.model_copy(update={"url": bare, "query": settings.query | {settings.parameter: place}})
+    url = urlsplit(place)
     if (url.scheme, url.netloc.lower()) != (first.scheme, first.netloc.lower()):
         raise PermanentError("The next page is at another origin, to which the request's headers must not go.")
     # A secret that the service put in its link is masked, so ours is given again.
@@ -92,7 +108,7 @@ def _next(settings: PagingSettings, response: Response, body: Json, place: Json,
         found = next((url for url, rest in _LINK.findall(response.headers.get("link", "")) if _NEXT.search(rest)), None)
     else:
         found = _at(body, settings.next)
-    if found in (None, ""):
+    if found in (None, "") or found is False:
         return None
     return found if settings.by == "cursor" else urljoin(response.url.url, values.to_text(found))
 

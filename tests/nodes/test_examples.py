@@ -124,10 +124,11 @@ def test_nightly_report(engine, example, store, postgres, mailbox):
 def test_sync_customers(engine, example, store, endpoint):
     store("STRIPE_KEY", "stripe-key", hosts=["127.0.0.1"])
     engine.publish(example("sync-customers"))
-    for pages in (["ba"], ["dc", "ba"]):
+    for pages in (["cb", "a"], ["fe", "dc", "ba"]):
         for page in pages:
             body = {"data": [{"id": each} for each in page], "has_more": page != pages[-1]}
             endpoint.reply("/v1/customers", body=json.dumps(body).encode(), **JSON)
         engine.skip(hours=1)
-    assert [json.loads(call.body)["id"] for call in endpoint.calls if call.body] == list("badc")
-    assert endpoint.paths[-1] == "/v1/customers?limit=100&starting_after=c"
+    assert [json.loads(call.body)["id"] for call in endpoint.calls if call.body] == list("cbafed")
+    cursors = [path.partition("&starting_after=")[2] for path in endpoint.paths if "customers" in path]
+    assert cursors == ["", "b", "", "e"]

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from automations.models import Flow
+from automations.replay.report import replay
 from automations.runs import control
 from automations.runs.control import Retry
 from tests.building import flow, node, statuses, step
@@ -92,6 +94,31 @@ def test_pages_within_a_loop_that_waits(flows, endpoint):
 
 
 def test_paging_without_end(flows, endpoint):
-    serve(endpoint, *[[1]] * 5)
+    serve(endpoint, [1], [2], [1], [1])
     assert "max_pages" in flows.run(paging(endpoint, by="page", parameter="p", max_pages=2))["error"]
     assert "same as this one" in flows.run(paging(endpoint, by="cursor", next="0", parameter="c"))["error"]
+
+
+def test_an_api_that_ignores_the_parameter_gives_its_page_once(flows, endpoint):
+    serve(endpoint, *[[1, 2]] * 3)
+    run = flows.run(paging(endpoint, by="page", parameter="misspelt"))
+    assert (seen(run), "repeats the last one" in run["error"]) == ([[1, 2]], True)
+
+
+def test_a_misspelt_cursor_does_not_pass_for_the_end(flows, endpoint):
+    serve(endpoint, {"rows": [1], "more": True, "cursor": "a"})
+    run = flows.run(paging(endpoint, by="cursor", items="rows", next="misspelt", more="more", parameter="c"))
+    assert "no next page is named" in run["error"]
+
+
+def test_the_parameter_replaces_that_in_the_url(flows, endpoint):
+    serve(endpoint, [1], [])
+    flows.run(paging(endpoint, url=f"{endpoint.url}/rows?p%5Bn%5D=1&q=a+b", by="page", parameter="p[n]"))
+    assert endpoint.paths == ["/rows?q=a+b&p%5Bn%5D=1", "/rows?q=a+b&p%5Bn%5D=2"]
+
+
+def test_the_body_ends_the_loop_early_and_a_replay_agrees(flows, endpoint):
+    serve(endpoint, [1], [2], [3])
+    body = node("note", "core.set_variable", name="enough", value="{{ eq $json.0 2 }}")
+    run = flows.run(paging(endpoint, body, by="page", parameter="p", until="{{ vars.enough }}"))
+    assert (run["output"]["count"], replay(flows.user, Flow.objects.get())["same"], len(endpoint.calls)) == (2, 1, 2)
