@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urljoin
@@ -10,7 +11,12 @@ from automations import values
 from automations.errors import Invalid
 from automations.values import Json
 
-_BLOCKS = "p, div, br, li, tr, td, th, h1, h2, h3, h4, h5, h6, section, article, blockquote, dt, dd"
+_BLOCKS = (
+    "p, div, br, hr, li, ul, ol, tr, caption, h1, h2, h3, h4, h5, h6, section, article, aside, header, footer, main, "
+    "nav, blockquote, pre, address, figure, figcaption, summary, legend, option, dt, dd"
+)
+_CODE = ("script", "style")
+_BREAK = "\u2029"  # white space like any other, except to `to_text`
 
 
 def read_xml(source: str | bytes, lists: Sequence[str]) -> Json:
@@ -42,8 +48,11 @@ def extract(html: str, each: str, fields: dict[str, dict[str, Any]], base_url: s
     from selectolax.lexbor import SelectolaxError
 
     def read(node: Any, attribute: str) -> str | None:
-        found = node.attributes.get(attribute) if attribute else _text(node)
-        return urljoin(base_url, found.strip()) if found and attribute in ("href", "src") else found
+        found: str | None = node.attributes.get(attribute) if attribute else _one_line(_text(node))
+        if found and attribute in ("href", "src"):
+            with suppress(ValueError):  # one broken link must not cost the whole page
+                return urljoin(base_url, found.strip())
+        return found
 
     def field(within: Any, selector: str, attribute: str, all: bool) -> Json:
         nodes = within.css(selector) if selector else [within]
@@ -56,10 +65,13 @@ def extract(html: str, each: str, fields: dict[str, dict[str, Any]], base_url: s
         raise Invalid(f"A CSS selector is not valid: {error}") from None
 
 
-def to_text(html: str) -> str:
+def to_text(html: str, with_links: bool = False) -> str:
+    """A line for each block."""
     page = _parsed(html)
-    page.strip_tags(["script", "style", "template"])
-    return _text(page.body or page.root)
+    for link in page.css("a[href^=http]") if with_links else ():
+        if (url := link.attributes["href"]) != link.text().strip():
+            link.insert_after(f" ( {url} )")  # spaced, or a mail program may take the bracket for part of it
+    return "\n".join(filter(None, map(_one_line, _text(page.body or page.root).split(_BREAK))))
 
 
 def _parsed(html: str) -> Any:
@@ -67,13 +79,21 @@ def _parsed(html: str) -> Any:
 
     page = LexborHTMLParser(html)
     for block in page.css(_BLOCKS):  # or the last word of one would run into the first of the next
-        block.insert_before(" ")
-        block.insert_after(" ")
+        block.insert_before(_BREAK)
+        block.insert_after(_BREAK)
+    for cell in page.css("td, th"):
+        cell.insert_after(" ")
     return page
 
 
 def _text(node: Any) -> str:
-    return " ".join(node.text().split())
+    """Without the scripts and styles within it. One that is asked for itself may hold data."""
+    texts = (each for each in node.traverse(include_text=True) if each.is_text_node)
+    return "".join(each.text_content for each in texts if node.tag in _CODE or each.parent.tag not in _CODE)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def markdown(text: str) -> str:
@@ -109,4 +129,4 @@ def _entry(entry: Any) -> Json:
 
 def _plain(part: Any, name: str) -> str:
     text = str(part.get(name, ""))
-    return text if part.get(f"{name}_detail", {}).get("type") == "text/plain" else to_text(text)
+    return text if part.get(f"{name}_detail", {}).get("type") == "text/plain" else _one_line(to_text(text))

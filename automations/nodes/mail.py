@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from email.utils import formataddr, getaddresses, parseaddr
 from typing import Annotated
 
+import idna
 from django.conf import settings as project
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMultiAlternatives, get_connection
@@ -18,21 +19,29 @@ from automations.conf import config
 from automations.formats.isolation import isolated
 from automations.graph.fields import Html, Text, as_list
 from automations.graph.registry import ITEM, RawSettings
+from automations.references.compare import empty
 from automations.runs.files import FileRef, read_file
+from automations.values import Json
 
-Addresses = Annotated[list[str], BeforeValidator(as_list)]
 _UNDELIVERED = ("console", "dummy", "filebased")
 
 
+def _any_number(given: Json) -> list[Json]:
+    return [] if empty(given) else as_list(given)
+
+
+Addresses = Annotated[list[str], BeforeValidator(_any_number)]
+
+
 class Mail(BaseModel):
-    to: Addresses = Field(min_length=1)
+    to: Annotated[list[str], BeforeValidator(as_list)] = Field(min_length=1)
     subject: Text
     text: Text = ""
     html: Html = Field(default="", title="HTML", description="References are escaped, unless they end in | raw.")
     cc: Addresses = []
     bcc: Addresses = []
     reply_to: Addresses = []
-    attachments: Annotated[list[FileRef], BeforeValidator(as_list)] = []
+    attachments: Annotated[list[FileRef], BeforeValidator(_any_number)] = []
 
 
 class Sent(BaseModel):
@@ -51,7 +60,7 @@ def send(ctx: Context, settings: Mail) -> Sent:
     message_id = f"<{ctx.idempotency_key}@{parseaddr(project.DEFAULT_FROM_EMAIL)[1].rpartition('@')[2]}>"
     message = EmailMultiAlternatives(
         subject=" ".join(settings.subject.split()),
-        body=settings.text or (settings.html and isolated(config().limits, "markup.to_text", settings.html)),
+        body=settings.text or (settings.html and isolated(config().limits, "markup.to_text", settings.html, True)),
         headers={"Message-ID": message_id, "Auto-Submitted": "auto-generated"},
         connection=get_connection(timeout=project.EMAIL_TIMEOUT or config().http_seconds),
         to=list(map(_address, settings.to)),
@@ -80,7 +89,9 @@ def _address(text: str) -> str:
     try:
         [(name, address)] = getaddresses([text.strip()])
         validate_email(address)
-        return formataddr((" ".join(name.split()), address))
+        local, _, domain = address.rpartition("@")
+        domain = domain if domain.isascii() else idna.encode(domain, uts46=True).decode()
+        return formataddr((" ".join(name.split()), f"{local}@{domain}"))
     except (ValueError, ValidationError):
         raise PermanentError(f"{values.describe(text)} is not one email address. For several, give a list.") from None
 
@@ -93,6 +104,8 @@ def _deliver(message: EmailMultiAlternatives) -> None:
             message.send()
     except smtplib.SMTPResponseException as error:
         raise _refusal(error.smtp_code, error.smtp_error) from None
+    except smtplib.SMTPNotSupportedError as error:
+        raise PermanentError(f"The project's mail settings do not fit the server: {error}") from None
     except OSError as error:
         raise TemporaryError(f"Cannot reach the mail server: {error.strerror or error}.") from None
     except ValueError as error:

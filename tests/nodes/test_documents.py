@@ -120,7 +120,7 @@ def test_html_and_markdown(output, error):
         {"name": None, "url": None, "tags": []},
     ]
     assert "selector" in error("html.extract", source=page, fields={"a": "a[["})
-    assert output("html.to_text", source=page) == {"text": "One & allxy Two"}
+    assert output("html.to_text", source=page) == {"text": "One & allxy\nTwo"}
     made = output("markdown.to_html", source="**a** <b> [c](javascript:d)")
     assert made == {"text": "<p><strong>a</strong> &lt;b&gt; [c](javascript:d)</p>\n"}
 
@@ -172,3 +172,13 @@ def test_a_template_does_not_read_other_roots_as_empty(output):
 def test_a_file_that_is_missing_is_not_uploaded_as_an_empty_one(error, endpoint):
     assert "file is null" in error("http.request", url=endpoint.url, method="PUT", file="{{ $json.misspelt }}")
     assert not endpoint.calls
+
+
+def test_a_pages_text_is_what_a_reader_sees(output):
+    page = (
+        "<header>a</header><footer>b</footer><p>9<script>[1]</script></p><table><td>c<td>d</table><a href='//[x'></a>"
+    )
+    assert output("html.to_text", source=page) == {"text": "a\nb\n9\nc d"}
+    fields = {"price": "p", "data": "script", "link": {"selector": "a", "attribute": "href"}}
+    found = output("html.extract", source=page, fields=fields, base_url="https://a.test")
+    assert found == {"value": {"price": "9", "data": "[1]", "link": "//[x"}}

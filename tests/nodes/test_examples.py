@@ -68,7 +68,7 @@ def test_feed_digest(engine, example, endpoint, mailbox):
         endpoint.reply("/rss/weblog/", body=feed.encode())
         engine.skip(days=7)
     assert subjects(mailbox) == ["1 new in Blog"] * 2
-    assert mailbox.messages[1].get_body(["plain"]).get_content().strip() == "Post B"
+    assert mailbox.messages[1].get_body(["plain"]).get_content().split()[:2] == ["Post", "B"]
 
 
 def test_trial_reminder(engine, example, mailbox):

@@ -49,3 +49,20 @@ def test_a_server_that_is_down(flows, mailbox, settings):
     settings.EMAIL_PORT = free_port()
     run = flows.run(flow(node("mail", "email.send", **MAIL)))
     assert (statuses(run, "mail"), "Cannot reach the mail server" in run["error"]) == (["failed"] * 3, True)
+
+
+def test_the_text_that_is_made_from_html_keeps_lines_and_links(output, mailbox):
+    output("email.send", **MAIL | {"text": ""}, html='<p>Hi,</p><p>pay <a href="https://a.test/?a&amp;b">here</a>.</p>')
+    text = mailbox.messages[0].get_body(["plain"]).get_content()
+    assert text.splitlines() == ["Hi,", "pay here ( https://a.test/?a&b )."]
+
+
+def test_optional_settings_may_be_null_and_a_domain_may_have_accents(output, mailbox):
+    output("email.send", **MAIL | {"to": "a@straße.example"}, cc="{{ $json.cc }}", bcc="", attachments="{{ $json.a }}")
+    assert mailbox.recipients == [["a@xn--strae-oqa.example"]]
+
+
+def test_settings_that_do_not_fit_the_server_are_not_retried(flows, mailbox, settings):
+    settings.EMAIL_USE_TLS = True
+    run = flows.run(flow(node("mail", "email.send", **MAIL)))
+    assert (statuses(run, "mail"), "STARTTLS" in run["error"]) == (["failed"], True)
