@@ -1,6 +1,6 @@
 """Lists. In a setting that is marked PerItem, `$json` is the element."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
@@ -8,9 +8,10 @@ from pydantic import BaseModel, Field
 import automations
 from automations import Context, PermanentError, values
 from automations.chunks import chunks
+from automations.errors import Invalid
 from automations.graph.fields import Integer, PerItem, current_item
 from automations.nodes.flow_control import OperatorField, holds, needs_right
-from automations.references.compare import as_number, as_time, empty, equal, identity
+from automations.references.compare import as_number, as_time, empty, equal
 from automations.values import Json
 
 Each = Annotated[Any, PerItem()]
@@ -39,30 +40,58 @@ class Filter(OfItems):
 @automations.node("list.filter", effect="pure", passes="items", check=needs_right)
 def filter_items(ctx: Context, settings: Filter) -> Items:
     """Keep the elements for which a condition holds."""
-    rights = ctx.each(settings.right, settings.items)
-    tests = {"in": _member_test()}.get(settings.operator, lambda left, right: holds(left, settings.operator, right))
-    rows = zip(settings.items, ctx.each(settings.left, settings.items), rights, strict=True)
-    return listed([item for item, left, right in rows if tests(left, right)])
+    sides = [_operand(ctx, side, settings.items) for side in (settings.left, settings.right)]
+    is_in, kept = _member_test(), []
+    for index, (item, left, right) in enumerate(zip(settings.items, *sides, strict=True)):
+        part, whole = (left, right) if settings.operator == "in" else (right, left)
+        is_search = settings.operator in ("in", "contains") and isinstance(whole, list)
+        try:
+            if is_in(part, whole) if is_search else holds(left, settings.operator, right):
+                kept.append(item)
+        except Invalid as error:
+            raise Invalid(f"Element {index}: {error}") from None
+    return listed(kept)
 
 
-def _member_test() -> Callable[[Json, Json], bool]:
+def _operand(ctx: Context, setting: Json, items: list[Json]) -> Iterable[Json]:
+    """Worked out once, if it is the same for every element."""
+    if "$json" in values.encode(setting):
+        return ctx.each(setting, items)
+    return list(ctx.each(setting, items[:1])) * len(items)
+
+
+def _member_test() -> Callable[[Json, list[Json]], bool]:
     """`in`, without going through the same long list for every element."""
     known: list[Json] = [None, {}]
 
-    def bucket(value: Json) -> object:
-        number = as_number(value)
-        return number if number is not None else value if isinstance(value, str) else None
+    def bucket(value: Json) -> Hashable:
+        return _frozen(value, lambda leaf: leaf if (number := as_number(leaf)) is None else number)
 
-    def test(left: Json, right: Json) -> bool:
-        if not isinstance(right, list):
-            return holds(left, "in", right)
-        if right is not known[0]:
-            known[:] = right, {}
-            for each in right:
+    def test(part: Json, whole: list[Json]) -> bool:
+        if whole is not known[0]:
+            known[:] = whole, {}
+            for each in whole:
                 known[1].setdefault(bucket(each), []).append(each)
-        return any(equal(left, each) for each in known[1].get(bucket(left), ()))
+        return any(equal(part, each) for each in known[1].get(bucket(part), ()))
 
     return test
+
+
+def _frozen(value: Json, leaf: Callable[[Json], Hashable]) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((name, _frozen(child, leaf)) for name, child in value.items())
+    return tuple(_frozen(child, leaf) for child in value) if isinstance(value, list) else leaf(value)
+
+
+def key_of(value: Json) -> Hashable:
+    """The same for 7, 7.0 and "7" at any depth, and whatever the order of keys."""
+
+    def plain(leaf: Json) -> Hashable:
+        if type(leaf) is float and leaf.is_integer():
+            leaf = int(leaf)
+        return str(leaf) if type(leaf) in (int, float) else leaf
+
+    return _frozen(value, plain)
 
 
 class Map(OfItems):
@@ -132,20 +161,20 @@ def limit(ctx: Context, settings: Limit) -> Items:
     return listed(settings.items[::way][settings.skip : settings.skip + settings.count][::way])
 
 
-def _keys(ctx: Context, by: Json, items: list[Json]) -> list[str]:
+def _keys(ctx: Context, by: Json, items: list[Json]) -> list[Hashable]:
     keys = list(ctx.each(by, items))
     # A misspelt path would otherwise make all elements one.
     if by != ELEMENT and any(
         key is None or (isinstance(key, list) and all(part is None for part in key)) for key in keys
     ):
         raise PermanentError("by is null for an element, so it cannot be told from the others.")
-    return list(map(identity, keys))
+    return list(map(key_of, keys))
 
 
 @automations.node("list.unique", effect="pure", passes="items")
 def unique(ctx: Context, settings: Keyed) -> Items:
     """Remove duplicates. The first of each stays."""
-    first: dict[str, Json] = {}
+    first: dict[Hashable, Json] = {}
     for key, item in zip(_keys(ctx, settings.by, settings.items), settings.items, strict=True):
         first.setdefault(key, item)
     return listed(list(first.values()))

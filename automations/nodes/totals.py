@@ -1,5 +1,6 @@
 """Sums and the like, over a list or its groups."""
 
+from collections.abc import Hashable
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
@@ -7,9 +8,9 @@ from pydantic import BaseModel, Field
 import automations
 from automations import Context
 from automations.graph.fields import PerItem
-from automations.nodes.lists import ELEMENT, Each, Items, OfItems, listed, sort_keys
+from automations.nodes.lists import ELEMENT, Each, Items, OfItems, key_of, listed, sort_keys
 from automations.references import arithmetic
-from automations.references.compare import identity
+from automations.references.compare import empty
 from automations.values import Json
 
 
@@ -44,9 +45,9 @@ class Grouping(OfItems):
 @automations.node("list.group", effect="pure", passes="items")
 def group(ctx: Context, settings: Grouping) -> Items:
     """Make one element of each group: {key, count}, with the totals, or else with its `items`."""
-    groups: dict[str, tuple[Json, list[int]]] = {}
+    groups: dict[Hashable, tuple[Json, list[int]]] = {}
     for index, key in enumerate(ctx.each(settings.by, settings.items)):
-        groups.setdefault(identity(key), (key, []))[1].append(index)
+        groups.setdefault(key_of(key), (key, []))[1].append(index)
     columns = {
         name: (total.operation, list(ctx.each(total.of, settings.items))) for name, total in settings.totals.items()
     }
@@ -64,7 +65,7 @@ def group(ctx: Context, settings: Grouping) -> Items:
 
 
 def _total(operation: str, column: list[Json]) -> Json:
-    found = [value for value in column if value is not None and value != ""]
+    found = [value for value in column if not empty(value)]
     if operation in ("count", "list"):
         return len(found) if operation == "count" else found
     if not found:

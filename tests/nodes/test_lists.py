@@ -1,5 +1,7 @@
 import pytest
 
+from automations.nodes import lists
+
 ORDERS = [
     {"id": 1, "city": "Oslo", "total": "10.10"},
     {"id": 2, "city": "bern", "total": 9},
@@ -89,3 +91,35 @@ def test_totals_are_exact_and_pass_over_empty_values(output):
         {"key": "bern", "count": 1, "sum": 9},
         {"key": None, "count": 1, "sum": 0},
     ]
+
+
+def test_a_key_is_the_same_however_its_number_is_written(output):
+    before, after = [{"id": 1, "line": 2}], [{"id": "1", "line": 2.0}]
+    for by in ("{{ $json.line }}", ["{{ $json.id }}", "{{ $json.line }}"], "{{ $json }}"):
+        assert output("list.compare", after, before=before, by=by)["same"] == after
+    groups = output("list.group", [10, 10.0, "10", None, "null", "1.1", "1.10", 1, True], by="{{ $json }}")["items"]
+    assert [each["count"] for each in groups] == [3, 1, 1, 1, 1, 1, 1]
+
+
+def test_an_empty_list_is_an_empty_value_in_totals(output):
+    assert output("list.aggregate", [[], 3, 1], totals={"least": {"operation": "min"}}) == {"least": 1}
+
+
+def test_a_filter_names_the_element_that_it_cannot_compare(error):
+    assert error("list.filter", [1, None], left="{{ $json }}", operator="gt", right=0).startswith("Element 1: ")
+
+
+@pytest.mark.parametrize(
+    ("left", "operator", "right"),
+    [
+        ("{{ $json.id }}", "in", '{{ split "," trigger.ids }}'),
+        ("{{ trigger.rows }}", "contains", "{{ $json }}"),
+        ("{{ $json }}", "in", "{{ trigger.rows }}"),
+    ],
+)
+def test_a_filter_goes_through_a_long_list_once(output, monkeypatch, left, operator, right):
+    looks, as_number = [], lists.as_number
+    monkeypatch.setattr(lists, "as_number", lambda value: looks.append(value) or as_number(value))
+    given = {"rows": [{"id": n} for n in range(200)], "ids": ",".join(map(str, range(200)))}
+    made = output("list.filter", given, items="{{ $json.rows }}", left=left, operator=operator, right=right)
+    assert (made["count"], len(looks)) == (200, 400)
