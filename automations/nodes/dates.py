@@ -1,5 +1,6 @@
 """Dates, times and time zones."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -14,6 +15,7 @@ from automations.references.arithmetic import number
 from automations.values import Json
 
 _UNIX = {"unix": 1, "unix_ms": 1000}
+_UTC_NAME = re.compile(r"GMT|UTC", re.IGNORECASE)
 _SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600}
 
 
@@ -34,11 +36,14 @@ class Zoned(BaseModel):
         try:
             if pattern in _UNIX:
                 return datetime.fromtimestamp(float(number(value)) / _UNIX[pattern], self.timezone)
-            if not isinstance(value, str) or not (pattern or value.strip()[4:5] == "-"):
+            text = values.to_text(value).strip()
+            if not pattern and text[4:5] != "-":
                 raise ValueError
-            time = datetime.strptime(value.strip(), pattern) if pattern else datetime.fromisoformat(value.strip())  # noqa: DTZ007
+            if "%Z" in pattern:  # Python would read the name and then drop it
+                text, pattern = _UTC_NAME.sub("+0000", text), pattern.replace("%Z", "%z")
+            time = datetime.strptime(text, pattern) if pattern else datetime.fromisoformat(text)  # noqa: DTZ007
             return self.real(time if time.tzinfo else time.replace(tzinfo=self.timezone))
-        except (ValueError, OverflowError, OSError):
+        except (ValueError, OverflowError, OSError, re.error):
             expected = (
                 f'a time like "{pattern}"'
                 if pattern
@@ -82,12 +87,14 @@ def calculate(ctx: Context, settings: Calculation) -> Time:
             time = settings.real(_start_of(time, settings.start_of))
     except (OverflowError, ValueError):
         raise PermanentError("The result is outside the years 1 to 9999.") from None
-    text = time.strftime(settings.format)
+    unix = int(time.timestamp())
+    # The C library would take the clock's time to be in the worker's zone.
+    text = time.strftime(re.sub(r"%%|(%s)", lambda found: str(unix) if found[1] else found[0], settings.format))
     return Time(
         iso=time.isoformat(),
         date=time.date().isoformat(),
         text=text,
-        unix=int(time.timestamp()),
+        unix=unix,
         weekday=time.isoweekday(),
     )
 

@@ -17,6 +17,8 @@ BERLIN = {"timezone": "Europe/Berlin"}
         ({"value": "2030-01-31", "add": {"months": 1}}, "2030-02-28T00:00:00+00:00"),
         ({"value": "2030-01-06T23:30Z", "start_of": "week", **BERLIN}, "2030-01-07T00:00:00+01:00"),
         ({"value": " 01/02/2030", "read_as": "%d/%m/%Y"}, "2030-02-01T00:00:00+00:00"),
+        ({"value": 20300102, "read_as": "%Y%m%d"}, "2030-01-02T00:00:00+00:00"),
+        ({"value": "2 Jan 2030 10:00 GMT", "read_as": "%d %b %Y %H:%M %Z", **BERLIN}, "2030-01-02T11:00:00+01:00"),
         ({"value": "86400000", "read_as": "unix_ms"}, "1970-01-02T00:00:00+00:00"),
     ],
 )
@@ -48,3 +50,10 @@ def test_base64(output, error):
     assert [output("base64.decode", text=text)["value"] for text in ("w7w_Pj4", "w7w/\r\nPj4=")] == ["ü?>>"] * 2
     assert "not base64" in error("base64.decode", text="a*bc")
     assert "file.create" in error("base64.decode", text="/w==")
+
+
+def test_formats_and_patterns(output, error):
+    assert (
+        output("date.calculate", value="1970-01-01T00:01Z", format="%s %%s", timezone="Asia/Tokyo")["text"] == "60 %s"
+    )
+    assert "is not a time like" in error("date.calculate", value="01/01", read_as="%d/%d")
