@@ -8,6 +8,7 @@ from itertools import chain, islice, zip_longest
 from automations import values
 from automations.errors import Invalid, suggestion
 from automations.limits import Limits
+from automations.references.compare import as_number
 from automations.values import Json
 
 SAMPLE_ROWS = 100
@@ -70,6 +71,9 @@ def _header(sample: list[Row], layout: Layout) -> tuple[int, list[str]]:
     else:  # a title above the table fills few cells
         usual = Counter(reversed(counts.values())).most_common(1)[0][0]
         found = next(number for number, count in counts.items() if 2 * count > usual)
+        # Or the "title" is the header, of a single column with decimal commas for one.
+        if not layout.header_row and found > sample[0][0] and any(as_number(name) is not None for name in named[found]):
+            raise Invalid(f"Row {found} holds numbers, so it may be no header. Set header_row, and check separator.")
     names = named[header_row := layout.header_row or found]
     if not names[0] and any(row[0] for number, row in named.items() if number > header_row):
         names[0] = "column 1"  # as over an index or a row's label

@@ -1,6 +1,7 @@
 """xlsx."""
 
 import io
+import re
 import zipfile
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
@@ -11,6 +12,7 @@ from automations.formats import tables
 from automations.values import Json
 
 UNPACKED_TIMES = 10
+_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")  # as a workbook holds a carriage return, for one
 _MOST_EXACT = 10**15  # Excel keeps fifteen digits
 
 
@@ -44,7 +46,9 @@ def _from_cell(cell: object) -> Json:
         return cell.isoformat()
     if isinstance(cell, float):
         return int(cell) if cell.is_integer() and abs(cell) < _MOST_EXACT else float(f"{cell:.15g}")
-    return cell.total_seconds() if isinstance(cell, timedelta) else cell.strip() if isinstance(cell, str) else cell
+    if isinstance(cell, str):
+        return _CONTROL.sub(lambda found: chr(int(found[1], 16)), cell).strip()
+    return cell.total_seconds() if isinstance(cell, timedelta) else cell
 
 
 def write(items: list[dict[str, Json]], columns: Sequence[str], sheet: str) -> bytes:

@@ -57,6 +57,7 @@ def test_csv_columns_match_in_any_case(output):
         ("a,b\n1,2\n3,4,5\n6,7", {}, "Row 3 has a value in the unnamed column 3"),
         ('a,b\n1,"2\n3,4', {}, "A quote may not be closed"),
         ("a,b\nx,2\nTotal:,2\n", {}, "Row 3 looks like a total"),
+        ("amount\n1,5\n2,5\n3,5", {}, "Row 2 holds numbers"),
         ("a,a\n1,2", {}, 'two columns called "a"'),
         ("name,b\n1,2", {"columns": ["nme"]}, 'Did you mean "name"?'),
     ],
@@ -182,3 +183,8 @@ def test_a_pages_text_is_what_a_reader_sees(output):
     fields = {"price": "p", "data": "script", "link": {"selector": "a", "attribute": "href"}}
     found = output("html.extract", source=page, fields=fields, base_url="https://a.test")
     assert found == {"value": {"price": "9", "data": "[1]", "link": "//[x"}}
+
+
+def test_line_ends_survive_a_workbook(output):
+    rows = [{"address": "1 High St\r\nLeeds"}]
+    assert output("xlsx.read", output("xlsx.write", rows))["items"] == rows
