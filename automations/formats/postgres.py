@@ -1,10 +1,12 @@
 """One statement on someone else's PostgreSQL. The driver holds a whole result in memory, which `isolation` bounds."""
 
 import os
+from decimal import Decimal
 from typing import Any
 
 import psycopg
 from psycopg.types.json import Jsonb
+from psycopg.types.string import TextLoader
 from pydantic_core import to_json
 
 from automations import values
@@ -14,6 +16,8 @@ from automations.values import Json
 
 # Connection, rollback, resources, lock and shutdown or time-out.
 _PASSING = ("08", "40", "53", "55", "57")
+# A failure to connect has no code, so its words tell whether it would repeat.
+_REFUSALS = ("authentication", "does not exist", "pg_hba.conf", "no password", "support SSL", "certificate", "invalid ")
 # Not the worker's own passwords and certificates.
 _NOTHING_OF_OURS: dict[str, Any] = {
     "passfile": os.devnull,
@@ -31,20 +35,33 @@ def query(
             **target, **_NOTHING_OF_OURS, connect_timeout=max(int(seconds), 2), client_encoding="utf8"
         ) as connection:
             connection.read_only = read_only
-            connection.execute("SELECT set_config('statement_timeout', %s, true)", [str(int(seconds * 1000))])
-            bound = [Jsonb(each) if isinstance(each, dict) else each for each in parameters]
+            connection.execute(
+                "SELECT set_config('statement_timeout', %s, true), set_config('intervalstyle', 'iso_8601', true)",
+                [str(int(seconds * 1000))],
+            )
+            for kind in ("numeric", "interval"):  # Python would write 1E-8, and make 30 days of a month
+                connection.adapters.register_loader(kind, TextLoader)
             # Prepared, which allows one statement and no more.
-            cursor = psycopg.RawCursor(connection).execute(sql.encode(), bound, prepare=True)
+            cursor = psycopg.RawCursor(connection).execute(sql.encode(), list(map(_bound, parameters)), prepare=True)
             return _result(cursor, limits)  # before the commit, so that a result that is refused changes nothing
     except psycopg.Error as error:
         message = " ".join((error.diag.message_primary or str(error)).split())
-        is_refusal = "authentication failed" in message or "does not exist" in message
+        is_refusal = any(words in message for words in _REFUSALS)
         passes = (
             error.sqlstate.startswith(_PASSING)
             if error.sqlstate
             else isinstance(error, psycopg.OperationalError) and not is_refusal
         )
         raise (TemporaryError if passes else PermanentError)(f"PostgreSQL: {message}") from None
+
+
+def _bound(value: Json) -> object:
+    if isinstance(value, list) and not any(isinstance(each, dict) for each in value):
+        has_fraction = any(type(each) is float for each in value)  # an array holds one type
+        return [Decimal(each) if has_fraction and type(each) is int else _bound(each) for each in value]
+    if isinstance(value, dict | list):
+        return Jsonb(value)
+    return Decimal(repr(value)) if isinstance(value, float) else value  # the server would round it to 15 digits
 
 
 def _result(cursor: Any, limits: Limits) -> Json:

@@ -4,17 +4,18 @@ import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field
+from urllib3.util import Url
 
 import automations
 from automations import Context, PermanentError, TemporaryError
 from automations.conf import config
-from automations.errors import Denied
 from automations.formats.isolation import isolated
 from automations.graph.fields import Number, Picker, SecretName, Verbatim
-from automations.net.guard import allowed_addresses
+from automations.net.guard import allowed_addresses, check_destination
 
 # The others name files on the worker, or further hosts.
 _ALLOWED = {"host", "port", "dbname", "user", "password", "sslmode", "channel_binding", "application_name"}
+_PUBLIC_ROOTS = "sslrootcert=system"
 
 
 def _no_reference(sql: str) -> str:
@@ -56,12 +57,16 @@ def _target(ctx: Context, secret: str) -> dict[str, Any]:
         raise PermanentError(f'The secret "{secret}" is no PostgreSQL URL.') from None
     ctx.conceal(target.get("password", ""))
     host, port = target.get("host", ""), target.get("port", "5432")
-    if not (re.fullmatch(r"[\w.:-]+", host) and port.isdecimal() and "user" in target) or target.keys() - _ALLOWED:
-        raise PermanentError(f"The URL needs a user and one host, and may set only {', '.join(sorted(_ALLOWED))}.")
-    if (listed := ctx.scope.secrets.used[secret].hosts) and not {host, f"{host}:{port}"} & set(listed):
-        raise Denied(f'The secret "{secret}" may go only to {", ".join(listed)}.')
+    others = {f"{name}={value}" for name, value in target.items() if name not in _ALLOWED} - {_PUBLIC_ROOTS}
+    if others or not (re.fullmatch(r"[\w.:-]+", host) and port.isdecimal() and "user" in target):
+        allowed = ", ".join(sorted({*_ALLOWED, _PUBLIC_ROOTS}))
+        raise PermanentError(f"The URL needs a user and one host, and may set only {allowed}.")
+    if (stored := ctx.scope.secrets.used[secret]).hosts:
+        check_destination(stored, Url("https", host=f"[{host}]" if ":" in host else host.lower(), port=int(port)), {})
     try:
-        address = allowed_addresses(host, int(port))[0]
+        addresses = allowed_addresses(host, int(port))
     except OSError as error:
         raise TemporaryError(f"Cannot reach {host}: {error.strerror}.") from None
-    return {"sslmode": "prefer" if host in config().allow_hosts else "require", **target, "hostaddr": address}
+    mode = "verify-full" if "sslrootcert" in target else "prefer" if host in config().allow_hosts else "require"
+    # Each in turn, as a server may listen on only one of its name's addresses.
+    return {"sslmode": mode, **target, "host": ",".join([host] * len(addresses)), "hostaddr": ",".join(addresses)}

@@ -1,6 +1,9 @@
+import socket
+
 import pytest
 
 from automations.graph.issues import InvalidFlow
+from automations.nodes import sql as sql_node
 from tests.building import flow, node, statuses
 
 
@@ -49,3 +52,28 @@ def test_the_connection_passes_the_guard(sql, store, postgres, settings):
     assert "AUTOMATIONS_ALLOW_HOSTS" in sql("SELECT 1")["error"]
     store("DB", f"{postgres.url()}?hostaddr=127.0.0.1")
     assert "may set only" in sql("SELECT 1")["error"]
+
+
+def test_awkward_values(sql):
+    query = "SELECT $1::numeric a, $2::jsonb b, 2 = ANY($3) c, 0.00000001 d, interval '1 month' e"
+    assert sql(query, 1234567890123.456, [{"x": 1}], [1.5, 2])["output"]["rows"] == [
+        {"a": "1234567890123.456", "b": [{"x": 1}], "c": True, "d": "0.00000001", "e": "P1M"}
+    ]
+
+
+@pytest.mark.parametrize("option", ["sslmode=require", "sslrootcert=system"])
+def test_a_server_without_the_tls_that_is_asked_for_is_not_retried(store, postgres, flows, option):
+    store("DB", f"{postgres.url()}?{option}")
+    run = flows.run(flow(node("q", "sql.query", secret="DB", query="SELECT 1")))
+    assert (statuses(run, "q"), "support SSL" in run["error"]) == (["failed"], True)
+
+
+def test_a_secrets_hosts_and_a_name_with_several_addresses(sql, store, postgres, monkeypatch):
+    monkeypatch.setattr(sql_node, "allowed_addresses", lambda host, port: ["127.0.0.2", "127.0.0.1"])
+    url = f"{postgres.url().replace('127.0.0.1', 'db.shop.test')}?sslmode=disable"
+    store("DB", url, hosts=["*.shop.test"])
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.2", postgres.port))
+        assert sql("SELECT 1 a")["output"]["rows"] == [{"a": 1}]
+    store("DB", url, hosts=["other.shop.test"])
+    assert "may go only to other.shop.test" in sql("SELECT 1")["error"]
