@@ -271,6 +271,7 @@ def test_links_and_addresses_are_left_whole():
     text = "https://a.test/@b/c_d?e=f&g=h and ann@a.test, 1-2"
     assert without_mentions(without_markdown(text)) == text
     assert without_markdown("# a\n  - b\n\\") == "\\# a\n  \\- b\n\\\\"
+    assert without_markdown("9. a\n4) b\n1.5\n. c") == "9\\. a\n4\\) b\n1.5\n. c"
     assert without_mentions("https://@ann https://a.test,@bo").count("\u200b") == 2
     assert without_mentions("&#64;ann") == "&#64;\u200bann"
 
@@ -370,9 +371,9 @@ class TestGitHub:
             ),
             (
                 "update_issue",
-                {"number": 1, "state": "closed", "labels": [], "body": None},
+                {"number": 1, "state": "closed", "state_reason": "duplicate", "labels": [], "body": None},
                 "PATCH /issues/1",
-                {"state": "closed", "labels": []},
+                {"state": "closed", "state_reason": "duplicate", "labels": []},
                 issue(state="closed"),
                 {"state": "closed"},
             ),

@@ -9,7 +9,8 @@ from automations.graph.fields import Text
 
 # Left alone, as a backslash in it would break the link. It ends where markup could begin.
 _URL = r"(?P<url>\bhttps?://[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#][^\s<>\[\]\\*`|]*)?)"
-_MARKDOWN = re.compile(rf"{_URL}|[\\`*_~|\[\]<]|&(?=#?\w+;)|^(?P<lead>[ \t]*)(?P<block>[#>+=-])", re.MULTILINE)
+_BLOCK = r"^(?P<lead>[ \t]*(?:\d+(?=[.)]\s))?)(?P<block>[#>+=-]|(?<=\d)[.)])"  # a list would be renumbered
+_MARKDOWN = re.compile(rf"{_URL}|[\\`*_~|\[\]<]|&(?=#?\w+;)|{_BLOCK}", re.MULTILINE)
 # Markdown turns an entity into "@" before mentions are looked for.
 _MENTION = re.compile(rf"{_URL}|(?<![a-z0-9])(?:[@\uff20]|&#0*64;|&#x0*40;|&commat;)(?=[\w&])", re.IGNORECASE)
 _ZERO_WIDTH_SPACE = "\u200b"

@@ -42,7 +42,7 @@ class Changes(Writing, Numbered):
     title: Filled | None = None
     body: Text | None = None
     state: Literal["open", "closed"] | None = None
-    state_reason: Literal["completed", "not_planned", "reopened"] | None = None
+    state_reason: Literal["completed", "not_planned", "duplicate", "reopened"] | None = None
     labels: list[Filled] | None = Field(default=None, description="These replace all that it has.")
     assignees: list[Filled] | None = Field(default=None, description="These replace all that it has.")
 
