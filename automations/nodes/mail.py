@@ -62,7 +62,6 @@ def send(ctx: Context, settings: Mail) -> Sent:
         subject=" ".join(settings.subject.split()),
         body=settings.text or (settings.html and isolated(config().limits, "markup.to_text", settings.html, True)),
         headers={"Message-ID": message_id, "Auto-Submitted": "auto-generated"},
-        connection=get_connection(timeout=project.EMAIL_TIMEOUT or config().http_seconds),
         to=list(map(_address, settings.to)),
         cc=list(map(_address, settings.cc)),
         bcc=list(map(_address, settings.bcc)),
@@ -98,10 +97,10 @@ def _address(text: str) -> str:
 
 def _deliver(message: EmailMultiAlternatives) -> None:
     try:
-        with message.connection as backend:
+        with get_connection(timeout=project.EMAIL_TIMEOUT or config().http_seconds) as backend:
             if isinstance(smtp := getattr(backend, "connection", None), smtplib.SMTP):
                 _all_or_nobody(smtp)
-            message.send()
+            backend.send_messages([message])
     except smtplib.SMTPResponseException as error:
         raise _refusal(error.smtp_code, error.smtp_error) from None
     except smtplib.SMTPNotSupportedError as error:
