@@ -57,6 +57,7 @@ def test_csv_columns_match_in_any_case(output):
         ("a,b\n1,2\n3,4,5\n6,7", {}, "Row 3 has a value in the unnamed column 3"),
         ('a,b\n1,"2\n3,4', {}, "A quote may not be closed"),
         ("a,b\nx,2\nTotal:,2\n", {}, "Row 3 looks like a total"),
+        ("amount\n1,5\n2,5\n3,5", {}, "Row 2 holds numbers"),
         ("a,a\n1,2", {}, 'two columns called "a"'),
         ("name,b\n1,2", {"columns": ["nme"]}, 'Did you mean "name"?'),
     ],
@@ -120,7 +121,7 @@ def test_html_and_markdown(output, error):
         {"name": None, "url": None, "tags": []},
     ]
     assert "selector" in error("html.extract", source=page, fields={"a": "a[["})
-    assert output("html.to_text", source=page) == {"text": "One & allxy Two"}
+    assert output("html.to_text", source=page) == {"text": "One & allxy\nTwo"}
     made = output("markdown.to_html", source="**a** <b> [c](javascript:d)")
     assert made == {"text": "<p><strong>a</strong> &lt;b&gt; [c](javascript:d)</p>\n"}
 
@@ -155,3 +156,35 @@ def test_a_runaway_template_fails_only_its_step(output, error, settings):
     looping = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}"
     assert "instructions" in error("text.template", template=looping)
     assert output("text.template", template="{{ 1 + 1 }}") == {"text": "2"}
+
+
+def test_a_template_that_crashes_the_parser_is_only_invalid(output):
+    with pytest.raises(InvalidFlow, match="too many parts"):
+        output("text.template", template="{{ item" + "|e" * 49_000 + " }}")
+
+
+def test_a_template_does_not_read_other_roots_as_empty(output):
+    with pytest.raises(InvalidFlow, match="under values"):
+        output("text.template", template="Hi {{ trigger.name }}")
+    made = output("text.template", {"name": "Bo"}, template="{{ trigger.name }}", values={"trigger": "{{ trigger }}"})
+    assert made == {"text": "Bo"}
+
+
+def test_a_file_that_is_missing_is_not_uploaded_as_an_empty_one(error, endpoint):
+    assert "file is null" in error("http.request", url=endpoint.url, method="PUT", file="{{ $json.misspelt }}")
+    assert not endpoint.calls
+
+
+def test_a_pages_text_is_what_a_reader_sees(output):
+    page = (
+        "<header>a</header><footer>b</footer><p>9<script>[1]</script></p><table><td>c<td>d</table><a href='//[x'></a>"
+    )
+    assert output("html.to_text", source=page) == {"text": "a\nb\n9\nc d"}
+    fields = {"price": "p", "data": "script", "link": {"selector": "a", "attribute": "href"}}
+    found = output("html.extract", source=page, fields=fields, base_url="https://a.test")
+    assert found == {"value": {"price": "9", "data": "[1]", "link": "//[x"}}
+
+
+def test_line_ends_survive_a_workbook(output):
+    rows = [{"address": "1 High St\r\nLeeds"}]
+    assert output("xlsx.read", output("xlsx.write", rows))["items"] == rows
