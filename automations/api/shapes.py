@@ -62,6 +62,7 @@ class Flow(Shape):
     revision: int
     enabled: bool
     owner: Key | None
+    organization: Key
 
 
 class Address(Shape):

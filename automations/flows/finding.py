@@ -59,6 +59,7 @@ def summary(flow: Flow) -> dict[str, Json]:
         "revision": flow.revision,
         "enabled": flow.enabled,
         "owner": flow.owner_id,
+        "organization": flow.organization_id,
     }
 
 

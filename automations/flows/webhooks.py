@@ -4,7 +4,6 @@ from datetime import datetime
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
-from django.urls import reverse
 
 from automations.access import audit, rules
 from automations.access.backends import User, backend
@@ -12,6 +11,7 @@ from automations.access.credentials import digest, new_secret
 from automations.conf import config
 from automations.errors import Invalid
 from automations.graph.plan import Plan
+from automations.links import link
 from automations.models import Flow, Webhook
 from automations.triggers.http import HttpSettings, WebhookSettings
 
@@ -65,4 +65,4 @@ def path_of(flow: Flow, settings: WebhookSettings) -> str:
 
 
 def url_of(path: str) -> str:
-    return config().base_url.rstrip("/") + reverse("automations:webhook", args=[path])
+    return config().base_url.rstrip("/") + (link("automations:webhook", path) or f"/webhook/{path}")
