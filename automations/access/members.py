@@ -54,6 +54,8 @@ def add_ready_made_roles(instance: Organization, created: bool, raw: bool, **_: 
 
 def extend_roles(**permissions: Sequence[str]) -> None:
     """Add an app's permissions to the ready-made roles, as in `extend_roles(viewer=["shop.view_order"])`."""
+    if unknown := permissions.keys() - READY_MADE_ROLES.keys():
+        raise ValueError(f"{min(unknown)} is not one of the ready-made roles: {', '.join(READY_MADE_ROLES)}.")
     for name, more in permissions.items():
         READY_MADE_ROLES[name] = [*READY_MADE_ROLES[name], *more]
     post_migrate.connect(_extend_existing_roles)

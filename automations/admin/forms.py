@@ -1,11 +1,12 @@
 """Pages whose forms go to the access functions, and never to `Model.save`."""
 
-from typing import Any
+from typing import Any, Literal
 
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -34,8 +35,8 @@ class FormAdmin(ScopedAdmin):
     def form_fields(self, request: HttpRequest, obj: Any) -> Fields:
         raise NotImplementedError
 
-    def submit(self, request: HttpRequest, obj: Any, data: Data) -> str | None:
-        """Returns a credential, if one was made."""
+    def submit(self, request: HttpRequest, obj: Any, data: Data) -> str | Model | None:
+        """May return a credential, which is shown once, or the row, for `after_url`."""
         raise NotImplementedError
 
     def remove(self, request: HttpRequest, obj: Any) -> None:
@@ -43,6 +44,18 @@ class FormAdmin(ScopedAdmin):
 
     def facts(self, obj: Any) -> dict[str, object]:
         return {}
+
+    def offers(self, request: HttpRequest, obj: Any, action: Literal["change", "delete"]) -> bool:
+        """Whether to show the button. It is still for `submit` and `remove` to refuse."""
+        return True
+
+    def removal_note(self, obj: Any) -> str:
+        """What else removing the row does."""
+        return ""
+
+    def crumbs(self, request: HttpRequest, obj: Any) -> list[tuple[str, str]]:
+        """The addresses and names of the pages above this one, if not just the list."""
+        return []
 
     def after_url(self, request: HttpRequest, obj: Any) -> str:
         """Where the user goes after saving or removing."""
@@ -81,14 +94,27 @@ class FormAdmin(ScopedAdmin):
                     form.cleaned_data.get("organization", ""), next(iter(organizations.values()), None)
                 )
                 with transaction.atomic():
-                    credential = self.submit(request, obj, form.cleaned_data | {"organization": chosen})
-                if credential:
-                    return self.render(request, "credential", "Copy it now", credential=credential)
-                return self._done(request, obj, "Saved.")
+                    made = self.submit(request, obj, form.cleaned_data | {"organization": chosen})
+                if made and isinstance(made, str):
+                    return self.render(request, "credential", "Copy it now", credential=made)
+                return self._done(request, made or obj, "Saved.")
         except Error as error:
             problem = str(error)
-        labels = {"save_label": self.save_label if obj else "Add", "remove_label": obj and self.remove_label}
-        return self.render(request, "form", title, form=form, problem=problem, facts=obj and self.facts(obj), **labels)
+        shown = self._about(request, obj, form) if obj else {"save_label": "Add"}
+        return self.render(
+            request, "form", title, form=form, problem=problem, crumbs=self.crumbs(request, obj), **shown
+        )
+
+    def _about(self, request: HttpRequest, obj: Any, form: forms.Form) -> Data:
+        changes, deletes = self.offers(request, obj, "change"), self.offers(request, obj, "delete")
+        for field in () if changes else form.fields.values():
+            field.disabled = True
+        return {
+            "facts": self.facts(obj),
+            "save_label": changes and self.save_label,
+            "remove_label": deletes and self.remove_label,
+            "removal_note": deletes and self.removal_note(obj),
+        }
 
     def _done(self, request: HttpRequest, obj: Any, message: str) -> HttpResponse:
         self.message_user(request, message, messages.SUCCESS)

@@ -1,3 +1,4 @@
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from automations.access import members, secrets
 from automations.access.credentials import create_token
-from automations.api.routing import ROUTES
+from automations.api.routing import all_routes
 from automations.flows import subscriptions
 from tests.access.conftest import OWN_TENANTS, grant
 from tests.building import flow, node
@@ -30,6 +31,11 @@ def call(acme, client):
 
 
 def test_every_list_makes_the_same_queries_however_long_it_is(acme, call, client):
+    here = {"organization": str(acme.org.pk)}
+
+    def made(path, **body):
+        return call("post", path, body).json()["id"]
+
     def add(number):
         acme.flows.start(
             flow(node("in", "trigger.http", path=f"p{number}"), node("ask", "core.human_in_loop"), name=f"F{number}")
@@ -39,18 +45,25 @@ def test_every_list_makes_the_same_queries_however_long_it_is(acme, call, client
         secrets.set_secret(acme.owner, acme.org, f"S{number}", "value")
         subscriptions.subscribe(acme.owner, acme.org, "https://example.com", ["x"])
         grant(type(acme.owner).objects.create_user(f"user{number}"), acme.org, "view_run", "add_flow")
-        return run_id
+        board, model = (made(path, name=f"n{number}", **here) for path in ("kanban/boards/", "data/models/"))
+        made(f"data/models/{model}/fields/", name="a", type="text")
+        for each in range(number + 1):
+            made(f"kanban/boards/{board}/cards/", title="a", assignee="teammate")
+            made(f"data/models/{model}/records/", values={"a": each})
+        made("wiki/pages/", title="a", parent=made("wiki/pages/", title="b", **here), **here)
+        made("flags/", name=f"n{number}", **here)
+        return {"<str:flow>": "Test", "<str:run>": run_id, "<int:board>": board, "<int:model>": model}
 
-    def measure(run_id):
+    def measure(ids):
         lists = [
-            route.path for route in ROUTES if route.method == "GET" and route.function.__name__.startswith("list_")
+            route.path
+            for route in all_routes()
+            if route.method == "GET" and route.function.__name__.startswith("list_")
         ]
         found = {}
         for path in lists:
             with CaptureQueriesContext(connection) as queries:
-                rows = call("get", path.replace("<str:flow>", "Test").replace("<str:run>", str(run_id))).json()[
-                    "results"
-                ]
+                rows = call("get", re.sub("<.*?>", lambda part: str(ids[part[0]]), path)).json()["results"]
             found[path] = len(queries), len(rows)
         return found
 

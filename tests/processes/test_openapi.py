@@ -19,7 +19,17 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(site):
     )
     waited = site.api("flows/Test/run/?wait=30", {})
     assert (waited.status, waited.json()["waits_for"]) == (200, "approval")
+    board = site.api("kanban/boards/", {"name": "Work"}).json()
+    model = site.api("data/models/", {"name": "lead", "fields": [{"name": "a", "type": "text"}]}).json()
     known = {
+        "board": board["id"],
+        "column": board["columns"][0]["id"],
+        "card": site.api(f"kanban/boards/{board['id']}/cards/", {"title": "a"}).json()["id"],
+        "model": model["id"],
+        "field": model["fields"][0]["id"],
+        "record": site.api(f"data/models/{model['id']}/records/", {"values": {"a": "b"}}).json()["id"],
+        "page": site.api("wiki/pages/", {"title": "a"}).json()["id"],
+        "name": site.api("flags/", {"name": "known"}).json()["name"],
         "flow": "Test",
         "run": waited.json()["id"],
         "approval": site.api("approvals/").json()["results"][0]["id"],

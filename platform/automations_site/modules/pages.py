@@ -4,11 +4,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html
 
 import automations
+from automations_site.modules.rows import counted
 
 Fields = dict[str, forms.Field]
 Data = dict[str, Any]
@@ -22,11 +24,22 @@ class Paragraphs(forms.CharField):
         return str(super().clean(value)).replace("\r\n", "\n")  # or saving an untouched form would be a change
 
 
-def discard_field(obj: object, what: str) -> Fields:
-    return {"discard": forms.BooleanField(required=False, help_text=f"On deleting, let {what} go too.")} if obj else {}
+def loss_note(rows: QuerySet[Any]) -> str:
+    return f"{counted(rows)} will go too." if rows.exists() else ""
 
 
-class ShownAdmin(automations.FormAdmin):
+def for_all(permission: str) -> dict[str, str]:
+    return dict.fromkeys(("add", "change", "delete"), permission)
+
+
+class OwnedAdmin(automations.FormAdmin):
+    rights: dict[str, str]  # the permissions to "add", "change" and "delete"
+
+    def offers(self, request: HttpRequest, obj: Any, action: str) -> bool:
+        return automations.allowed(request.user, self.rights[action], obj.organization)
+
+
+class ShownAdmin(OwnedAdmin):
     """Each row has a page for reading, to which the list leads."""
 
     list_display_links = None
@@ -38,32 +51,40 @@ class ShownAdmin(automations.FormAdmin):
         view = self.admin_site.admin_view(lambda request, id: self.show(request, self.find(request, str(id))))
         return [path("<int:id>/", view, name=f"{self.opts.app_label}_{self.opts.model_name}_show"), *super().get_urls()]
 
+    def show_url(self, id: int) -> str:
+        return self.url(f"{self.opts.model_name}_show", id)
+
+    def list_crumb(self) -> tuple[str, str]:
+        return self.url(f"{self.opts.model_name}_changelist"), str(self.opts.verbose_name_plural).capitalize()
+
     @admin.display(description="name")
     def link(self, obj: Any) -> str:
-        return format_html('<a href="{}">{}</a>', self.url(f"{self.opts.model_name}_show", obj.pk), obj)
+        return format_html('<a href="{}">{}</a>', self.show_url(obj.pk), obj)
 
     def after_url(self, request: HttpRequest, obj: Any) -> str:
-        if obj and "remove" not in request.POST:
-            return self.url(f"{self.opts.model_name}_show", obj.pk)
-        return super().after_url(request, obj)
+        return self.show_url(obj.pk) if obj.pk else super().after_url(request, obj)
 
 
-class PartAdmin(automations.FormAdmin):
+class PartAdmin(OwnedAdmin):
     """Rows that are reached from the page of what they are part of, and added with `?<whole>=<id>`."""
 
     whole: str  # the name of both the foreign key and its model
 
+    @property
+    def whole_admin(self) -> Any:
+        return self.admin_site.get_model_admin(self.opts.apps.get_model(self.opts.app_label, self.whole))
+
     def whole_of(self, request: HttpRequest, obj: Any) -> Any:
-        if obj:
-            return getattr(obj, self.whole)
-        page: Any = self.admin_site.get_model_admin(self.opts.apps.get_model(self.opts.app_label, self.whole))
-        return page.find(request, request.GET[self.whole])
+        return getattr(obj, self.whole) if obj else self.whole_admin.find(request, request.GET[self.whole])
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return False
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return self.whole in request.GET
+        return self.whole in request.GET and self.offers(request, self.whole_of(request, None), "add")
+
+    def crumbs(self, request: HttpRequest, obj: Any) -> list[tuple[str, str]]:
+        return [self.whole_admin.list_crumb(), (self.after_url(request, obj), str(self.whole_of(request, obj)))]
 
     def after_url(self, request: HttpRequest, obj: Any) -> str:
-        return self.url(f"{self.whole}_show", self.whole_of(request, obj).pk)
+        return str(self.whole_admin.show_url(self.whole_of(request, obj).pk))

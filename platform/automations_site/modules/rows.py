@@ -66,7 +66,11 @@ def unique_name(within: str, name: str) -> models.UniqueConstraint:
     return models.UniqueConstraint(fields=[within, "name"], name=name, violation_error_message="That name is taken.")
 
 
+def counted(rows: QuerySet[Any]) -> str:
+    count, meta = rows.count(), rows.model._meta
+    return f"{count:,} {meta.verbose_name if count == 1 else meta.verbose_name_plural}"
+
+
 def refuse_loss(rows: QuerySet[Any], holder: Owned, *, discard: bool) -> None:
-    if not discard and (count := rows.count()):
-        noun = rows.model._meta.verbose_name if count == 1 else rows.model._meta.verbose_name_plural
-        raise automations.Conflict(f'"{holder}" is in use by {count:,} {noun}. Set "discard" to delete it even so.')
+    if not discard and rows.exists():
+        raise automations.Conflict(f'"{holder}" is in use by {counted(rows)}. Set "discard" to delete it even so.')

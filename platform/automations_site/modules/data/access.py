@@ -27,20 +27,24 @@ def records(user: User, only: Organization | None = None) -> QuerySet[Record]:
 
 
 def require_write(user: User, permission: str, *rows: Guarded) -> None:
-    organization = rows[0].organization
-    automations.require(user, permission, organization)
+    automations.require(user, permission, rows[0].organization)
     for row in rows:
-        if row.access and not automations.allowed(user, DEFINE, organization):
-            roles = automations.backend().role_names(user, organization)
-            if not any(row.access.get(role) == "write" for role in roles):
-                raise automations.Denied(f'{user} has no role that may write to "{row}".')
+        if not role_writes(user, row):
+            raise automations.Denied(f'{user} has no role that may write to "{row}".')
+
+
+def role_writes(user: User, row: Guarded) -> bool:
+    if not row.access or automations.allowed(user, DEFINE, row.organization):
+        return True
+    return any(row.access.get(role) == "write" for role in automations.backend().role_names(user, row.organization))
 
 
 def _readable(user: User, only: Organization | None, *paths: str) -> Q:
     reading, defining = within(user, VIEW, only), within(user, DEFINE, only)
     found = Q(organization__in=defining)
     for organization in set(reading) - set(defining):
-        here, roles = Q(organization=organization), list(automations.backend().role_names(user, organization))
+        here = Q(organization=organization)
+        roles = [name for name in automations.backend().role_names(user, organization) if '"' not in name]
         for path in paths:
             here &= Q(**{path: {}}) | (Q(**{f"{path}__has_any_keys": roles}) if roles else Q())
         found |= here

@@ -7,7 +7,9 @@ import automations
 from automations_site.modules.data import access, defining, records
 from automations_site.modules.data.kinds import KINDS, as_text
 from automations_site.modules.data.models import Field, Guarded, Model, Record
-from automations_site.modules.pages import Data, Fields, Paragraphs, PartAdmin, ShownAdmin, discard_field
+from automations_site.modules.data.searching import containing
+from automations_site.modules.pages import Data, Fields, Paragraphs, PartAdmin, ShownAdmin, for_all, loss_note
+from automations_site.modules.rows import counted
 
 _SEEING = (access.VIEW, access.DEFINE)
 
@@ -42,6 +44,8 @@ def _input(field: Field, initial: str) -> forms.Field:
         return forms.ChoiceField(choices=[(each, each) for each in ("", *choices)], **options)
     if field.type == "text":
         return Paragraphs(rows=2, **options)
+    if field.type == "date":
+        return forms.CharField(widget=forms.DateInput({"type": "date"}), **options)
     return forms.CharField(help_text=f"Give {KINDS[field.type].wanted}.", **options)
 
 
@@ -50,6 +54,7 @@ class ModelAdmin(ShownAdmin):
     search_fields = ordering = ("name",)
     view_permissions = _SEEING
     change_permission = access.DEFINE
+    rights = for_all(access.DEFINE)
     empty_text = "A model is a table that you define here. Flows watch, read and write its records."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Model]:
@@ -57,6 +62,8 @@ class ModelAdmin(ShownAdmin):
 
     def show(self, request: HttpRequest, obj: Model) -> HttpResponse:
         rows = access.records(request.user).filter(model=obj).order_by("-id")
+        if text := request.GET.get("q", "").strip():
+            rows = containing(rows, obj, text)
         page = Paginator(rows, self.list_per_page).get_page(request.GET.get("page"))
         return self.render(
             request,
@@ -64,28 +71,32 @@ class ModelAdmin(ShownAdmin):
             obj.name,
             model=obj,
             page=page,
+            text=text,
             rows=[(record.pk, [_shown(record, field) for field in obj.fields.all()]) for record in page],
-            may_add=automations.allowed(request.user, access.ADD, obj.organization),
-            may_define=automations.allowed(request.user, access.DEFINE, obj.organization),
+            may_add=automations.allowed(request.user, access.ADD, obj.organization)
+            and access.role_writes(request.user, obj),
+            may_define=self.offers(request, obj, "change"),
         )
 
     def form_fields(self, request: HttpRequest, obj: Model | None) -> Fields:
         name = forms.CharField(help_text="Such as lead, which flows call data.lead. It cannot be changed.")
-        return {**({} if obj else {"name": name}), **_access_fields(obj), **discard_field(obj, "its records")}
+        return {**({} if obj else {"name": name}), **_access_fields(obj)}
 
-    def submit(self, request: HttpRequest, obj: Model | None, data: Data) -> None:
+    def submit(self, request: HttpRequest, obj: Model | None, data: Data) -> Model:
         if obj:
-            defining.set_access(request.user, obj, _access(data))
-        else:
-            defining.create_model(request.user, data["organization"], data["name"], _access(data))
+            return defining.set_access(request.user, obj, _access(data))
+        return defining.create_model(request.user, data["organization"], data["name"], _access(data))
+
+    def removal_note(self, obj: Model) -> str:
+        return loss_note(obj.records.all())
 
     def remove(self, request: HttpRequest, obj: Model) -> None:
-        defining.delete_model(request.user, obj, discard="discard" in request.POST)
+        defining.delete_model(request.user, obj, discard=True)
 
 
 class FieldAdmin(PartAdmin):
     whole = "model"
-    list_display = ["name", "model", "type", "required"]
+    rights = for_all(access.DEFINE)
     view_permissions = _SEEING
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Field]:
@@ -94,11 +105,10 @@ class FieldAdmin(PartAdmin):
     def form_fields(self, request: HttpRequest, obj: Field | None) -> Fields:
         now = obj or Field()
         return {
-            "name": forms.CharField(initial=now.name),
+            "name": forms.CharField(initial=now.name, help_text="Such as first_name."),
             "type": forms.ChoiceField(choices=[(name, name) for name in KINDS], initial=now.type),
             "required": forms.BooleanField(initial=now.required, required=False),
             "choices": Paragraphs(initial="\n".join(now.choices), help_text="For the type choice, one to a line."),
-            **discard_field(obj, "its values"),
         }
 
     def submit(self, request: HttpRequest, obj: Field | None, data: Data) -> None:
@@ -109,16 +119,24 @@ class FieldAdmin(PartAdmin):
         else:
             defining.add_field(request.user, self.whole_of(request, obj), **values)
 
+    def removal_note(self, obj: Field) -> str:
+        return f"Its values in {counted(defining.holding(obj))} will go too."
+
     def remove(self, request: HttpRequest, obj: Field) -> None:
-        defining.delete_field(request.user, obj, discard="discard" in request.POST)
+        defining.delete_field(request.user, obj, discard=True)
 
 
 class RecordAdmin(PartAdmin):
     whole = "model"
+    rights = {"add": access.ADD, "change": access.CHANGE, "delete": access.DELETE}
     view_permissions = _SEEING
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Record]:
         return access.records(request.user)
+
+    def offers(self, request: HttpRequest, obj: Model | Record, action: str) -> bool:
+        rows = [obj, obj.model] if isinstance(obj, Record) else [obj]
+        return super().offers(request, obj, action) and all(access.role_writes(request.user, row) for row in rows)
 
     def form_fields(self, request: HttpRequest, obj: Record | None) -> Fields:
         model = self.whole_of(request, obj)

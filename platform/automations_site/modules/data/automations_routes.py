@@ -1,4 +1,4 @@
-from pydantic import Field
+from pydantic import Field, Json
 
 import automations
 from automations_site.modules.data import access, defining, records
@@ -6,6 +6,7 @@ from automations_site.modules.data.access import Access
 from automations_site.modules.data.kinds import Type
 from automations_site.modules.data.models import Model, Record
 from automations_site.modules.data.records import Values
+from automations_site.modules.data.searching import search
 from automations_site.modules.rows import User, find
 from automations_site.modules.shapes import Changes, Discarding, Shape
 
@@ -48,6 +49,10 @@ class ModelSummary(ModelAccess):
 class RecordValues(Shape):
     values: Values = Field(default={}, description="By the name of a field. Null empties it.")
     access: Access | None = None
+
+
+class RecordQuery(automations.Paging):
+    where: Json[Values] | None = Field(default=None, description="As in the node record.find, written as JSON.")
 
 
 class RecordSummary(ModelAccess):
@@ -118,9 +123,10 @@ def delete_field(user: User, field: int, query: Discarding) -> automations.Gone:
 
 
 @automations.route("GET", "data/models/<int:model>/records/", automations.Page[RecordSummary])
-def list_records(user: User, model: int, query: automations.Paging) -> automations.Rows:
+def list_records(user: User, model: int, query: RecordQuery) -> automations.Rows:
     """A data model's records."""
-    return automations.Rows(access.records(user).filter(model=find(access.models(user), model)), _record)
+    found = find(access.models(user), model)
+    return automations.Rows(search(access.records(user).filter(model=found), found, query.where or {}, ()), _record)
 
 
 @automations.route("POST", "data/models/<int:model>/records/", RecordSummary, status=201)

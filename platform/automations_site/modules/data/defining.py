@@ -65,7 +65,7 @@ def change_field(user: User, field: Field, **values: object) -> Field:
 @transaction.atomic
 def delete_field(user: User, field: Field, *, discard: bool) -> None:
     _begin(user, field.model)
-    refuse_loss(_holding(field), field, discard=discard)
+    refuse_loss(holding(field), field, discard=discard)
     _rewrite(field, lambda record, field: record.put(field, None))
     field.delete()
 
@@ -75,16 +75,19 @@ def _begin(user: User, model: Model) -> None:
     lock(model)
 
 
-def _holding(field: Field) -> QuerySet[Record]:
+def holding(field: Field) -> QuerySet[Record]:
     return field.model.records.filter(stored__has_key=field.key).order_by("id")
 
 
 def _rewrite(field: Field, change: Callable[[Record, Field], None]) -> None:
     last = 0
-    while batch := list(_holding(field).filter(id__gt=last)[:_BATCH]):
+    while batch := list(holding(field).filter(id__gt=last)[:_BATCH]):
         for record in batch:
             change(record, field)
-        Record.objects.bulk_update(batch, ["stored", "sortable"])
+        # Several times as fast as bulk_update, whose CASE has a branch for each row.
+        Record.objects.bulk_create(
+            batch, update_conflicts=True, unique_fields=["id"], update_fields=["stored", "sortable"]
+        )
         last = batch[-1].pk
 
 

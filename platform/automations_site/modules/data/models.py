@@ -17,9 +17,16 @@ def validate_names(names: Any) -> None:
         raise ValidationError("Give up to 200 names, each of 1 to 100 characters, without NUL.")
 
 
+def validate_roles(names: Any) -> None:
+    """SQLite cannot look for a JSON key that holds a quote, and the admin page splits at commas."""
+    validate_names(names)
+    if any(set(name) & set('",') for name in names):
+        raise ValidationError("A role with a quote or a comma in its name cannot be named here.")
+
+
 class Guarded(Owned):
     # From a role's name to "read" or "write". If it names no role, permissions alone decide.
-    access = models.JSONField(default=dict, blank=True, validators=[validate_names])
+    access = models.JSONField(default=dict, blank=True, validators=[validate_roles])
 
     class Meta:
         abstract = True

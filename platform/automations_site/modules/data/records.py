@@ -19,7 +19,7 @@ def field_of(model: Model, name: str) -> Field:
         if field.name == name:
             return field
     known = ", ".join(field.name for field in model.fields.all()) or "none"
-    raise automations.Invalid(f'{model} has no field "{name[:100]}" to use so. Its fields are: {known}.')
+    raise automations.Invalid(f'{model} has no field "{name[:100]}". Its fields are: {known}.')
 
 
 @transaction.atomic

@@ -6,11 +6,13 @@ from typing import Any
 from django.db.models import F, Q, QuerySet, TextField
 from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast
+from django.db.models.lookups import IContains
 
 import automations
 from automations_site.modules.data.models import Model, Record
 from automations_site.modules.data.records import field_of
 
+_TEXTS = ("text", "choice")
 _FOR_TEXT = ("contains", "starts_with", "ends_with")
 
 
@@ -22,6 +24,15 @@ def search(rows: QuerySet[Record], model: Model, where: dict[str, Any], order: S
             rows = rows.filter(_condition(model, name, operator, value))
     columns = [(_column(model, name.removeprefix("-")), name.startswith("-")) for name in order]
     return rows.order_by(*((each.desc if down else each.asc)(nulls_last=True) for each, down in columns), "pk")
+
+
+def containing(rows: QuerySet[Record], model: Model, text: str) -> QuerySet[Record]:
+    """Those with the text in any field of the type text or choice."""
+    found = Q(pk__in=[])
+    for field in model.fields.all():
+        if field.type in _TEXTS and "\0" not in text:
+            found |= Q(IContains(_column(model, field.name), text))
+    return rows.filter(found)
 
 
 def as_id(value: object) -> int:
@@ -36,7 +47,7 @@ def _column(model: Model, name: str) -> F | Cast:
 
 def _condition(model: Model, name: str, operator: str, value: object) -> Q:
     field, alias = None if name == "id" else field_of(model, name), f"where.{name}"
-    if operator in _FOR_TEXT and not (field and field.type in ("text", "choice")):
+    if operator in _FOR_TEXT and not (field and field.type in _TEXTS):
         raise automations.Invalid(f"{alias}: {operator} is only for text.")
     if operator == "is_null" and not isinstance(value, bool):
         raise automations.Invalid(f"{alias}: is_null takes true or false.")

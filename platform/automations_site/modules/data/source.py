@@ -19,7 +19,7 @@ from automations_site.modules.rows import find
 Found = tuple[int, Values]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
     name: str
 

@@ -5,14 +5,15 @@ from django.http import HttpRequest
 import automations
 from automations_site.modules.flags import flags
 from automations_site.modules.flags.models import Flag
-from automations_site.modules.pages import Data, Fields
+from automations_site.modules.pages import Data, Fields, OwnedAdmin, for_all
 
 
-class FlagAdmin(automations.FormAdmin):
+class FlagAdmin(OwnedAdmin):
     list_display = ["name", "enabled", "description", "organization"]
     search_fields = ordering = ("name",)
     view_permissions = (flags.VIEW,)
     change_permission = flags.CHANGE
+    rights = for_all(flags.CHANGE)
     empty_text = "A flag is a switch that your programs read through the REST API, or hear of through a webhook."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Flag]:

@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 import automations
 from automations_site.modules.kanban import boards, cards
 from automations_site.modules.kanban.models import Board, Card, Column
-from automations_site.modules.pages import Data, Fields, Paragraphs, PartAdmin, ShownAdmin, discard_field
+from automations_site.modules.pages import Data, Fields, Paragraphs, PartAdmin, ShownAdmin, for_all, loss_note
 from automations_site.modules.rows import find
 
 MOST_SHOWN = 100  # cards in a column
@@ -23,6 +23,7 @@ class BoardAdmin(ShownAdmin):
     search_fields = ordering = ("name",)
     view_permissions = (boards.VIEW,)
     change_permission = boards.CHANGE
+    rights = for_all(boards.CHANGE)
     empty_text = "A board has columns of cards, which people and flows add and move."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Board]:
@@ -37,14 +38,14 @@ class BoardAdmin(ShownAdmin):
             return redirect(request.path)
         newest = Card.objects.select_related("assignee").order_by("-id")[:MOST_SHOWN]
         columns = obj.columns.annotate(total=Count("cards")).order_by("position")
-        rights = {"arrange": boards.CHANGE, "add": cards.ADD, "move": cards.CHANGE}
+        needs = {"arrange": boards.CHANGE, "add": cards.ADD, "move": cards.CHANGE}
         return self.render(
             request,
             "board",
             obj.name,
             board=obj,
             columns=columns.prefetch_related(Prefetch("cards", newest, to_attr="shown")),
-            may={name: automations.allowed(request.user, each, obj.organization) for name, each in rights.items()},
+            may={name: automations.allowed(request.user, each, obj.organization) for name, each in needs.items()},
         )
 
     def _move(self, request: HttpRequest, board: Board) -> None:
@@ -54,21 +55,23 @@ class BoardAdmin(ShownAdmin):
         cards.change(request.user, card, form.cleaned_data["column"])
 
     def form_fields(self, request: HttpRequest, obj: Board | None) -> Fields:
-        return {"name": forms.CharField(initial=obj and obj.name), **discard_field(obj, "its cards")}
+        return {"name": forms.CharField(initial=obj and obj.name)}
 
-    def submit(self, request: HttpRequest, obj: Board | None, data: Data) -> None:
+    def submit(self, request: HttpRequest, obj: Board | None, data: Data) -> Board:
         if obj:
-            boards.rename(request.user, obj, data["name"])
-        else:
-            boards.create(request.user, data["organization"], data["name"])
+            return boards.rename(request.user, obj, data["name"])
+        return boards.create(request.user, data["organization"], data["name"])
+
+    def removal_note(self, obj: Board) -> str:
+        return loss_note(Card.objects.filter(column__board=obj))
 
     def remove(self, request: HttpRequest, obj: Board) -> None:
-        boards.delete(request.user, obj, discard="discard" in request.POST)
+        boards.delete(request.user, obj, discard=True)
 
 
 class ColumnAdmin(PartAdmin):
     whole = "board"
-    list_display = ["name", "board"]
+    rights = for_all(boards.CHANGE)
     view_permissions = (boards.VIEW,)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Column]:
@@ -78,15 +81,17 @@ class ColumnAdmin(PartAdmin):
         return {
             "name": forms.CharField(initial=obj and obj.name),
             "position": forms.IntegerField(initial=obj and obj.position, required=False, help_text="1 is the first."),
-            **discard_field(obj, "its cards"),
         }
 
     def submit(self, request: HttpRequest, obj: Column | None, data: Data) -> None:
         column = obj or Column(board=self.whole_of(request, obj))
         boards.save_column(request.user, column, data["name"], data["position"])
 
+    def removal_note(self, obj: Column) -> str:
+        return loss_note(obj.cards.all())
+
     def remove(self, request: HttpRequest, obj: Column) -> None:
-        boards.delete_column(request.user, obj, discard="discard" in request.POST)
+        boards.delete_column(request.user, obj, discard=True)
 
 
 class CardAdmin(PartAdmin):
@@ -94,6 +99,7 @@ class CardAdmin(PartAdmin):
     list_display = ["title", "board", "column", "assignee"]
     search_fields = ("title",)
     lookups = ("column",)
+    rights = {"add": cards.ADD, "change": cards.CHANGE, "delete": cards.DELETE}
     view_permissions = (boards.VIEW,)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Card]:

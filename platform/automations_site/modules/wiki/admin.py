@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 
 import automations
 from automations_site.modules.pages import Data, Fields, Paragraphs, ShownAdmin
+from automations_site.modules.rows import find
 from automations_site.modules.wiki import pages
 from automations_site.modules.wiki.markdown import to_html
 from automations_site.modules.wiki.models import Page
@@ -15,10 +16,11 @@ class PageAdmin(ShownAdmin):
     ordering = ("title",)
     view_permissions = (pages.VIEW,)
     change_permission = pages.ADD
+    rights = {"change": pages.CHANGE, "delete": pages.DELETE}
     empty_text = "Pages are written in Markdown, by people or by flows, and can be put under each other."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Page]:
-        return pages.visible(request.user).select_related("organization", "parent")
+        return pages.visible(request.user).select_related("organization", "parent").defer("body", "parent__body")
 
     def show(self, request: HttpRequest, obj: Page) -> HttpResponse:
         return self.render(
@@ -27,11 +29,15 @@ class PageAdmin(ShownAdmin):
             obj.title,
             page=obj,
             html=to_html(obj.body),
-            above=pages.trail(obj)[:-1],
+            crumbs=self.crumbs(request, obj),
             below=obj.children.order_by("title").values_list("id", "title"),
             may_add=automations.allowed(request.user, pages.ADD, obj.organization),
-            may_change=automations.allowed(request.user, pages.CHANGE, obj.organization),
+            may_change=self.offers(request, obj, "change"),
         )
+
+    def crumbs(self, request: HttpRequest, obj: Page | None) -> list[tuple[str, str]]:
+        above = pages.trail(obj)[:-1] if obj else []
+        return [self.list_crumb(), *((self.show_url(id), title) for id, title in above)]
 
     def form_fields(self, request: HttpRequest, obj: Page | None) -> Fields:
         others = pages.visible(request.user, obj and obj.organization).order_by("title").values_list("id", "title")
@@ -43,17 +49,20 @@ class PageAdmin(ShownAdmin):
                 empty_value=None,
                 required=False,
                 initial=obj.parent_id if obj else request.GET.get("parent"),
-                help_text="Deleting a page moves those under it up to its parent.",
             ),
             "body": Paragraphs(rows=22, initial=obj and obj.body, help_text="Markdown. HTML is shown as text."),
         }
 
-    def submit(self, request: HttpRequest, obj: Page | None, data: Data) -> None:
+    def submit(self, request: HttpRequest, obj: Page | None, data: Data) -> Page:
         organization = data.pop("organization")
         if obj:
-            pages.update(request.user, obj, **data)
-        else:
-            pages.create(request.user, organization, **data)
+            return pages.update(request.user, obj, **data)
+        if data["parent"]:
+            organization = find(pages.visible(request.user), data["parent"]).organization
+        return pages.create(request.user, organization, **data)
+
+    def removal_note(self, obj: Page) -> str:
+        return "The pages below it will move up." if obj.children.exists() else ""
 
     def remove(self, request: HttpRequest, obj: Page) -> None:
         pages.delete(request.user, obj)

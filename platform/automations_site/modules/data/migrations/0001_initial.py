@@ -21,7 +21,7 @@ class Migration(migrations.Migration):
                 (
                     "access",
                     models.JSONField(
-                        blank=True, default=dict, validators=[automations_site.modules.data.models.validate_names]
+                        blank=True, default=dict, validators=[automations_site.modules.data.models.validate_roles]
                     ),
                 ),
                 (
@@ -111,7 +111,7 @@ class Migration(migrations.Migration):
                 (
                     "access",
                     models.JSONField(
-                        blank=True, default=dict, validators=[automations_site.modules.data.models.validate_names]
+                        blank=True, default=dict, validators=[automations_site.modules.data.models.validate_roles]
                     ),
                 ),
                 ("stored", models.JSONField(blank=True, default=dict)),
