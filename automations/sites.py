@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
+_RANKS = {"automations": -1, "auth": 1, "django_celery_beat": 1}
 _FIRST = ["Overview", "Flow", "Run", "Approval", "Notification", "Secret", "Webhook", "Subscription", "Token"]
 
 
@@ -16,7 +17,7 @@ class Site(admin.AdminSite):
     site_url = None
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        apps = sorted(super().get_app_list(request, app_label), key=lambda app: app["app_label"] != "automations")
+        apps = sorted(super().get_app_list(request, app_label), key=lambda app: _RANKS.get(app["app_label"], 0))
         for app in apps[:1]:
             app["models"].sort(key=lambda page: [*_FIRST, page["object_name"]].index(page["object_name"]))
         return apps

@@ -7,6 +7,7 @@ import automations
 from automations.designing.choices import choices
 from automations.runs import clock
 from automations_site.modules.data import defining
+from automations_site.modules.data.models import Record
 from tests.building import flow, node
 from tests.modules.conftest import hold
 
@@ -166,9 +167,11 @@ def test_changing_a_model_never_loses_a_value_unasked(owner, leads, add, monkeyp
     assert found(owner, order=["name"]) == "910"
     owner.ok("PUT", leads["stage"], name="step")
     assert owner.ok("GET", record)["record"]["step"] == "won"
-    for path, held in ((leads["stage"], "1 record."), (leads["model"], "2 records.")):
+    owner.ok("PUT", leads["stage"], choices=["won", "lost"])
+    for path, held, left in ((leads["stage"], "1 record.", [(1, 1)] * 2), (leads["model"], "2 records.", [])):
         assert f"in use by {held}" in owner.refusal("DELETE", path)
         owner.ok("DELETE", path, discard=True)
+        assert [(len(each.stored), len(each.sortable)) for each in Record.objects.all()] == left
     assert owner.call("GET", record).status_code == 404
 
 

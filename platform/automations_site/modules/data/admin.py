@@ -120,7 +120,8 @@ class FieldAdmin(PartAdmin):
             defining.add_field(request.user, self.whole_of(request, obj), **values)
 
     def removal_note(self, obj: Field) -> str:
-        return f"Its values in {counted(defining.holding(obj))} will go too."
+        holding = defining.holding(obj)
+        return f"Its values in {counted(holding)} will go too." if holding.exists() else ""
 
     def remove(self, request: HttpRequest, obj: Field) -> None:
         defining.delete_field(request.user, obj, discard=True)

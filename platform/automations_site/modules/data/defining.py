@@ -1,15 +1,17 @@
 """Changing models and fields. Each change locks the model, as each write of a record does."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from django.db import transaction
-from django.db.models import QuerySet
+from django.db import connection, transaction
+from django.db.models import F, Func, JSONField, QuerySet, Value
+from django.db.models.lookups import In
 
 import automations
 from automations_site.modules.data.access import DEFINE, Access
 from automations_site.modules.data.kinds import as_text
 from automations_site.modules.data.models import Field, Model, Record
+from automations_site.modules.data.searching import column
 from automations_site.modules.rows import Organization, User, lock, refuse_loss, save
 
 MOST_FIELDS = 100
@@ -55,10 +57,12 @@ def change_field(user: User, field: Field, **values: object) -> Field:
     """Refused if any stored value would not read the same afterwards."""
     _begin(user, field.model)
     lock(field)
-    before = field.type, field.choices
+    old_type = field.type
     save(field, **values)
-    if (field.type, field.choices) != before:
-        _rewrite(field, _convert)
+    if field.type != old_type:
+        _convert_all(field, holding(field))
+    elif field.choices:
+        _convert_all(field, holding(field).exclude(In(column(field), field.choices)))
     return field
 
 
@@ -66,7 +70,7 @@ def change_field(user: User, field: Field, **values: object) -> Field:
 def delete_field(user: User, field: Field, *, discard: bool) -> None:
     _begin(user, field.model)
     refuse_loss(holding(field), field, discard=discard)
-    _rewrite(field, lambda record, field: record.put(field, None))
+    holding(field).update(stored=_without("stored", field.key), sortable=_without("sortable", field.key))
     field.delete()
 
 
@@ -79,11 +83,17 @@ def holding(field: Field) -> QuerySet[Record]:
     return field.model.records.filter(stored__has_key=field.key).order_by("id")
 
 
-def _rewrite(field: Field, change: Callable[[Record, Field], None]) -> None:
+def _without(name: str, key: str) -> Func:
+    if connection.vendor == "sqlite":
+        return Func(F(name), Value(f"$.{key}"), function="json_remove", output_field=JSONField())
+    return Func(F(name), Value(key), template="(%(expressions)s::text)", arg_joiner=" - ", output_field=JSONField())
+
+
+def _convert_all(field: Field, rows: QuerySet[Record]) -> None:
     last = 0
-    while batch := list(holding(field).filter(id__gt=last)[:_BATCH]):
+    while batch := list(rows.filter(id__gt=last)[:_BATCH]):
         for record in batch:
-            change(record, field)
+            _convert(record, field)
         # Several times as fast as bulk_update, whose CASE has a branch for each row.
         Record.objects.bulk_create(
             batch, update_conflicts=True, unique_fields=["id"], update_fields=["stored", "sortable"]

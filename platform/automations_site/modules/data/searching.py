@@ -9,7 +9,7 @@ from django.db.models.functions import Cast
 from django.db.models.lookups import IContains
 
 import automations
-from automations_site.modules.data.models import Model, Record
+from automations_site.modules.data.models import Field, Model, Record
 from automations_site.modules.data.records import field_of
 
 _TEXTS = ("text", "choice")
@@ -31,7 +31,7 @@ def containing(rows: QuerySet[Record], model: Model, text: str) -> QuerySet[Reco
     found = Q(pk__in=[])
     for field in model.fields.all():
         if field.type in _TEXTS and "\0" not in text:
-            found |= Q(IContains(_column(model, field.name), text))
+            found |= Q(IContains(column(field), text))
     return rows.filter(found)
 
 
@@ -41,8 +41,12 @@ def as_id(value: object) -> int:
     return int(str(value))
 
 
+def column(field: Field) -> Cast:
+    return Cast(KeyTextTransform(field.key, "sortable"), TextField())
+
+
 def _column(model: Model, name: str) -> F | Cast:
-    return F("pk") if name == "id" else Cast(KeyTextTransform(field_of(model, name).key, "sortable"), TextField())
+    return F("pk") if name == "id" else column(field_of(model, name))
 
 
 def _condition(model: Model, name: str, operator: str, value: object) -> Q:

@@ -9,6 +9,8 @@ from automations_site.modules.wiki import pages
 from automations_site.modules.wiki.markdown import to_html
 from automations_site.modules.wiki.models import Page
 
+_WIDE = "width: 55vw; font-family: var(--font-family-monospace)"
+
 
 class PageAdmin(ShownAdmin):
     list_display = ["link", "parent", "organization"]
@@ -50,7 +52,9 @@ class PageAdmin(ShownAdmin):
                 required=False,
                 initial=obj.parent_id if obj else request.GET.get("parent"),
             ),
-            "body": Paragraphs(rows=22, initial=obj and obj.body, help_text="Markdown. HTML is shown as text."),
+            "body": Paragraphs(
+                rows=22, style=_WIDE, initial=obj and obj.body, help_text="Markdown. HTML is shown as text."
+            ),
         }
 
     def submit(self, request: HttpRequest, obj: Page | None, data: Data) -> Page:
