@@ -64,14 +64,17 @@ def test_a_flow_is_served_only_from_its_queue(flows, settings):
 def test_metrics(flows, client, settings):
     def read():
         text = client.get("/metrics", headers={"Authorization": "Bearer open"}).content.decode()
-        samples = (each for family in text_string_to_metric_families(text) for each in family.samples)
-        return {(each.name.removeprefix("automations_"), *each.labels.values()): each.value for each in samples}
+        return {
+            (each.name.removeprefix("automations_"), *map(each.labels.get, sorted(each.labels))): each.value
+            for family in text_string_to_metric_families(text)
+            for each in family.samples
+        }
 
     assert client.get("/metrics").status_code == 404
     settings.AUTOMATIONS_METRICS_SECRET = "open"
     assert client.get("/metrics", headers={"Authorization": "Bearer wrong"}).status_code == 401
 
-    name = 'a "b"\n'
+    name, org = 'a "b"\n', str(flows.organization.pk)
     for each in (node("a"), node("a"), node("a", "core.fail", message="no")):
         flows.start(flow(each, name=name))
     work()
@@ -80,24 +83,24 @@ def test_metrics(flows, client, settings):
     while tallying.tally():
         pass
     found = read()
-    assert (found["runs", name, "1", "pending"], round(found["oldest_due_run_seconds",], -1)) == (1, 100)
-    assert [found["runs_ended_total", name, "1", status] for status in ("succeeded", "failed")] == [2, 1]
-    assert 0 < found["recent_run_seconds", "0.5"] <= found["run_seconds_sum", name, "1"]
+    assert (found["runs", name, org, "pending"], round(found["oldest_due_run_seconds",], -1)) == (1, 100)
+    assert [found["runs_ended_total", name, org, status] for status in ("succeeded", "failed")] == [2, 1]
+    assert 0 < found["recent_run_seconds", "0.5"] <= found["run_seconds_sum", name, org]
 
     clock.skip(40 * 24 * 3600)
     pruning.prune()
-    assert (Tally.objects.get().hour, read()["runs_ended_total", name, "1", "succeeded"]) == (0, 2)
+    assert (Tally.objects.get().hour, read()["runs_ended_total", name, org, "succeeded"]) == (0, 2)
 
 
 def test_a_log_record_names_its_run_and_node(flows, on_call, caplog):
     caplog.set_level(logging.INFO)
     caplog.handler.addFilter(only := automations.RunFilter())
     on_call(lambda ctx, value: logging.getLogger("shop").info("Hello"))
-    run = flows.run(flow(node("greet", "probe.external")))
+    run_id = str(flows.run(flow(node("greet", "probe.external")))["id"])
     caplog.handler.removeFilter(only)
     assert [(each.getMessage(), each.run, each.node) for each in caplog.records] == [
-        ("Hello", run["id"], "greet"),
-        (f"Run {run['id']} is now succeeded.", run["id"], None),
+        ("Hello", run_id, "greet"),
+        (f"Run {run_id} is now succeeded.", run_id, None),
     ]
 
 

@@ -1,5 +1,4 @@
 from contextlib import suppress
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -94,7 +93,3 @@ class Webhook(models.Model):
 
     def __str__(self) -> str:
         return self.path or ""
-
-    def accepted(self, now: datetime) -> list[str]:
-        in_grace = self.previous_until is not None and now < self.previous_until
-        return [self.digest, self.previous_digest] if in_grace else [self.digest]

@@ -1,4 +1,4 @@
-"""Every change that a worker makes to a run that it holds. `saving` writes them, under the lease."""
+"""Every change that a worker makes to a run that it holds. `writing` writes them, under the lease."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace

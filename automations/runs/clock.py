@@ -32,13 +32,17 @@ def hours_from_now(hours: float) -> datetime | None:
 
 def in_database() -> Combinable:
     """The database's own reading, for an order that must not depend on which process inserts."""
-    return Now() + timedelta(seconds=_skipped) if _skipped else Now()
+    return Now() + skipped() if _skipped else Now()
 
 
 def skip(seconds: float) -> None:
     """Move this process's time on, for tests."""
     global _skipped
     _skipped += seconds
+
+
+def skipped() -> timedelta:
+    return timedelta(seconds=_skipped)
 
 
 def return_to_present() -> None:

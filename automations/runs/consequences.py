@@ -11,7 +11,7 @@ from automations.runs import lanes, memory
 from automations.runs.changes import Change
 from automations.runs.database import bounded_transaction
 from automations.runs.plans import compiled_if_valid
-from automations.runs.saving import save
+from automations.runs.writing import save
 
 
 def commit(changes: Sequence[Change]) -> list[Change]:

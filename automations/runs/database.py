@@ -10,7 +10,7 @@ from uuid import UUID
 from zlib import crc32
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
 from automations.conf import config
 from automations.models import Flow, Run
@@ -89,6 +89,12 @@ def fetch(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
             cursor.execute("DISCARD PLANS", prepare=False)
             _this_thread.replan_at = monotonic() + REPLAN_SECONDS
         return cursor.execute(sql, parameters).fetchall()
+
+
+def typed_columns(model: type[Model], names: Iterable[str]) -> str:
+    """For `json_to_recordset`, by which many rows travel as one parameter."""
+    types = {field.attname: field.db_type(connection) for field in model._meta.fields}
+    return ", ".join(f'"{name}" {types[name]}' for name in names)
 
 
 def execute_many(sql: str, rows: Iterable[Iterable[Any]]) -> None:

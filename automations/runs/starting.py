@@ -17,6 +17,7 @@ from automations.models import Run
 from automations.runs import backlog, clock, lanes, tracing, wakeups
 from automations.runs.consequences import announce
 from automations.runs.database import write_turn
+from automations.runs.inserting import insert
 from automations.runs.plans import Compiled, entrance
 from automations.values import Json
 
@@ -61,7 +62,6 @@ def enqueue(
         origin=origin,
         payload=values.encode(payload),
         dedupe_key=dedupe_key and digest(dedupe_key),
-        created_at=clock.in_database(),
         queued_at=clock.now(),
     )
     with tracing.span(f"trigger {origin}", run=run.id, flow=target.flow_id):
@@ -88,7 +88,7 @@ def enqueue(
 
     try:
         with write_turn(), transaction.atomic() if dedupe_key or error else nullcontext():
-            run.save(force_insert=True)
+            insert(run)
             if error and not is_delivery:
                 announce(RUN_FAILED, run.id, target.flow_id, run.status)
     except IntegrityError:

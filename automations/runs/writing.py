@@ -6,7 +6,7 @@ from operator import attrgetter, itemgetter
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, models
+from django.db import connection
 from django.db.models import F, Q
 
 from automations import values
@@ -14,7 +14,8 @@ from automations.engine.records import Step as Record
 from automations.models import Run, Step
 from automations.models.runs import RUNNING
 from automations.runs.changes import Change
-from automations.runs.database import bounded_transaction, execute_many, fetch
+from automations.runs.database import bounded_transaction, execute_many, fetch, typed_columns
+from automations.runs.grouping import Together
 
 # A run's id and the lease under which it was written.
 Written = set[tuple[UUID, UUID]]
@@ -41,11 +42,21 @@ _step_values = itemgetter(*_STEP_FIELDS)
 _encode_tuple = lru_cache(maxsize=1_024)(values.encode)
 
 
-def write(changes: Sequence[Change]) -> Written:
+def save(changes: Sequence[Change]) -> list[Change]:
+    """Returns once they are committed, with those that were refused because their lease is gone."""
+    written = _write(changes)
+    refused = [change for change in changes if (change.claim.id, change.claim.lease) not in written]
+    for change in refused:
+        _write_last_steps(change)
+    return refused
+
+
+@Together
+def _write(changes: Sequence[Change]) -> Written:
     return _in_one_statement(changes) if connection.vendor == "postgresql" else _in_a_transaction(changes)
 
 
-def write_last_steps(change: Change) -> None:
+def _write_last_steps(change: Change) -> None:
     """For a run that was ended while a node was in flight: what did happen belongs in its record."""
     if change.steps and change.status != "waiting":  # a wait that never began must not pass for one that is over
         with bounded_transaction():
@@ -109,13 +120,13 @@ def _statement(most_runs: int) -> str:
     """The limit cuts nothing. Without it the planner expects a hundred runs, and scans the table for them."""
     steps = f"""
         SELECT {", ".join(_STEP_FIELDS)}
-        FROM json_to_recordset(%s::json) AS (change int, {_columns(Step, _STEP_FIELDS)})
+        FROM json_to_recordset(%s::json) AS (change int, {typed_columns(Step, _STEP_FIELDS)})
         WHERE change IN (SELECT change FROM written)
     """
     return f"""
         WITH new AS (
             SELECT * FROM json_to_recordset(%s::json)
-            AS (change int, held uuid, begun bool, {_columns(Run, ["id", *_RUN_FIELDS])}) LIMIT {most_runs}
+            AS (change int, held uuid, begun bool, {typed_columns(Run, ["id", *_RUN_FIELDS])}) LIMIT {most_runs}
         ), written AS (
             UPDATE automations_run run
             SET {", ".join(f'"{name}" = new."{name}"' for name in _RUN_FIELDS)},
@@ -133,8 +144,3 @@ def _insert_steps(rows: str) -> str:
         ON CONFLICT (run_id, number) DO UPDATE
         SET {", ".join(f"{name} = excluded.{name}" for name in _SET_WHEN_A_WAIT_ENDS)}
     """
-
-
-def _columns(model: type[models.Model], names: Sequence[str]) -> str:
-    types = {field.attname: field.db_type(connection) for field in model._meta.fields}
-    return ", ".join(f'"{name}" {types[name]}' for name in names)

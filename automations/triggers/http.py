@@ -2,8 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -12,8 +11,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 from automations.access import credentials, secrets
 from automations.errors import Error, NotFound, Unauthenticated
 from automations.graph.fields import Filter, OnTrigger, SecretName
-from automations.models import Webhook
 from automations.runs import clock
+from automations.runs.inserting import listening_at
 from automations.runs.plans import entrance
 from automations.runs.starting import Target
 from automations.triggers import bodies, signatures
@@ -102,7 +101,7 @@ class Received(NamedTuple):
 
 
 def receive(request: HttpRequest, path: str) -> Received:
-    webhook, target = _find(path.rstrip("/"))
+    digests, target = _find(path.rstrip("/"))
     version = entrance(target.version_id)
     settings = version.plan.trigger_settings
     assert isinstance(settings, WebhookSettings)
@@ -113,18 +112,18 @@ def receive(request: HttpRequest, path: str) -> Received:
     if isinstance(settings, ServiceSettings):
         delivery = settings.accept(request, headers, stored)
     else:
-        delivery = _accept(settings, webhook, request, headers, stored)
+        delivery = _accept(settings, digests, request, headers, stored)
     run_id = fire(target, delivery.payload, "webhook", key=delivery.key, refuse_if_full=True) if delivery else None
     return Received(run_id, version.plan.names_of(RESPOND))
 
 
 def _accept(
-    settings: HttpSettings, webhook: Webhook, request: HttpRequest, headers: dict[str, str], stored: list[str]
+    settings: HttpSettings, digests: list[str], request: HttpRequest, headers: dict[str, str], stored: list[str]
 ) -> Delivery:
     if settings.auth in ("bearer", "header"):
         sent = headers.pop(settings.header.lower() or "authorization", "")
         token = credentials.bearer(sent) if settings.auth == "bearer" else sent
-        credentials.check_secret(token, list(map(credentials.digest, stored)) or webhook.accepted(clock.now()))
+        credentials.check_secret(token, list(map(credentials.digest, stored)) or digests)
     raw = bodies.read(request)
     if settings.auth in signatures.STYLES:
         signatures.verify(settings.auth, headers, raw, stored, clock.now())
@@ -140,14 +139,10 @@ def _accept(
     return Delivery(payload, key)
 
 
-def _find(path: str) -> tuple[Webhook, Target]:
-    listening = Webhook.objects.filter(path=path).values_list(
-        "digest", "previous_digest", "previous_until", "flow", "flow__published", "flow__owner"
-    )
-    rows: Iterable[Any] = () if "\0" in path else listening.filter(flow__enabled=True)
-    for digest, previous, until, *target in rows:
-        return Webhook(digest=digest, previous_digest=previous, previous_until=until), Target(*target)
-    raise NotFound("No flow listens at this address.")
+def _find(path: str) -> tuple[list[str], Target]:
+    if "\0" in path or not (found := listening_at(path)):
+        raise NotFound("No flow listens at this address.")
+    return found[3], Target(*found[:3])
 
 
 def _stored_secrets(name: str, organization_id: object) -> list[str]:
