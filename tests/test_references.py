@@ -186,3 +186,16 @@ def test_any_text_gives_a_value_or_a_clear_error(pieces):
     except Error as error:
         outcome = str(error)
     assert outcome
+
+
+def test_splitting_cannot_multiply_a_text_without_end():
+    with pytest.raises(Error, match="MAX_OUTPUT_BYTES"):
+        evaluate('{{ "x" ' + '| split "" | toString ' * 8 + "}}", scope(max_output_bytes=1_000))
+
+
+@pytest.mark.parametrize("text", ["and" + " (upper trigger)" * 9, "eq (upper trigger) (" * 9 + "not 1" + ")" * 9])
+def test_arguments_cannot_pile_up(text):
+    given = scope("x" * 100, max_run_bytes=500)
+    with pytest.raises(Error, match="MAX_RUN_BYTES"):
+        evaluate(f"{{{{ {text} }}}}", given)
+    assert evaluate("{{ eq (upper trigger) (upper trigger) }}" * 9, given) == "true" * 9

@@ -9,7 +9,7 @@ from automations.errors import Invalid, suggestion
 from automations.references.functions import FUNCTIONS
 from automations.references.grammar import Call, Constant, Expression, Path
 from automations.references.scope import MISSING, Key, Scope, is_index, look
-from automations.values import Json
+from automations.values import Json, to_text
 
 Evaluate = Callable[[Scope], Json]
 
@@ -110,6 +110,34 @@ def _call(call: Call, reads: list[Path]) -> Evaluate:
             return function(*given)
         except Invalid as error:
             raise type(error)(f"{name}: {error}") from None
+
+    computed = [index for index, each in enumerate(call.arguments, takes_scope) if isinstance(each, Call)]
+    if len(computed) < 2:
+        return evaluate
+    for index in computed[:-1]:
+        arguments[index] = _counted(arguments[index])
+    return _releasing(evaluate)
+
+
+def _counted(argument: Evaluate) -> Evaluate:
+    """Each result is within its limit, but one reference can pile up a thousand of them."""
+
+    def evaluate(scope: Scope) -> Json:
+        value = argument(scope)
+        scope.held += len(to_text(value))
+        scope.limits.check("max_run_bytes", scope.held, "The size of a reference's arguments")
+        return value
+
+    return evaluate
+
+
+def _releasing(call: Evaluate) -> Evaluate:
+    def evaluate(scope: Scope) -> Json:
+        held = scope.held
+        try:
+            return call(scope)
+        finally:
+            scope.held = held
 
     return evaluate
 

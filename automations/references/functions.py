@@ -44,8 +44,11 @@ def _replace(scope: Scope, old: Json, new: Json, value: Json) -> str:
     return text.replace(old, new)
 
 
-def _split(separator: Json, value: Json) -> list[str]:
+def _split(scope: Scope, separator: Json, value: Json) -> list[str]:
     separator, text = to_text(separator), to_text(value)
+    # Each piece gains two quotes and a comma, so splitting a list's text again and again would multiply it.
+    cuts = text.count(separator)
+    scope.limits.check("max_output_bytes", len(text) + cuts * (3 - len(separator)), "The size of the list")
     return text.split(separator) if separator and text else list(text)
 
 

@@ -29,6 +29,7 @@ class Scope:
     vars: dict[str, Json] = field(default_factory=dict)
     logs: list[str] = field(default_factory=list)
     secrets: Secrets = field(default_factory=Secrets)
+    held: int = 0  # the size of the arguments that wait for the rest of their calls
 
     def log(self, line: str) -> None:
         if len(self.logs) < self.limits.max_log_lines:
