@@ -14,6 +14,7 @@ from automations.limits import Limits
 
 Json: TypeAlias = Any
 
+_NESTED = (dict, list)
 _CHARSETS = re.compile(r"utf-(8|16|32)|ascii|iso|cp|mac|koi8|euc|gb|big5|shift_jis")
 
 
@@ -41,8 +42,7 @@ def admit(value: object, limits: Limits, limit: str, what: str) -> tuple[str, Js
     text = encode(value)
     limits.check(limit, size(text), f"The size of {what}")
     value = decode(text)
-    if text.count("[") + text.count("{") > limits.max_depth:
-        _check_depth(value, limits, what)
+    _check_depth(value, text, limits, what)
     return text, value
 
 
@@ -51,29 +51,31 @@ def parse(source: bytes | str, limits: Limits, what: str) -> Json:
     try:
         value = json.loads(source)
         # Python reads NaN, 1e999 and half a surrogate pair, none of which can be stored.
-        decode(encode(value))
+        decode(text := encode(value))
     except RecursionError:
         raise limits.exceeded("max_depth", f"The nesting of {what}") from None
     except ValueError as error:
         raise Invalid(f"Cannot read {what} as JSON: {error}.") from None
     except Invalid:
-        _check_depth(value, limits, what)
+        _check_depth(value, None, limits, what)
         raise Invalid(
             f"Cannot read {what} as JSON: it holds NaN, an infinite number or half a surrogate pair."
         ) from None
-    _check_depth(value, limits, what)
+    _check_depth(value, text, limits, what)
     return value
 
 
-def _check_depth(value: Json, limits: Limits, what: str) -> None:
+def _check_depth(value: Json, text: str | None, limits: Limits, what: str) -> None:
+    if text is not None and text.count("[") + text.count("{") <= limits.max_depth:
+        return
     level = [value]
     for _ in range(limits.max_depth):
         level = [
             child
             for parent in level
-            if isinstance(parent, dict | list)
+            if isinstance(parent, _NESTED)
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
+            if isinstance(child, _NESTED)
         ]
         if not level:
             return

@@ -98,8 +98,9 @@ class JsonTemplate:
 
     def add(self, key: str, value: Json, *, literal: bool = False, escaping: Escaping = None) -> None:
         self._fixed.append(f"{',' * bool(self._fixed or self._parts)}{encode(key)}:")
-        if literal:
-            self._fixed.append(encode(value))
+        text = encode(value)
+        if literal or "{{" not in text:
+            self._fixed.append(text)
         else:
             self._write(value, key, escaping)
 
