@@ -56,7 +56,7 @@ def condition(ctx: Context, settings: ConditionSettings) -> Decided:
 
 class SwitchSettings(BaseModel):
     value: Any
-    cases: Annotated[list[str], Verbatim()]
+    cases: Annotated[list[str], Field(max_length=1_000), Verbatim()]
 
 
 class Switched(BaseModel):
