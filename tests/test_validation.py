@@ -126,3 +126,15 @@ def test_an_unreadable_file_says_why(source, message):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_examples_have_no_issues(path):
     assert issues(json.loads(path.read_text())) == []
+
+
+def test_issues_are_bounded_in_number_and_length():
+    found = issues(flow(node("a", "core.constant", value=["{{ ? }}"] * 5_100), node("b", "core." + "x" * 9_000)))
+    assert [issue.code for issue in found] == ["invalid-reference"] * 5_001 + ["unknown-type"]
+    assert found[-2].message == "There are over 5,000 issues of this kind. The rest are left out."
+    assert len(found[-1].message) == 2_003
+
+
+def test_a_switch_has_a_limit_on_its_cases():
+    [issue] = issues(flow(node("a", "core.switch", value=1, cases=list(map(str, range(1_001))))))
+    assert "at most 1000" in issue.message

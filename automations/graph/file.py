@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from automations import values
 from automations.errors import Invalid
 from automations.graph.fields import Picker
-from automations.graph.issues import InvalidFlow, Issues, explain
+from automations.graph.issues import InvalidFlow, Issues, explain, mistakes
 from automations.limits import Limits
 from automations.values import Json
 
@@ -127,7 +127,7 @@ def parse_file(document: Json, limits: Limits) -> FlowFile:
     except Invalid as error:
         raise _invalid_file(str(error)) from None
     except ValidationError as error:
-        raise _invalid_file(*(explain(each, _KEYS) for each in error.errors())) from None
+        raise _invalid_file(*(explain(each, _KEYS) for each in mistakes(error))) from None
 
 
 def canonical(document: Json) -> Json:

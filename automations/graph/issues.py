@@ -1,5 +1,6 @@
 """What validation reports."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -12,6 +13,9 @@ from automations.errors import Invalid, suggestion
 Model = TypeVar("Model", bound=BaseModel)
 
 _WARNINGS = ("unreachable", "unknown-field")
+# A small file can hold millions of mistakes, as each loop is checked against each edge.
+MOST_OF_A_KIND = 5_000
+LONGEST_MESSAGE = 2_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,17 @@ class Issue:
 
 
 class Issues(list[Issue]):
+    def __init__(self) -> None:
+        self._counts = Counter[str]()
+
     def add(self, code: str, node: str | None, message: str) -> None:
+        self._counts[code] += 1
+        if (too_many := self._counts[code] - MOST_OF_A_KIND) > 1:
+            return
+        if too_many == 1:
+            node, message = None, f"There are over {MOST_OF_A_KIND:,} issues of this kind. The rest are left out."
+        if len(message) > LONGEST_MESSAGE:
+            message = f"{message[:LONGEST_MESSAGE]}..."
         self.append(Issue(code, "warning" if code in _WARNINGS else "error", node, message))
 
     @property
@@ -47,6 +61,11 @@ class InvalidFlow(Invalid):
         return {**super().report(), **self.issues.report()}
 
 
+def mistakes(error: ValidationError) -> list[ErrorDetails]:
+    """One more than can be reported, at most."""
+    return error.errors(include_url=False)[: MOST_OF_A_KIND + 1]
+
+
 def explain(error: ErrorDetails, known: Sequence[str] = ()) -> str:
     """One of pydantic's errors as a sentence."""
     where = ".".join(map(str, error["loc"]))
@@ -65,4 +84,4 @@ def parse(model: type[Model], given: object) -> Model:
     try:
         return model.model_validate(given, extra="forbid")
     except ValidationError as error:
-        raise Invalid(" ".join(explain(each, list(model.model_fields)) for each in error.errors())) from None
+        raise Invalid(" ".join(explain(each, list(model.model_fields)) for each in mistakes(error))) from None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from automations.graph.issues import Issues
-from automations.graph.order import reach
+from automations.graph.order import Links, reach
 from automations.graph.wiring import Wiring
 
 EACH, DONE = "each", "done"
@@ -29,6 +29,9 @@ def nest(wiring: Wiring, issues: Issues) -> Nesting:
     loose = {name for name in wiring.specs if readers[name] and name not in entered} - set(wiring.triggers)
     pulled = {name for name in loose if not wiring.is_loop(name)}
 
+    # Worked out once, as a flow may have hundreds of loops and as many reads for each node.
+    pulls = {name: {read.node for read in reads} & pulled for name, reads in wiring.reads.items()}
+    pulled_readers = {name: each & pulled for name, each in readers.items()}
     children = wiring.children()
     bodies: dict[str, set[str]] = {}
     for loop in filter(wiring.is_loop, wiring.specs):
@@ -39,8 +42,8 @@ def nest(wiring: Wiring, issues: Issues) -> Nesting:
         if loop in each | done:
             continue  # reported as a cycle
         body = bodies[loop] = each - done
-        body |= _pulled_into(loop, body, pulled, readers, wiring)
-        _check_border(loop, body, wiring, issues)
+        body |= _pulled_into(loop, body, pulls, pulled_readers, wiring)
+        _check_border(loop, body, readers, wiring, issues)
         if loop in loose and readers[loop] - body:
             issues.add("invalid-loop", loop, "A loop cannot be pulled in by a reference: give it an edge.")
 
@@ -51,24 +54,20 @@ def nest(wiring: Wiring, issues: Issues) -> Nesting:
     return Nesting(pulled, loops_around)
 
 
-def _pulled_into(loop: str, body: set[str], pulled: set[str], readers: dict[str, set[str]], wiring: Wiring) -> set[str]:
+def _pulled_into(loop: str, body: set[str], pulls: Links, readers: Links, wiring: Wiring) -> set[str]:
     """The pulled-in nodes that read the loop's item or body, at first or second hand."""
-    if not pulled:
-        return set()
-    wanted = reach(body, {name: {read.node for read in wiring.reads[name]} & pulled for name in body | pulled})
+    wanted = reach(body, pulls) if readers[loop] else set()
     seeds = {
         name
-        for name in pulled
+        for name in readers[loop]
         for read in wiring.reads[name]
-        if read.node in body
-        or (read.node == loop and read.field in ("item", "index"))
         # The count and the whole output exist on both sides, so whoever reads the node decides.
-        or (read.node == loop and read.field != "results" and name in wanted)
+        if read.node == loop and (read.field in ("item", "index") or (read.field != "results" and name in wanted))
     }
-    return reach(seeds, {name: readers[name] & pulled for name in pulled})
+    return reach(seeds.union(*(readers[name] for name in body)), readers)
 
 
-def _check_border(loop: str, body: set[str], wiring: Wiring, issues: Issues) -> None:
+def _check_border(loop: str, body: set[str], readers: Links, wiring: Wiring, issues: Issues) -> None:
     for source, output, target in wiring.edges:
         from_inside = source in body or (source, output) == (loop, EACH)
         if from_inside and target not in body:
@@ -76,7 +75,9 @@ def _check_border(loop: str, body: set[str], wiring: Wiring, issues: Issues) -> 
         elif target in body and not from_inside:
             message = f'Only "each" may enter the body of "{loop}", but an edge comes from "{source}".'
             issues.add("invalid-loop", target, message)
+    outside = set[str]().union(*(readers[name] for name in body)) - body
     for name, reads in wiring.reads.items():
-        if name not in body and (inner := next((read.node for read in reads if read.node in body), None)):
+        if name in outside:
+            inner = next(read.node for read in reads if read.node in body)
             message = f'"{inner}" is in the body of "{loop}". From outside, read the loop\'s results.'
             issues.add("invalid-loop", name, message)

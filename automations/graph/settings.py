@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -12,7 +13,7 @@ from pydantic_core import ErrorDetails
 from automations.errors import Invalid
 from automations.graph.fields import Escaped, OnTrigger, PerItem, Verbatim
 from automations.graph.file import NodeSpec
-from automations.graph.issues import Issues, explain
+from automations.graph.issues import MOST_OF_A_KIND, Issues, explain
 from automations.graph.registry import NodeType, RawSettings
 from automations.references.expressions import Evaluate
 from automations.references.grammar import Path
@@ -46,7 +47,7 @@ def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> Com
     literal = {key for key in raw if node_type.kind == "trigger" or marker_of(fields.get(key), Verbatim) is not None}
 
     per_item = {key for key in raw if marker_of(fields.get(key), PerItem)}
-    problems = list(_problems(node_type, raw, literal | per_item, list(fields)))
+    problems = list(islice(_problems(node_type, raw, literal | per_item, list(fields)), MOST_OF_A_KIND + 1))
     for problem in problems:
         issues.add("invalid-settings", spec.name, problem)
 
@@ -105,7 +106,7 @@ def _problems(node_type: NodeType, raw: RawSettings, literal: set[str], known: l
     try:
         node_type.settings.model_validate_json(encode(raw), extra="forbid")
     except ValidationError as error:
-        for each in error.errors():
+        for each in error.errors(include_url=False):
             if (each["loc"] and each["loc"][0] in literal) or not _depends_on_data(each):
                 yield explain(each, known)
     try:
