@@ -37,6 +37,7 @@ def prepare(source: str) -> Script:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(textwrap.dedent(source) if source[:1].isspace() else source)
             compile(tree, "code", "exec")  # finds what the parser lets by, such as a stray `return`
+        _wrap_methods(tree)
         reads = _Reads()
         reads.visit(tree)
         if any(isinstance(n, ast.Name) and n.id == "steps" and isinstance(n.ctx, ast.Store) for n in ast.walk(tree)):
@@ -62,6 +63,28 @@ def _statements(tree: ast.AST) -> list[ast.stmt]:
 
 def _call(function: str, *arguments: ast.expr) -> ast.Call:
     return ast.Call(ast.Name(function), list(arguments), [])
+
+
+def _wrap_methods(tree: ast.AST) -> None:
+    """The sandbox can call a method but not pass one on, as `max(d, key=d.get)` and `map(str.strip, lines)` do.
+
+    Only where a function is expected: anywhere else, `order.items` is a key, and must raise if it is missing.
+    """
+    for node in list(ast.walk(tree)):
+        match node:
+            case ast.Call(ast.Name("map" | "filter"), [ast.Attribute() as method, *_]):
+                node.args[0] = _as_function(method)
+            case ast.Call(ast.Name("sorted" | "min" | "max" | "groupby") | ast.Attribute(_, "sort" | "groupby")):
+                for keyword in node.keywords:
+                    if keyword.arg == "key" and isinstance(keyword.value, ast.Attribute):
+                        keyword.value = _as_function(keyword.value)
+
+
+def _as_function(method: ast.Attribute) -> ast.expr:
+    if isinstance(method.value, ast.Name) and method.value.id in ("str", "list", "dict", "set"):
+        return ast.parse(f"lambda self, *rest: self.{method.attr}(*rest)", mode="eval").body
+    bind = ast.parse(f"lambda self: lambda *given: self.{method.attr}(*given)", mode="eval").body
+    return ast.Call(bind, [method.value], [])
 
 
 def _lookup(node: ast.AST) -> tuple[ast.expr, str] | None:
