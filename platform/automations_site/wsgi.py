@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
+from django.utils.http import parse_header_parameters
 
 _FOR_MACHINES = ("/webhook/", "/healthz", "/metrics", "/cron/")
 
@@ -20,4 +21,11 @@ _pages, _bare = get_wsgi_application(), _without_middleware()
 
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    # Django reads this header before any handler of errors is in place, and fails on a parameter's odd charset.
+    if "*" in (content_type := environ.get("CONTENT_TYPE", "")):
+        try:
+            parse_header_parameters(content_type)
+        except (LookupError, ValueError):
+            start_response("400 Bad Request", [("Content-Type", "application/json")])
+            return [b'{"error":"Cannot read the Content-Type header.","code":"invalid"}']
     return (_bare if environ["PATH_INFO"].startswith(_FOR_MACHINES) else _pages)(environ, start_response)

@@ -28,6 +28,8 @@ def test_the_readme_first_steps(site):
     assert run_id in page.data.decode()
     assert urllib3.request("GET", link, redirect=False).status == 403
     assert urllib3.request("GET", f"{site.url}/static/admin/css/base.css").status == 200
+    odd_charset = {"Content-Type": "text/plain; a*=idna''%41"}
+    assert urllib3.request("POST", f"{site.url}/webhook/orders", headers=odd_charset).status == 400
 
     assert up.stop(signal.SIGINT) == 0
     assert not is_listening(site.port)
