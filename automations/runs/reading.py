@@ -1,6 +1,6 @@
 """The run record, as every interface shows it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from contextlib import suppress
 from uuid import UUID
 
@@ -12,13 +12,15 @@ from automations.errors import NotFound
 from automations.models import Flow, Run, Step
 from automations.models.runs import NOT_SUCCEEDED
 from automations.runs.waking import waits_for
-from automations.values import Json, decode
+from automations.values import Json, decode, encode
 
 _SUMMARY = ("id", "flow", "status", "attempt", "origin", "parent", "created_at", "started_at", "finished_at", "due_at")
 _MANY_FLOWS, _MANY_RUNS = 1_000, 10_000
 _RUN_DATA = ("payload", "output", "error")
 _STEP = ("node", "iteration", "attempt", "status", "started_at", "finished_at")
 _STEP_DATA = ("input", "output", "logs", "error")
+_STORED_AS_JSON = {"iteration", "fired", *_STEP_DATA}
+_STEPS_AT_ONCE = 100
 
 
 def list_runs(user: User, which: Q) -> QuerySet[Run, Json]:
@@ -65,42 +67,60 @@ def summary(row: dict[str, Json]) -> dict[str, Json]:
     return run
 
 
+class StoredRecord:
+    """A run and its steps, with their data as the JSON text that is stored. Decoded, it takes many times the memory.
+
+    The data is null for a user who may see only how the run went.
+    """
+
+    def __init__(self, user: User, run_id: UUID | str, *, started_it: bool = False) -> None:
+        run_id = find_run(Run.objects.all() if started_it else rules.runs(user), run_id).id
+        self.shown = rules.runs_with_data(user).filter(pk=run_id).exists()
+        row = summary(_rows(Run.objects.filter(pk=run_id), *_RUN_DATA * self.shown).get())
+        self.run = row | {name: row.get(name) or "null" for name in _RUN_DATA}
+        self.rows = Step.objects.filter(run=run_id).order_by("number")
+        self._payload = self.run.pop("payload")
+
+    def steps(self, rows: QuerySet[Step], *more: str) -> Iterator[dict[str, Json]]:
+        run = self.run
+        for row in rows.values(*_STEP, *more, *_STEP_DATA * self.shown).iterator(_STEPS_AT_ONCE):
+            step: dict[str, Json] = row | {name: row.get(name) or "null" for name in (*more, *_STEP_DATA)}
+            if (status := step_status(step["status"], run["status"])) != step["status"]:
+                step.update(status=status, output="null", error=run["error"], finished_at=run["finished_at"])
+            yield step
+
+    def decoded(self, most_steps: int | None = None) -> dict[str, Json]:
+        steps = list(map(_decoded, self.steps(self.rows[:most_steps])))
+        return _decoded(self.run) | {"steps": steps, "trigger": steps[0]["output"] if steps else decode(self._payload)}
+
+    def pieces(self) -> Iterator[str]:
+        """The record's JSON text, a step at a time."""
+        trigger = self._payload
+        yield f'{{{_members(self.run)},"steps":['
+        for index, step in enumerate(self.steps(self.rows)):
+            trigger = trigger if index else step["output"]
+            yield f"{',' * bool(index)}{{{_members(step)}}}"
+        yield f'],"trigger":{trigger}}}'
+
+
 def record(
     user: User, run_id: UUID | str, *, started_it: bool = False, most_steps: int | None = None
 ) -> dict[str, Json]:
-    """The run and its steps. Their data is null for a user who may see only how it went."""
-    run_id = find_run(Run.objects.all() if started_it else rules.runs(user), run_id).id
-    shown = rules.runs_with_data(user).filter(pk=run_id).exists()
-    row = _rows(Run.objects.filter(pk=run_id), *_RUN_DATA * shown).get()
-    run: dict[str, Json] = _decode(summary(row), _RUN_DATA)
-    run["steps"] = _steps(run, Step.objects.filter(run=run_id).order_by("number")[:most_steps], shown)
-    payload = run.pop("payload")
-    run["trigger"] = run["steps"][0]["output"] if run["steps"] else payload
-    return run
+    return StoredRecord(user, run_id, started_it=started_it).decoded(most_steps)
 
 
 def step_page(
     user: User, run_id: UUID | str, *, node: str | None, status: str | None, offset: int, limit: int, data: bool
 ) -> dict[str, Json]:
-    run = record(user, run_id, most_steps=0)
-    steps = Step.objects.filter(run=run["id"]).order_by("number")
+    stored = StoredRecord(user, run_id)
+    stored.shown &= data
+    steps = stored.rows
     if node is not None:
         steps = steps.none() if "\0" in node else steps.filter(node=node)
     if status:
         steps = steps.filter(status=status)
-    shown = data and rules.runs_with_data(user).filter(pk=run["id"]).exists()
-    return {"count": steps.count(), "results": _steps(run, steps[offset : offset + limit], shown, "fired")}
-
-
-def _steps(run: Json, rows: QuerySet[Step], shown: bool, *more: str) -> list[Json]:
-    steps = [
-        _decode(row, ("iteration", *more, *_STEP_DATA))
-        for row in rows.values(*_STEP, *more, *_STEP_DATA * shown).iterator()
-    ]
-    for step in steps:
-        if (status := step_status(step["status"], run["status"])) != step["status"]:
-            step.update(status=status, output=None, error=run["error"], finished_at=run["finished_at"])
-    return steps
+    page = stored.steps(steps[offset : offset + limit], "fired")
+    return {"count": steps.count(), "results": list(map(_decoded, page))}
 
 
 def step_status(status: str, run_status: str) -> str:
@@ -108,7 +128,10 @@ def step_status(status: str, run_status: str) -> str:
     return "failed" if status == "waiting" and run_status in ("failed", "cancelled") else status
 
 
-def _decode(row: Json, names: Iterable[str]) -> Json:
-    for name in names:
-        row[name] = decode(row.get(name) or "null")
-    return row
+def _decoded(row: dict[str, Json]) -> dict[str, Json]:
+    return {name: decode(value) if name in _STORED_AS_JSON else value for name, value in row.items()}
+
+
+def _members(row: dict[str, Json]) -> str:
+    plain = encode({name: value for name, value in row.items() if name not in _STORED_AS_JSON})
+    return ",".join([plain[1:-1], *(f'"{name}":{text}' for name, text in row.items() if name in _STORED_AS_JSON)])
