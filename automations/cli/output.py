@@ -35,8 +35,13 @@ def print_json(value: object) -> None:
 
 
 def print_utf8(text: str) -> None:
+    print_pieces([text])
+
+
+def print_pieces(pieces: Iterable[str]) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(f"{text}\n".encode())
+    sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
+    sys.stdout.buffer.write(b"\n")
     sys.stdout.buffer.flush()
 
 

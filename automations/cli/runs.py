@@ -11,7 +11,7 @@ from automations import values
 from automations.access import rules
 from automations.cli import options, progress
 from automations.cli.options import AsJson, AsUser, FileOrFlow, InOrganization, OfFlow, Since, Until, WithStatus
-from automations.cli.output import coloured, place, print_json, print_table, say, shortened
+from automations.cli.output import coloured, place, print_json, print_pieces, print_table, say, shortened
 from automations.flows import running
 from automations.flows.selection import Selection
 from automations.graph.issues import parse
@@ -54,9 +54,9 @@ def run(
         deadline = time.monotonic() + timeout
         with _noting_interrupt() as interrupted, progress.showing(run_id):
             see_through(run_id, lambda: interrupted.is_set() or time.monotonic() > deadline)
-    record = reading.record(user, run_id, started_it=True)
+    record = reading.StoredRecord(user, run_id, started_it=True)
     _print_record(record, as_json)
-    raise typer.Exit(record["status"] in ("failed", "cancelled"))
+    raise typer.Exit(record.run["status"] in ("failed", "cancelled"))
 
 
 def _read_pin(text: str) -> tuple[str, Json]:
@@ -85,7 +85,7 @@ def _noting_interrupt() -> Iterator[threading.Event]:
 
 def show(run_id: str, as_json: AsJson = False, as_user: AsUser = None) -> None:
     """Print a run's record."""
-    _print_record(reading.record(options.acting_user(as_user), run_id), as_json)
+    _print_record(reading.StoredRecord(options.acting_user(as_user), run_id), as_json)
 
 
 def list_runs(
@@ -113,19 +113,20 @@ def list_runs(
     )
 
 
-def _print_record(record: dict[str, Json], as_json: bool) -> None:
+def _print_record(stored: reading.StoredRecord, as_json: bool) -> None:
     if as_json:
-        return print_json(record)
-    steps = record["steps"]
-    if len(steps) > STEPS_SHOWN:
-        say(f"The last {STEPS_SHOWN} of {len(steps):,} steps. --json prints all.")
-    if steps:
-        print_table(["Node", "Status", "Time", "Result"], map(_step_row, steps[-STEPS_SHOWN:]))
+        return print_pieces(stored.pieces())
+    record, count = stored.run, stored.rows.count()
+    if count > STEPS_SHOWN:
+        say(f"The last {STEPS_SHOWN} of {count:,} steps. --json prints all.")
+    if count:
+        steps = stored.steps(stored.rows[max(count - STEPS_SHOWN, 0) :])
+        print_table(["Node", "Status", "Time", "Result"], map(_step_row, steps))
     say(f"\nRun {record['id']}:", coloured(record["status"]))
-    if record["error"]:
-        return say(record["error"])
+    if error := values.decode(record["error"]):
+        return say(error)
     if record["finished_at"]:
-        return say("Output:", shortened(values.encode(record["output"]), 2_000))
+        return say("Output:", shortened(record["output"], 2_000))
     if record["waits_for"] == "approval":
         return say(f"It waits for a decision: `automations approvals list --run {record['id']}`.")
     if record["waits_for"] == "signal":
@@ -134,11 +135,11 @@ def _print_record(record: dict[str, Json], as_json: bool) -> None:
 
 
 def _step_row(step: dict[str, Json]) -> list[object]:
-    name = place(step["node"], step["iteration"])
+    name = place(step["node"], values.decode(step["iteration"]))
     if step["attempt"] > 1:
         name += f" (attempt {step['attempt']})"
     ran = step["status"] != "skipped" and step["finished_at"]
     seconds = (step["finished_at"] - step["started_at"]).total_seconds() if ran else 0
     took = "" if not ran else f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
-    result = shortened(step["error"] or (values.encode(step["output"]) if ran else ""), 120)
-    return [name, coloured(step["status"]), took, "\n".join([result, *(step["logs"] or [])])]
+    result = shortened(values.decode(step["error"]) or (step["output"] if ran else ""), 120)
+    return [name, coloured(step["status"]), took, "\n".join([result, *(values.decode(step["logs"]) or [])])]
