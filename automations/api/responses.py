@@ -1,9 +1,13 @@
 """JSON responses, and the status that each error gets."""
 
-from django.http import HttpResponse
+from collections.abc import Iterable
+from tempfile import SpooledTemporaryFile
+
+from django.http import FileResponse, HttpResponse, HttpResponseBase
 
 from automations import values
 from automations.errors import BacklogFull, Conflict, Denied, Error, NotFound, Unauthenticated
+from automations.limits import MB
 from automations.triggers.bodies import BodyTooLarge
 from automations.triggers.http import MethodNotAllowed
 
@@ -21,6 +25,17 @@ RETRY_AFTER_SECONDS = 10
 
 def respond(data: object, status: int = 200) -> HttpResponse:
     return HttpResponse(values.encode(data), status=status, content_type="application/json")
+
+
+def respond_with_pieces(pieces: Iterable[str]) -> HttpResponseBase:
+    """JSON text of any length. It is all read first, so that a slow client holds no database cursor."""
+    file = SpooledTemporaryFile(MB)  # noqa: SIM115 (the response closes it)
+    size = sum(file.write(piece.encode()) for piece in pieces)
+    file.seek(0)
+    if size > MB:
+        return FileResponse(file, content_type="application/json")
+    with file:
+        return HttpResponse(file.read(), content_type="application/json")
 
 
 def refuse(error: Error) -> HttpResponse:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.cache import cache
 from django.core.exceptions import ValidationError
-from django.http import FileResponse, HttpResponseBase
+from django.http import HttpResponseBase
 from pydantic import BaseModel
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import APIException, MethodNotAllowed, Throttled
@@ -93,7 +93,7 @@ class View(APIView):
             raw = bodies.read(request._request)
             arguments["body"] = parse(route.body, bodies.parse_json(raw)) if issubclass(route.body, BaseModel) else raw
         result = route.function(request.user, **arguments)
-        if isinstance(result, FileResponse):
+        if isinstance(result, HttpResponseBase):
             return result
         if isinstance(result, Rows):
             result = self._page(result)

@@ -1,11 +1,12 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import FileResponse
+from django.http import FileResponse, HttpResponseBase
 from pydantic import BaseModel, Field
 
 from automations.access.backends import User
 from automations.api import shapes
+from automations.api.responses import respond_with_pieces
 from automations.api.routing import Answer, Paging, Rows, route
 from automations.api.shapes import Page
 from automations.designing.run_map import run_map
@@ -33,20 +34,20 @@ class Wait(BaseModel):
     wait: float = Field(default=0, ge=0, le=watching.MOST_SECONDS, description="Seconds to wait for the run's record.")
 
 
-def _started(user: User, run_id: UUID, query: Wait) -> Answer:
+def _started(user: User, run_id: UUID, query: Wait) -> Answer | HttpResponseBase:
     if query.wait and watching.comes_to_rest(run_id, query.wait):
-        return Answer(200, reading.record(user, run_id, started_it=True))
+        return respond_with_pieces(reading.StoredRecord(user, run_id, started_it=True).pieces())
     return Answer(202, {"run_id": run_id})
 
 
 @route("POST", "flows/<str:flow>/run/", shapes.Started, status=202, others={200: shapes.RunRecord})
-def run_flow(user: User, flow: str, body: Start, query: Wait) -> Answer:
+def run_flow(user: User, flow: str, body: Start, query: Wait) -> Answer | HttpResponseBase:
     """Start a run of the published version."""
     return _started(user, running.start(flow, body.input, user=user, refuse_if_full=True), query)
 
 
 @route("POST", "flows/<str:flow>/test/", shapes.Started, status=202, others={200: shapes.RunRecord})
-def test_flow(user: User, flow: str, body: Test, query: Wait) -> Answer:
+def test_flow(user: User, flow: str, body: Test, query: Wait) -> Answer | HttpResponseBase:
     """Start a test of the draft, with your own rights."""
     run_id = running.start_draft(find_flow(user, flow), body.input, user=user, document=body.file, pins=body.pins)
     return _started(user, run_id, query)
@@ -65,7 +66,7 @@ def list_runs(user: User, query: Listing) -> Rows:
 @route("GET", "runs/<str:run>/", shapes.RunRecord)
 def get_run(user: User, run: str) -> Json:
     """The run record, with every step."""
-    return reading.record(user, run)
+    return respond_with_pieces(reading.StoredRecord(user, run).pieces())
 
 
 class StepPage(BaseModel):
