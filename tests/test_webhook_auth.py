@@ -24,16 +24,18 @@ def hexed(secret, text):
 
 
 SIGN = {
-    "github": lambda secret, time: {"X-Hub-Signature-256": f"sha256={hexed(secret, BODY)}"},
-    "stripe": lambda secret, time: {"Stripe-Signature": f"t={time},v1=00,v1={hexed(secret, f'{time}.{BODY}')},v0=00"},
-    "slack": lambda secret, time: {
-        "X-Slack-Request-Timestamp": str(time),
-        "X-Slack-Signature": f"v0={hexed(secret, f'v0:{time}:{BODY}')}",
+    "github": lambda secret, time, body=BODY: {"X-Hub-Signature-256": f"sha256={hexed(secret, body)}"},
+    "stripe": lambda secret, time, body=BODY: {
+        "Stripe-Signature": f"t={time},v1=00,v1={hexed(secret, f'{time}.{body}')},v0=00"
     },
-    "standard_webhooks": lambda secret, time: {
+    "slack": lambda secret, time, body=BODY: {
+        "X-Slack-Request-Timestamp": str(time),
+        "X-Slack-Signature": f"v0={hexed(secret, f'v0:{time}:{body}')}",
+    },
+    "standard_webhooks": lambda secret, time, body=BODY: {
         "Webhook-Id": "msg_1",
         "Webhook-Timestamp": str(time),
-        "Webhook-Signature": "v1,AA== " + Webhook(secret).sign("msg_1", datetime.fromtimestamp(time, UTC), BODY),
+        "Webhook-Signature": "v1,AA== " + Webhook(secret).sign("msg_1", datetime.fromtimestamp(time, UTC), body),
     },
 }
 
