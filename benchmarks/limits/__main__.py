@@ -92,7 +92,7 @@ def main(
     only: Annotated[list[str] | None, typer.Argument(help="Parts of the names of the rows to try.")] = None,
     full: Annotated[bool, typer.Option(help="Also keep the two slowest limits at their defaults.")] = False,
 ) -> None:
-    settings = {"MAX_CHAIN_RUNS": 100_000} if full else {"MAX_CHAIN_RUNS": 1_000, "FORMAT_SECONDS": 5}
+    settings = {"MAX_CHAIN_RUNS": 100_000} if full else {"MAX_CHAIN_RUNS": 1_000, "FORMAT_SECONDS": 20}
     if not full:
         print(f"Lowered, unless you pass --full: {settings}\n")
     print("| Limit | Size | Seconds | Processor seconds | Peak MB | Answer | |\n|---|---|---|---|---|---|---|")
