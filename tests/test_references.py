@@ -125,7 +125,7 @@ def test_only_listed_environment_variables_are_read(monkeypatch):
 
 def test_in_a_url_later_references_are_encoded_unless_raw():
     text = '{{ "http://h/a" }}/{{ trigger.odd }}/{{ "x/y" | raw }}/{{ ".." }}'
-    assert evaluate(text, url=True) == "http://h/a/a%2Fb%3Fc%23d%20%C3%A9/x/y/%2E%2E"
+    assert evaluate(text, escaping="url") == "http://h/a/a%2Fb%3Fc%23d%20%C3%A9/x/y/%2E%2E"
 
 
 @pytest.mark.parametrize(
