@@ -11,6 +11,8 @@ from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
 
+import urllib3
+
 from benchmarks.side import Figures, Side
 from benchmarks.traffic import Hook
 from benchmarks.workloads import CALLS, CHAIN_NODES, LOOP_ITEMS, LOOP_NODES, after_sets, expect
@@ -63,6 +65,10 @@ def _unflatten(parts: list[Any], value: Any) -> Any:
     return [_unflatten(parts, each) for each in value] if isinstance(value, list) else value
 
 
+def _is_active(hook: Hook) -> bool:
+    return b"Did you mean to make a POST" in urllib3.request("GET", hook.url).data
+
+
 class N8n(Side):
     name = "n8n"
     settings = [_AT_ONCE, _AT_THE_END]
@@ -111,6 +117,7 @@ class N8n(Side):
         with Process(["n8n", "start"], log, env=self._env) as process:
             self.processes = [process]
             wait_for(lambda: "Editor is now accessible" in log.read_text(), "n8n to start", 180)
+            wait_for(lambda: all(map(_is_active, self.hooks.values())), "n8n's workflows", 60, every=0.2)
             yield
 
     def clear(self) -> None:
