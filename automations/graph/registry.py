@@ -4,6 +4,7 @@ import inspect
 import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import BaseModel
@@ -19,6 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 PerOutput = Callable[[str, Json, Json], Json]
 
 ITEM = "$json"
+
+# The modules that each of the package's extras brings.
+EXTRAS = {"ai": ("pydantic_ai", "openai", "anthropic", "jsonschema_rs"), "browser": ("playwright",)}
 
 
 class NoSettings(BaseModel):
@@ -40,6 +44,7 @@ class NodeType:
     takes_secrets: bool
     remembers: bool
     listed: bool
+    extra: str | None
     execute: Callable[[Any, Any], object]
 
     @property
@@ -70,16 +75,20 @@ def node(
     takes_secrets: bool = False,
     remembers: bool = False,
     listed: bool = True,
+    extra: str | None = None,
 ) -> Callable[[Function], Function]:
     """Register `function(ctx, settings)` as a node type.
 
     The annotation of `settings` is the pydantic model that validates them, and a model as the return
     annotation declares the output's fields. `passes` names the field that becomes the next node's item,
     or is "$json" to pass the node's own item on. `check` sees the settings as written, references and
-    all, and raises ValueError if they do not go together.
+    all, and raises ValueError if they do not go together. Without its `extra` installed, a flow that
+    uses the node is not valid.
     """
     if effect not in get_args(Effect):
         raise ValueError(f"{name}: effect is one of {', '.join(get_args(Effect))}, not {effect!r}.")
+    if extra and extra not in EXTRAS:
+        raise ValueError(f"{name}: extra is one of {', '.join(EXTRAS)}, not {extra!r}.")
 
     def register(function: Function) -> Function:
         hints = get_type_hints(function)
@@ -103,11 +112,19 @@ def node(
             takes_secrets=takes_secrets,
             remembers=remembers,
             listed=listed,
+            extra=extra,
             execute=function,
         )
         return function
 
     return register
+
+
+def missing_extra(extra: str | None, needed_by: str) -> str | None:
+    """What to tell the user, if it is not installed. Nothing is imported, as that could take seconds."""
+    if not extra or all(find_spec(module) for module in EXTRAS[extra]):
+        return None
+    return f'{needed_by} needs the extra "{extra}". In the package\'s folder, run: pip install ".[{extra}]"'
 
 
 def _model(annotation: object) -> type[BaseModel] | None:

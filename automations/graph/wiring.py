@@ -6,7 +6,7 @@ from typing import NamedTuple
 from automations.errors import suggestion
 from automations.graph.file import FlowFile, NodeSpec
 from automations.graph.issues import Issues
-from automations.graph.registry import NODE_TYPES, NodeType
+from automations.graph.registry import NODE_TYPES, NodeType, missing_extra
 from automations.graph.settings import CompiledSettings, compile_settings
 from automations.references.scope import Key
 
@@ -71,6 +71,8 @@ def _add_node(wiring: Wiring, spec: NodeSpec, issues: Issues) -> CompiledSetting
     elif not node_type:
         hint = suggestion(spec.type, NODE_TYPES)
         issues.add("unknown-type", spec.name, f'There is no node type "{spec.type}".{hint}')
+    elif remedy := missing_extra(node_type.extra, spec.type):
+        issues.add("missing-extra", spec.name, remedy)
     if node_type.kind == "trigger" if node_type else spec.type.startswith("trigger."):
         wiring.triggers.append(spec.name)
     if spec.name in wiring.specs:

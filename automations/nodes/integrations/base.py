@@ -28,6 +28,8 @@ class Service:
 
     def __init__(self, ctx: Context, base: str) -> None:
         self.ctx, self.base = ctx, base
+        self.home: str | None = base  # where a secret that lists no hosts may go
+        self.seconds = config().http_seconds
         self.headers: dict[str, str] = {}
         self._carried = Secrets(self._for_this_service)
 
@@ -40,7 +42,9 @@ class Service:
     def _for_this_service(self, name: str) -> Revealed:
         self.ctx.secret(name)
         secret = self.ctx.scope.secrets.used[name]
-        return replace(secret, hosts=secret.hosts or (str(http.parse_target(self.base).netloc),))
+        if secret.hosts or not self.home:
+            return secret
+        return replace(secret, hosts=(str(http.parse_target(self.home).netloc),))
 
     def conceal(self, value: str) -> None:
         self.ctx.conceal(value)
@@ -57,7 +61,7 @@ class Service:
             raise Denied(f"{self.name} points to an address outside its API, which is not followed.")
         headers = self.headers if body is None else self.headers | {"content-type": "application/json; charset=utf-8"}
         content = None if body is None else values.encode(body).encode()
-        return http.request(method, url, headers, content, config().http_seconds, self._carried, follow=False)
+        return http.request(method, url, headers, content, self.seconds, self._carried, follow=False)
 
     def check(self, response: http.Response) -> None:
         if (seconds := self.wait(response)) is not None:
