@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from automations.api.routing import route as route
     from automations.api.shapes import Gone as Gone
     from automations.api.shapes import Page as Page
+    from automations.browser.finding import browser_locator as browser_locator
+    from automations.browser.page import BrowserPage as BrowserPage
     from automations.engine.context import Context as Context
     from automations.errors import Conflict as Conflict
     from automations.errors import Denied as Denied
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from automations.graph.fields import Text as Text
     from automations.graph.registry import node as node
     from automations.models.cleaning import clean as clean
+    from automations.nodes.browser import browser_action as browser_action
     from automations.records.exposing import expose as expose
     from automations.records.filters import to_query as to_query
     from automations.records.queryset import RecordQuerySet as RecordQuerySet
@@ -63,6 +66,8 @@ _NAMES = {
     "admin.forms": ["FormAdmin", "Lines"],
     "api.routing": ["InOrganization", "Paging", "Rows", "route"],
     "api.shapes": ["Gone", "Page"],
+    "browser.finding": ["browser_locator"],
+    "browser.page": ["BrowserPage"],
     "engine.context": ["Context"],
     "errors": ["Conflict", "Denied", "Error", "Invalid", "NotFound", "PermanentError", "TemporaryError"],
     "events.bus": ["emit"],
@@ -72,6 +77,7 @@ _NAMES = {
     "graph.fields": ["Integer", "Picker", "SecretName", "Text"],
     "graph.registry": ["node"],
     "models.cleaning": ["clean"],
+    "nodes.browser": ["browser_action"],
     "records.exposing": ["expose"],
     "records.filters": ["to_query"],
     "records.queryset": ["RecordQuerySet"],

@@ -59,6 +59,8 @@ class Config(Limits):
     max_decision_bytes: Annotated[PositiveInt, "An approval's edits and comment"] = 100_000
     max_run_file_bytes: Annotated[PositiveInt, "All the files of one run"] = 250 * MB
     max_recipients: Annotated[PositiveInt, "Of one email"] = 50
+    max_browsers: Annotated[PositiveInt, "Headless browsers that one worker process runs at once"] = 2
+    chromium: Annotated[str, "The browser's program. By default the one on the PATH, or else Playwright's own"] = ""
     storage: Annotated[str, "The entry of Django's STORAGES that keeps runs' files. It must not be public"] = (
         "automations"
     )

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from automations.api import webhook
+from automations.api import bridge, webhook
 from automations.pages import inbox
 
 app_name = "automations"
@@ -8,5 +8,8 @@ urlpatterns = [
     path("webhook/<path:path>", webhook.receive, name="webhook"),
     path("api/v1/", include("automations.api.urls")),
     path("inbox/", inbox.inbox, name="inbox"),
+    path("browser/pair", bridge.pair, name="browser-pair"),
+    path("browser/poll", bridge.poll, name="browser-poll"),
+    path("browser/extension.zip", bridge.extension, name="browser-extension"),
     path("cron/tick", webhook.cron_tick, name="cron-tick"),
 ]

@@ -5,7 +5,7 @@ from django.contrib.auth.forms import AuthenticationForm
 from django.db.models import Model
 
 from automations import models
-from automations.admin import credentials, flows, members, notices, overview, runs, webhooks
+from automations.admin import browsers, credentials, flows, members, notices, overview, runs, webhooks
 from automations.admin.base import ScopedAdmin
 from automations.links import MEMBER_SITE
 from automations.sites import MemberSite
@@ -31,6 +31,7 @@ for model, page in {
     models.Role: members.RoleAdmin,
     models.Secret: credentials.SecretAdmin,
     models.Token: credentials.TokenAdmin,
+    models.Pairing: browsers.PairingAdmin,
     models.Webhook: webhooks.IncomingAdmin,
     models.Subscription: webhooks.OutgoingAdmin,
 }.items():

@@ -43,7 +43,8 @@ def _make_current(user: User, flow: Flow, document: str, action: str) -> str | N
     plan = compile_flow(values.decode(document), config())
     listening.require_trigger(Reach(user, flow.organization), plan)
     failures.require_failure_flow(user, flow.organization, plan)
-    if not (flow.published and flow.published.document == document):
+    # A new owner gets a version of their own, even of the same text: their browser runs no other.
+    if not (flow.published and (flow.published.document, flow.published.author_id) == (document, user.pk)):
         number = (flow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
         flow.published = Version.objects.create(flow=flow, number=number, document=document, author=user)
         _changed(user, flow, action, version=number)

@@ -5,6 +5,7 @@ JSON is kept as text, written by `automations.values`: jsonb would refuse NUL, r
 
 from automations.models.access import Membership, Organization, Role, Token
 from automations.models.approvals import Approval, Approver, Review
+from automations.models.browsers import BrowserCommand, Pairing
 from automations.models.files import File
 from automations.models.flows import Flow, Version, Webhook
 from automations.models.notices import AuditEntry, Notification
@@ -18,6 +19,7 @@ __all__ = [
     "Approval",
     "Approver",
     "AuditEntry",
+    "BrowserCommand",
     "File",
     "Flow",
     "Grant",
@@ -28,6 +30,7 @@ __all__ = [
     "Notification",
     "Organization",
     "Overview",
+    "Pairing",
     "Receipt",
     "Review",
     "Role",

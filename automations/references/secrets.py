@@ -43,9 +43,10 @@ class Secrets:
             self.conceal(self.used[name].value)
         return self.used[name].value
 
-    def conceal(self, value: str) -> None:
-        if value:
+    def conceal(self, *values: str) -> None:
+        for value in filter(None, values):
             self._forms |= {value, *(form for form in _encodings(value) if len(form) >= _SHORTEST_FORM)}
+        if self._forms:
             longest_first = sorted(self._forms, key=len, reverse=True)
             self._pattern = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE)
 

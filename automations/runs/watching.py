@@ -15,8 +15,8 @@ MOST_SECONDS = 60
 
 def watch(run_id: UUID, seconds: float) -> Generator[Run, None, None]:
     """The run, again and again, for as long as it may still get anywhere in that time."""
-    waiters = _waiters(config().max_waiting_requests)
-    if not waiters.acquire(blocking=False):  # or one slow flow would hold every web thread
+    places = waiters(config().max_waiting_requests)
+    if not places.acquire(blocking=False):  # or one slow flow would hold every web thread
         return
     try:
         deadline, pause = clock.after(seconds), 0.002
@@ -28,7 +28,7 @@ def watch(run_id: UUID, seconds: float) -> Generator[Run, None, None]:
             if _rests(run) or earliest > deadline:
                 return
     finally:
-        waiters.release()
+        places.release()
 
 
 def comes_to_rest(run_id: UUID, seconds: float) -> bool:
@@ -41,5 +41,5 @@ def _rests(run: Run) -> bool:
 
 
 @cache
-def _waiters(most: int) -> threading.Semaphore:
+def waiters(most: int) -> threading.Semaphore:
     return threading.Semaphore(most)

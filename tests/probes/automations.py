@@ -55,3 +55,28 @@ def receipt(ctx: automations.Context, settings: Given) -> Receipt:
 @automations.node("probe.crash")
 def crash(ctx: automations.Context, settings: Given):
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+@automations.browser_locator("127.0.0.1", "search")
+def search_box(page: automations.BrowserPage):
+    return next(each.selector for each in page.elements("input") if each.attributes.get("placeholder") == "Search")
+
+
+automations.browser_action(
+    "probe.headings",
+    {
+        "description": "Read the heading of each of a site's pages.",
+        "inputs": {"site": {}, "pages": {"type": "list", "default": ["a"]}},
+        "steps": [
+            {
+                "do": "repeat",
+                "over": "{{ $json.pages }}",
+                "steps": [
+                    {"do": "go_to", "url": "{{ $json.site }}/page?name={{ vars.item }}"},
+                    {"do": "extract", "locator": "search", "selectors": ["h1"], "as": "found", "append": True},
+                ],
+            }
+        ],
+        "outputs": {"headings": "{{ vars.found }}"},
+    },
+)

@@ -1,0 +1,45 @@
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from automations.access import rules
+from automations.admin.forms import Data, Fields, FormAdmin
+from automations.browser import pairing
+from automations.links import link
+from automations.models import Pairing
+from automations.runs import clock
+
+
+class PairingAdmin(FormAdmin):
+    list_display = ["name", "state", "seen_at", "organization"]
+    change_permission = rules.ADD_FLOW
+    remove_label, save_label = "Revoke", None
+    empty_text = "Pair your browser, and your own flows can act in it, on the sites that you allow."
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Pairing]:
+        return pairing.pairings(request.user)
+
+    @admin.display
+    def state(self, obj: Pairing) -> str:
+        if obj.code_until:
+            return "Its code is not used yet" if obj.code_until > clock.now() else "Its code has expired"
+        return "Online" if obj.seen_at and obj.seen_at > clock.after(-pairing.ONLINE_SECONDS) else "Offline"
+
+    def facts(self, obj: Pairing) -> dict[str, object]:
+        return {"State": self.state(obj), "Created": obj.created_at, "Last seen": obj.seen_at or "Never"}
+
+    def form_fields(self, request: HttpRequest, obj: Pairing | None) -> Fields:
+        how = format_html(
+            'Such as "Laptop". You get a code, to enter in <a href="{}">the extension</a> within {} minutes.',
+            link("automations:browser-extension"),
+            pairing.CODE_MINUTES,
+        )
+        return {} if obj else {"name": forms.CharField(max_length=100, help_text=how)}
+
+    def submit(self, request: HttpRequest, obj: None, data: Data) -> str:
+        return pairing.offer(request.user, data["organization"], data["name"])
+
+    def remove(self, request: HttpRequest, obj: Pairing) -> None:
+        pairing.revoke(request.user, obj.pk)

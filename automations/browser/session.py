@@ -1,0 +1,66 @@
+"""One step's use of a browser, from choosing it to the screenshot of a failure."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from automations.browser.bridge import bridge
+from automations.browser.headless import headless
+from automations.browser.page import BrowserPage
+from automations.browser.state import read_state
+from automations.conf import config
+from automations.engine.context import Context
+from automations.errors import Error, Invalid, PermanentError, TemporaryError
+from automations.graph.fields import Number, SecretName, Verbatim
+from automations.runs.files import save_file
+from automations.values import Json, encode
+
+
+class SessionSettings(BaseModel):
+    session: SecretName = Field(default="", description="The secret that holds the sign-in state.")
+    bridge: Annotated[bool, Verbatim()] = Field(default=False, description="Use your own, paired browser.")
+    timeout_seconds: Number = Field(default=60, gt=0, description="For all that is done in the browser.")
+
+
+def refuse_secrets_on_bridge(on_bridge: object, has_secrets: object) -> None:
+    if on_bridge is True and has_secrets:  # its user could read them there
+        raise Invalid("A paired browser gets no secrets. Sign in there yourself, or leave bridge off.")
+
+
+@contextmanager
+def open_page(
+    ctx: Context, settings: SessionSettings, inputs: dict[str, Json], typed: Sequence[str] = (), repeatable: bool = True
+) -> Iterator[BrowserPage]:
+    """`typed` names the secrets that are going to be typed."""
+    seconds, secrets = settings.timeout_seconds, ctx.scope.secrets
+    if seconds > config().node_seconds:
+        raise config().exceeded("node_seconds", "timeout_seconds")
+    names = [name for name in [settings.session, *typed] if name]
+    refuse_secrets_on_bridge(settings.bridge, names)
+    for name in names:
+        secrets.get(name)
+    state = read_state(secrets, settings.session) if settings.session else None
+    held = [secrets.used[name] for name in names]
+
+    with bridge(ctx, seconds) if settings.bridge else headless(ctx, seconds, state, held) as driver:
+        page = BrowserPage(driver, seconds, secrets, inputs)
+        try:
+            yield page
+        except (Error, TemporaryError) as error:
+            message = f"{error}{_attach_screenshot(ctx, page)}"
+            if isinstance(error, TemporaryError) and page.was_touched and not repeatable:
+                raise PermanentError(f"{message} It is not tried again, as it may have had an effect.") from None
+            error.args = (message,)
+            raise
+
+
+def _attach_screenshot(ctx: Context, page: BrowserPage) -> str:
+    try:
+        file = save_file(ctx, page.last_look(), "failure.png")
+    except (Error, TemporaryError) as error:
+        ctx.log(f"No screenshot could be taken. {error}")
+        return ""
+    ctx.log(f"Screenshot: {encode(file)}")
+    return f" The screenshot is file {file.file}."
