@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from automations.api import bridge, webhook
+from automations.api import bridge, operating, webhook
 from automations.pages import inbox
 
 app_name = "automations"
@@ -12,4 +12,6 @@ urlpatterns = [
     path("browser/poll", bridge.poll, name="browser-poll"),
     path("browser/extension.zip", bridge.extension, name="browser-extension"),
     path("cron/tick", webhook.cron_tick, name="cron-tick"),
+    path("healthz", operating.healthz, name="healthz"),
+    path("metrics", operating.metrics, name="metrics"),
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.cache import cache
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponseBase
 from pydantic import BaseModel
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import APIException, MethodNotAllowed, Throttled
@@ -18,6 +18,7 @@ from rest_framework.views import APIView
 
 from automations.access.backends import User
 from automations.access.credentials import token_user
+from automations.api.arguments import from_query
 from automations.api.responses import refuse, respond
 from automations.api.routing import Answer, Route, Rows
 from automations.conf import config
@@ -82,20 +83,18 @@ class View(APIView):
     def allowed_methods(self) -> list[str]:
         return list(self.routes)
 
-    def serve(self, request: Request, **arguments: object) -> HttpResponse:
+    def serve(self, request: Request, **arguments: object) -> HttpResponseBase:
         if not self.routes:
             raise NotFound("There is no such route. schema/ lists them.")
         if not (route := self.route):
             raise MethodNotAllowed(str(request.method))
-        if route.query:
-            given = request.query_params.items()
-            arguments["query"] = parse(
-                route.query, {name: each for name, each in given if each and name in route.query.model_fields}
-            )
+        arguments |= from_query(route, request, arguments)
         if route.body:
             raw = bodies.read(request._request)
             arguments["body"] = parse(route.body, bodies.parse_json(raw)) if issubclass(route.body, BaseModel) else raw
         result = route.function(request.user, **arguments)
+        if isinstance(result, FileResponse):
+            return result
         if isinstance(result, Rows):
             result = self._page(result)
         return (

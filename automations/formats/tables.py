@@ -8,9 +8,11 @@ from itertools import chain, islice, zip_longest
 from automations import values
 from automations.errors import Invalid, suggestion
 from automations.limits import Limits
+from automations.references.compare import as_number
 from automations.values import Json
 
 SAMPLE_ROWS = 100
+_TOTALS = ("total", "totals", "grand total", "sum")
 Row = tuple[int, list[Json]]  # with its number, as a spreadsheet shows it
 
 
@@ -18,6 +20,7 @@ Row = tuple[int, list[Json]]  # with its number, as a spreadsheet shows it
 class Layout:
     columns: Sequence[str]
     header_row: int | None  # 0 if there is none
+    footer_rows: int | None
     limits: Limits
 
 
@@ -42,6 +45,9 @@ def to_items(cells: Iterable[Sequence[Json]], layout: Layout, blank: Json) -> Js
             layout.limits.check(
                 "max_output_bytes", size := size + len(values.encode(items[-1])), "The size of the rows"
             )
+    if items and layout.footer_rows is None and values.to_text(row[0]).casefold().strip(" :") in _TOTALS:
+        raise Invalid(f"Row {number} looks like a total. Set footer_rows to 1 to leave it out, or to 0 to keep it.")
+    del items[max(len(items) - (layout.footer_rows or 0), 0) :]
     return {"items": items, "count": len(items), "columns": list(places), "header_row": header_row}
 
 
@@ -65,6 +71,9 @@ def _header(sample: list[Row], layout: Layout) -> tuple[int, list[str]]:
     else:  # a title above the table fills few cells
         usual = Counter(reversed(counts.values())).most_common(1)[0][0]
         found = next(number for number, count in counts.items() if 2 * count > usual)
+        # Or the "title" is the header, of a single column with decimal commas for one.
+        if not layout.header_row and found > sample[0][0] and any(as_number(name) is not None for name in named[found]):
+            raise Invalid(f"Row {found} holds numbers, so it may be no header. Set header_row, and check separator.")
     names = named[header_row := layout.header_row or found]
     if not names[0] and any(row[0] for number, row in named.items() if number > header_row):
         names[0] = "column 1"  # as over an index or a row's label

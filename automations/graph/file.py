@@ -35,7 +35,8 @@ class Retry(_Part):
     max_delay_seconds: float = Field(default=300, ge=0, le=YEAR_SECONDS)
 
     def delay(self, failures: int, at_least: float) -> float:
-        return min(max(self.delay_seconds * 2.0 ** (failures - 1), at_least), self.max_delay_seconds)
+        """`at_least` is what the other side asked for. Coming back sooner would only use up an attempt."""
+        return max(min(self.delay_seconds * 2.0 ** (failures - 1), self.max_delay_seconds), min(at_least, 24 * 3600))
 
 
 Key = Annotated[str, Field(description="Makes it count for each value, such as {{ $json.customer }}.")]
@@ -66,6 +67,7 @@ class FlowSettings(_Part):
     timeout_seconds: Seconds | None = None
     backlog_limit: int | None = Field(default=None, ge=1, description="With this many pending, requests are refused.")
     failure_flow: Annotated[Name | None, Picker("flow")] = Field(default=None, description="Runs when a run fails.")
+    queue: str | None = Field(default=None, description="Only workers that read this queue run the flow.")
 
     @property
     def has_gates(self) -> bool:

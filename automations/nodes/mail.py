@@ -1,9 +1,11 @@
 """Sending email through the project's mail backend."""
 
 import smtplib
+from collections.abc import Sequence
 from email.utils import formataddr, getaddresses, parseaddr
 from typing import Annotated
 
+import idna
 from django.conf import settings as project
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMultiAlternatives, get_connection
@@ -17,21 +19,29 @@ from automations.conf import config
 from automations.formats.isolation import isolated
 from automations.graph.fields import Html, Text, as_list
 from automations.graph.registry import ITEM, RawSettings
+from automations.references.compare import empty
 from automations.runs.files import FileRef, read_file
+from automations.values import Json
 
-Addresses = Annotated[list[str], BeforeValidator(as_list)]
 _UNDELIVERED = ("console", "dummy", "filebased")
 
 
+def _any_number(given: Json) -> list[Json]:
+    return [] if empty(given) else as_list(given)
+
+
+Addresses = Annotated[list[str], BeforeValidator(_any_number)]
+
+
 class Mail(BaseModel):
-    to: Addresses = Field(min_length=1)
+    to: Annotated[list[str], BeforeValidator(as_list)] = Field(min_length=1)
     subject: Text
     text: Text = ""
     html: Html = Field(default="", title="HTML", description="References are escaped, unless they end in | raw.")
     cc: Addresses = []
     bcc: Addresses = []
     reply_to: Addresses = []
-    attachments: Annotated[list[FileRef], BeforeValidator(as_list)] = []
+    attachments: Annotated[list[FileRef], BeforeValidator(_any_number)] = []
 
 
 class Sent(BaseModel):
@@ -50,9 +60,8 @@ def send(ctx: Context, settings: Mail) -> Sent:
     message_id = f"<{ctx.idempotency_key}@{parseaddr(project.DEFAULT_FROM_EMAIL)[1].rpartition('@')[2]}>"
     message = EmailMultiAlternatives(
         subject=" ".join(settings.subject.split()),
-        body=settings.text or (settings.html and isolated(config().limits, "markup.to_text", settings.html)),
+        body=settings.text or (settings.html and isolated(config().limits, "markup.to_text", settings.html, True)),
         headers={"Message-ID": message_id, "Auto-Submitted": "auto-generated"},
-        connection=get_connection(timeout=project.EMAIL_TIMEOUT or config().http_seconds),
         to=list(map(_address, settings.to)),
         cc=list(map(_address, settings.cc)),
         bcc=list(map(_address, settings.bcc)),
@@ -79,22 +88,40 @@ def _address(text: str) -> str:
     try:
         [(name, address)] = getaddresses([text.strip()])
         validate_email(address)
-        return formataddr((" ".join(name.split()), address))
+        local, _, domain = address.rpartition("@")
+        domain = domain if domain.isascii() else idna.encode(domain, uts46=True).decode()
+        return formataddr((" ".join(name.split()), f"{local}@{domain}"))
     except (ValueError, ValidationError):
         raise PermanentError(f"{values.describe(text)} is not one email address. For several, give a list.") from None
 
 
 def _deliver(message: EmailMultiAlternatives) -> None:
     try:
-        message.send()
-    except smtplib.SMTPRecipientsRefused as error:
-        raise _refusal(*min(error.recipients.values())) from None
+        with get_connection(timeout=project.EMAIL_TIMEOUT or config().http_seconds) as backend:
+            if isinstance(smtp := getattr(backend, "connection", None), smtplib.SMTP):
+                _all_or_nobody(smtp)
+            backend.send_messages([message])
     except smtplib.SMTPResponseException as error:
         raise _refusal(error.smtp_code, error.smtp_error) from None
+    except smtplib.SMTPNotSupportedError as error:
+        raise PermanentError(f"The project's mail settings do not fit the server: {error}") from None
     except OSError as error:
         raise TemporaryError(f"Cannot reach the mail server: {error.strerror or error}.") from None
     except ValueError as error:
         raise PermanentError(f"Cannot write the message: {error}") from None
+
+
+def _all_or_nobody(smtp: smtplib.SMTP) -> None:
+    """Django would send to those that the server accepts, and say nothing of the others."""
+    ask = smtp.rcpt
+
+    def insist(recip: str, options: Sequence[str] = ()) -> tuple[int, bytes]:
+        code, text = ask(recip, options)
+        if code >= 300:
+            raise _refusal(code, text + f" ({recip})".encode())
+        return code, text
+
+    smtp.rcpt = insist  # type: ignore[method-assign]
 
 
 def _refusal(code: int, text: bytes | str) -> Exception:
