@@ -87,6 +87,11 @@ def test_a_secret_does_not_travel_in_the_clear_unless_that_is_spelt_out(engine, 
     assert not shop.calls
 
 
+def test_an_error_page_fails_the_step(engine, shop):
+    shop.reply("/busy", 503, b"Busy")
+    assert act(engine, go(f"{shop.url}/busy"))["error"].startswith("Step 1 (go_to): HTTP 503 from 127.0.0.1.")
+
+
 def test_a_secret_is_typed_only_where_no_screenshot_shows_it(engine, shop):
     store(engine, "PASSWORD", PASSWORD, "127.0.0.1")
     step = act(engine, go(f"{shop.url}/sign-in"), on("type", "[name=name]", secret="PASSWORD"))
@@ -103,26 +108,20 @@ def test_a_registered_action_whose_locator_has_broken(engine, shop):
     ]
 
 
-@pytest.mark.parametrize("answer", ["none", "failure"])
-def test_without_a_pick_the_original_error_stands(engine, shop, answer):
-    picker = shop.model("nothing like it")
-    if answer == "failure":
-        shop.replies["/v1/chat/completions"] = lambda handler: send(handler, "Overloaded", 503)
-    buy = on("click", "#buy", intent="The button that buys", wait_seconds=0)
-    step = act(engine, go(f"{shop.url}/sign-in"), buy, picker=picker)
-    error = r"Step 2 \(click\): No element was found within 0 s by #buy\. The screenshot is file (\S+)\."
-    assert content(engine, re.fullmatch(error, step["error"])[1]).startswith(b"\x89PNG")
-    assert step["logs"][-2].startswith("The model picked no element" if answer == "none" else "The model could not")
+def test_without_a_pick_the_original_error_stands_and_is_retried_until_something_was_clicked(engine, shop):
+    picker, path = shop.model("Agree"), "/v1/chat/completions"
+    answers = iter([lambda handler: send(handler, "Overloaded", 503), *[shop.replies[path]] * 2])
+    shop.replies[path] = lambda handler: next(answers)(handler)
+    url = shop.page("/terms", "<button onclick='this.remove()'>Agree</button><button>Cancel</button>")
+    steps = [go(url), *(on("click", f"#{name}", intent=f"To {name}", wait_seconds=0) for name in ("agree", "buy"))]
+    first, second = engine.run_flow(flow_of({"definition": {"steps": steps}, "picker": picker}, 3))["steps"][1:]
 
-
-def test_an_action_that_may_have_had_an_effect_is_not_repeated(engine, shop):
-    shop.reply("/products-once", 503, b"Busy")
-    shop.reply("/products-once", 200, b"<button>Go</button>", Content_Type="text/html")
-    steps = [go(f"{shop.url}/products-once"), on("click", "button"), on("click", "#buy", intent="It", wait_seconds=0)]
-    run = engine.run_flow(flow_of({"definition": {"steps": steps}}, attempts=3))
-    first, second = (step["error"] for step in run["steps"][1:])
-    assert first.startswith("Step 1 (go_to): HTTP 503")
-    assert second.endswith("It is not tried again, as it may have had an effect.")
+    error = r"Step 2 \(click\): No element was found within 0 s by #agree\. The screenshot is file (\S+)\."
+    assert content(engine, re.fullmatch(error, first["error"])[1]).startswith(b"\x89PNG")
+    assert first["logs"][0].startswith("The model could not pick an element: HTTP 503")
+    assert second["error"].startswith("Step 3 (click): No element was found within 0 s by #buy.")
+    assert second["error"].endswith("It is not tried again, as it may have had an effect.")
+    assert "The model picked no element." in second["logs"]
 
 
 def test_nothing_that_a_page_loads_gets_around_the_guard(engine, shop, settings):
