@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("automations", "0005_files"),
+        ("automations", "0006_browser"),
     ]
 
     operations = [
