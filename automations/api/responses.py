@@ -24,7 +24,8 @@ RETRY_AFTER_SECONDS = 10
 
 
 def respond(data: object, status: int = 200) -> HttpResponse:
-    return HttpResponse(values.encode(data), status=status, content_type="application/json")
+    body = values.encode(data).encode()
+    return HttpResponse(body, "application/json", status, headers={"Content-Length": len(body)})
 
 
 def respond_with_pieces(pieces: Iterable[str]) -> HttpResponseBase:
