@@ -1,1 +1,1 @@
-"""What the tests and the benchmarks share."""
+"""What the tests, the benchmarks and the fault harness share."""

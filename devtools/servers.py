@@ -72,6 +72,10 @@ class Postgres(_Server):
             return False
         return True
 
+    def crash(self) -> None:
+        """Every process quits on the spot, with no checkpoint, so the next start has to recover from the log."""
+        self.process.stop(signal.SIGQUIT)
+
     def url(self, database: str = "postgres") -> str:
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 

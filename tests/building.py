@@ -1,30 +1,8 @@
-"""Flow files, briefly."""
+"""Flow files and run records, briefly."""
 
-from itertools import pairwise
+from devtools.building import flow, node
 
-OPTIONS = ("on_error", "retry", "disabled")
-
-
-def node(name, kind="core.set", /, **settings):
-    options = {key: settings.pop(key) for key in OPTIONS if key in settings}
-    if kind == "core.set" and "values" not in settings:
-        settings = {"values": settings}
-    return {"name": name, "type": kind, "settings": settings, **options}
-
-
-def flow(*nodes, edges=None, name="Test", **settings):
-    """Edges read "a>b b:true>c". Without them the nodes form a chain. A manual trigger is added if none is given."""
-    if not any(each["type"].startswith("trigger.") for each in nodes):
-        nodes = (node("start", "trigger.manual"), *nodes)
-    if edges is None:
-        links = [{"from": a["name"], "to": b["name"]} for a, b in pairwise(nodes)]
-    else:
-        links = []
-        for chain in edges.split():
-            for source, target in pairwise(chain.split(">")):
-                source, _, output = source.partition(":")
-                links.append({"from": source, "to": target.partition(":")[0], "output": output or None})
-    return {"name": name, "settings": settings, "nodes": list(nodes), "edges": links}
+__all__ = ["flow", "node", "order", "statuses", "step"]
 
 
 def statuses(run, name):

@@ -1,14 +1,13 @@
 """Real web, worker and beat processes on PostgreSQL and Redis, while things break."""
 
 import signal
-import sys
 import time
 
 import pytest
 
 from devtools.processes import wait_for
 from tests.building import flow, node, order, statuses
-from tests.processes.site import LEASE_SECONDS, PROGRAM
+from tests.processes.site import LEASE_SECONDS
 
 
 def hook(*nodes, name="Test", **settings):
@@ -17,12 +16,6 @@ def hook(*nodes, name="Test", **settings):
 
 def calls(endpoint, *names):
     return [node(name, "http.request", url=f"{endpoint.url}/{name}", method="POST") for name in names]
-
-
-def celery_worker(site, pool, concurrency):
-    """As a project would start its own."""
-    options = ["--pool", pool, "--concurrency", str(concurrency)]
-    return site.spawn(sys.executable, "-m", "celery", "-A", "automations_site.celery", "worker", *options)
 
 
 @pytest.fixture
@@ -98,7 +91,7 @@ def test_slow_calls_starve_neither_ticks_nor_another_flow(site, endpoint, pool):
     slow = site.webhook(hook(*calls(endpoint, "held"), name="slow"))
     # The delay is too long for a countdown, so only a tick can end it.
     quick = site.webhook(hook(node("nap", "core.delay", seconds=2.5), name="quick"))
-    site.worker(slots=4) if pool == "site" else celery_worker(site, pool, 4)
+    site.worker(slots=4) if pool == "site" else site.celery_worker(pool, 4)
     runs = [slow() for _ in range(12)]
     wait_for(lambda: len(endpoint.calls) == 3, "the slow flow to take every slot that it may")
     site.wait(quick())
@@ -130,7 +123,7 @@ def test_sigterm_finishes_the_node_and_hands_the_run_back(site, endpoint):
     endpoint.release.set()
     assert leaving.popen.wait(20) == 0
     assert (site.record(run_id)["status"], endpoint.paths) == ("pending", ["/held"])
-    celery_worker(site, "solo", 1)
+    site.celery_worker("solo", 1)
     site.wait(run_id)
     assert endpoint.paths == ["/held", "/last"]
 
@@ -138,20 +131,14 @@ def test_sigterm_finishes_the_node_and_hands_the_run_back(site, endpoint):
 def test_a_node_that_kills_every_worker_fails_its_run(site):
     site.env["AUTOMATIONS_LEASE_SECONDS"] = "1"
     post = site.webhook(hook(node("boom", "probe.crash")))
-    celery_worker(site, "prefork", 2)
+    site.celery_worker("prefork", 2)
     assert '5 times in a row at "boom"' in site.wait(post(), "failed", seconds=90)["error"]
 
 
 @pytest.mark.parametrize("minutes", [-7, 7])
 def test_a_worker_whose_clock_is_wrong(site, endpoint, minutes):
-    skew = f"""
-import sys, time, time_machine
-time_machine.travel(time.time() + {minutes} * 60).start()
-sys.argv[1:] = ["worker", "--processes", "1"]
-exec(open({str(PROGRAM)!r}).read())
-"""
     post = site.webhook(hook(node("nap", "core.delay", seconds=2.5), *calls(endpoint, "held")))
-    site.spawn(sys.executable, "-c", skew)
+    site.worker(skew=minutes * 60)
     run_id = post()
     wait_for(lambda: endpoint.calls, "the call after the delay")
     site.worker()
