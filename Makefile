@@ -4,7 +4,7 @@ EDITOR_DIR := automations/editor
 # Installing builds the editor's bundle from these.
 SOURCES := pyproject.toml $(wildcard examples/*.json examples/*/*.json $(EDITOR_DIR)/*.json) $(shell find $(EDITOR_DIR)/src -type f)
 
-.PHONY: run test test-embedded test-server check docs bench
+.PHONY: run test test-embedded test-server check docs bench chaos soak
 
 run: .venv/installed ## Start everything, with the example flows
 	$(BIN)/automations up --load examples
@@ -37,6 +37,12 @@ bench: .venv/installed-dev .venv/installed-bench ## Our speed beside DBOS, and w
 	$(BIN)/python -m benchmarks.history
 	$(BIN)/python -m benchmarks.history --sqlite
 	$(BIN)/python -m benchmarks.canvas
+
+chaos: .venv/installed-dev ## Five rounds of 10,000 runs, while processes and servers are killed, frozen and restarted
+	$(BIN)/python -m chaos --seeds 1 2 3 4 5
+
+soak: .venv/installed-dev ## Twenty minutes of steady load, in which memory, connections and tables must stay flat
+	$(BIN)/python -m chaos.soak
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -3,7 +3,7 @@ import pytest
 from tests.conftest import ON_SERVERS
 from tests.processes.site import Site
 
-collect_ignore = [] if ON_SERVERS else ["test_deploying.py", "test_faults.py", "test_races.py"]
+collect_ignore = [] if ON_SERVERS else ["test_chaos.py", "test_deploying.py", "test_faults.py", "test_races.py"]
 
 
 @pytest.fixture(scope="session")

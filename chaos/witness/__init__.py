@@ -1,0 +1,1 @@
+"""The Django app that the harness adds to the site."""

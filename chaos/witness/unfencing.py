@@ -1,0 +1,12 @@
+"""Takes the lease's token out of the statement that saves runs, to show that the harness notices."""
+
+from automations.runs import writing
+
+FENCE = " AND run.lease = new.held"
+
+
+def unfence() -> None:
+    fenced = writing._statement
+    if fenced(1).count(FENCE) != 1:
+        raise RuntimeError(f'The patch no longer applies: runs/writing.py does not have "{FENCE}" exactly once.')
+    writing._statement = lambda most_runs: fenced(most_runs).replace(FENCE, "")  # type: ignore[assignment]
