@@ -29,12 +29,17 @@ def write_turn() -> AbstractContextManager[object]:
     return _sqlite_turn if connection.vendor == "sqlite" and not connection.in_atomic_block else nullcontext()
 
 
+def transaction_seconds() -> float:
+    """For one statement, or one pause between statements."""
+    return config().lease_seconds * 2 / 3
+
+
 @contextmanager
 def bounded_transaction() -> Iterator[None]:
     """A transaction that a frozen process cannot hold open, with its locks, for as long as a lease."""
     with write_turn(), transaction.atomic():
         if connection.vendor == "postgresql":
-            milliseconds = str(int(config().lease_seconds * 1000 * 2 / 3))
+            milliseconds = str(int(transaction_seconds() * 1000))
             fetch(
                 "SELECT set_config('idle_in_transaction_session_timeout', %s, true),"
                 " set_config('statement_timeout', %s, true)",

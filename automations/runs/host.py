@@ -4,8 +4,9 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
+from time import monotonic
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 
 from automations.access import rules, secrets
 from automations.access.backends import AnyOrganization, User, organization_by_id
@@ -17,7 +18,7 @@ from automations.references.secrets import Revealed
 from automations.runs import changes, heartbeat, history, tracing
 from automations.runs.claims import Claim
 from automations.runs.consequences import commit
-from automations.runs.database import bounded_transaction, lock_run
+from automations.runs.database import bounded_transaction, lock_run, transaction_seconds
 from automations.runs.plans import Compiled
 
 logger = logging.getLogger(__name__)
@@ -78,16 +79,21 @@ class RunHost:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        stage = ["node"]
+        stage, session, in_time_until = ["beginning"], None, monotonic() + transaction_seconds()
         try:
             with bounded_transaction():
+                stage.append("node")
+                session = connection.connection
                 transaction.on_commit(lambda: stage.append("committed"))
                 yield
                 stage.append("committing")
         except Exception as error:
+            # A database that went away is no fault of the node's, and must not use up what may be its only attempt.
+            # Our own time-out closes the connection too, but not this soon.
+            cut_off = getattr(session, "closed", False) and monotonic() < in_time_until
             if stage[-1] == "committed":
                 logger.exception("An on_commit callback of run %s failed.", self._claim.id)
-            elif stage[-1] == "node" or isinstance(error, IntegrityError):
+            elif (stage[-1] == "node" and not cut_off) or isinstance(error, IntegrityError):
                 self.wait_is_saved = False
                 raise
             else:
