@@ -1,5 +1,6 @@
 """Web, worker and beat: each on its own, or all three in one process."""
 
+import ctypes
 import logging
 import os
 import signal
@@ -21,6 +22,7 @@ from automations_site.celery import app
 WEB_THREADS = 16
 
 PROGRAM = [sys.executable, "-m", "automations_site"]
+_PR_SET_PDEATHSIG = 1
 
 
 def configure(**changes: object) -> None:
@@ -101,7 +103,10 @@ def supervise(commands: list[list[str]], *sockets: socket.socket) -> None:
         signal.signal(number, lambda *_: stop.set())
     # Ctrl-C reaches them through us alone: to Celery, a second signal means to drop what it is doing.
     shared = [each.fileno() for each in sockets]
-    children = [subprocess.Popen([*PROGRAM, *command], process_group=0, pass_fds=shared) for command in commands]
+    tie = _end_with_parent if sys.platform == "linux" else None
+    children = [
+        subprocess.Popen([*PROGRAM, *command], process_group=0, pass_fds=shared, preexec_fn=tie) for command in commands
+    ]
     while not stop.is_set() and all(child.poll() is None for child in children):
         time.sleep(0.2)
     for child in children:
@@ -109,3 +114,8 @@ def supervise(commands: list[list[str]], *sockets: socket.socket) -> None:
     for child in children:
         child.wait()
     raise SystemExit(0 if stop.is_set() else 1)
+
+
+def _end_with_parent() -> None:
+    """A supervisor that is killed cannot stop its children, so Linux is asked to. This outlasts an exec."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

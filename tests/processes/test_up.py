@@ -5,8 +5,10 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 from functools import partial
 
+import pytest
 import urllib3
 
 from devtools.processes import is_listening, wait_for
@@ -55,6 +57,19 @@ def test_a_run_outlives_the_killing_of_everything(site, endpoint):
     site.serve("up")
     site.wait(run_id)
     assert endpoint.paths == ["/first", "/held", "/held"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells a process that its parent has died.")
+def test_nothing_stays_when_up_alone_is_killed(site):
+    up = site.serve("up")
+    site.wait(site.ask("run", site.file(flow(node("a"))), "--no-wait")["id"])
+    session = ["-s", str(up.popen.pid)]
+    up.stop(signal.SIGKILL)
+    try:
+        # Any state but a zombie's, which a container's first process may never collect.
+        wait_for(lambda: subprocess.run(["pgrep", "-r", "D,R,S,T", *session]).returncode == 1, "its children to end")
+    finally:
+        subprocess.run(["pkill", "-KILL", *session])
 
 
 def test_an_event_and_a_schedule_start_flows_and_a_flow_answers(site):
