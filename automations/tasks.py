@@ -9,6 +9,7 @@ from uuid import UUID
 from billiard.process import current_process
 from celery import Task, shared_task, signals
 from celery.schedules import crontab
+from celery.worker import state
 from django.apps import apps
 from django.db import close_old_connections
 
@@ -23,6 +24,7 @@ TICK_TASK = "automations.tick"
 TICK_EXPIRES_SECONDS = 900
 PRUNE_TASK = "automations.prune"
 PRUNE_REST_SECONDS = 0.5
+MAX_WAITING_MESSAGES = 20
 
 _mailing, _mail_checked = threading.Lock(), -math.inf
 _slots = Slots(concurrency=64, capacity=64)  # until a worker says how many it has
@@ -31,6 +33,8 @@ _slots = Slots(concurrency=64, capacity=64)  # until a worker says how many it h
 @shared_task(name=WORK_TASK, bind=True, max_retries=None, ignore_result=True)
 def work(self: "Task[[str], None]", queue: str = "") -> None:
     """Execute ready runs for a slice of time."""
+    if _is_swamped(self.request.id):
+        return
     close_old_connections()
     if self.request.retries:
         chores.wake_due()
@@ -82,6 +86,13 @@ def send_mail() -> None:
                 pass
         finally:
             _mailing.release()
+
+
+def _is_swamped(task_id: str | None) -> bool:
+    """Wake-ups can come faster than a busy worker answers them. They all say the same, and ticks wait behind them."""
+    waiting = len(state.reserved_requests) - len(state.active_requests)
+    # A prefork process does not find its task here: it has only a stale copy of the worker's state.
+    return task_id in state.requests and waiting > MAX_WAITING_MESSAGES
 
 
 def _post_mail_if_due() -> None:
