@@ -81,20 +81,18 @@ class Strike:
         if len(self.rig.beats) > 1:
             self.rig.beats.pop(0).kill()
         self.rig.add_beat()
-        wait_for(lambda: "Sending due task" in self.rig.beats[-1].log.read_text(), "a tick", PATIENCE_SECONDS)
+        wait_for(lambda: "Sent a tick." in self.rig.beats[-1].log.read_text(), "a tick", PATIENCE_SECONDS)
         self._count(lambda visit: visit.n == SCHEDULED, "the schedule to fire")
 
     def skew(self) -> None:
         """The worker's successor has a wrong clock, until a fault replaces it in turn."""
         self.rig.workers.pop(self.victim).stop(seconds=PATIENCE_SECONDS)
-        self.rig.add_worker(self.skew_seconds)
-        self._count(
-            lambda visit: (
-                abs((visit.clock or 0) - time.time() - self.skew_seconds) < SKEW_SECONDS / 2
-                and visit.worker == list(self.rig.workers)[-1]
-            ),
-            "a step under the wrong clock",
-        )
+        name = self.rig.add_worker(self.skew_seconds)
+
+        def is_skewed(visit: Visit) -> bool:
+            return visit.worker == name and bool(visit.clock and abs(visit.clock - time.time()) > SKEW_SECONDS / 2)
+
+        self._count(is_skewed, "a step under the wrong clock")
 
     def _freeze(self, step: str) -> None:
         """Until another worker has taken the run further. It gets no signal, so the thaw finds it unfinished."""

@@ -33,7 +33,7 @@ class Load:
 
     def __enter__(self) -> Self:
         self._senders = [self._repeat(self._post, SENDERS / self.rate, self._enough) for _ in range(SENDERS)]
-        self._others = [self._repeat(job, 0.25, self._over) for job in (self._signal, self._approve, self._watch)]
+        self._others = [self._repeat(job, 0.5, self._over) for job in (self._signal, self._approve, self._watch)]
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -75,7 +75,7 @@ class Rig(ExitStack):
         return name
 
     def add_beat(self) -> None:
-        self.beats.append(self.site.beat(LOG_LEVEL="INFO"))  # so that its log shows when it ticks
+        self.beats.append(self.site.beat())
 
     def add_web(self) -> None:
         self.webs.append(self.site.serve("web", "--processes", "1"))

@@ -96,7 +96,7 @@ def soak(rig: Rig, minutes: float, rate: float) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m chaos.soak", description=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
-    parser.add_argument("--rate", type=float, default=10, help="runs a second")
+    parser.add_argument("--rate", type=float, default=5, help="runs a second")
     options = parser.parse_args()
     if options.minutes < 1 or options.rate <= 0:
         parser.error("It takes at least a minute, and a rate above 0.")

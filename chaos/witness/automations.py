@@ -2,6 +2,7 @@ import os
 import time
 
 import urllib3
+from celery.signals import after_task_publish
 from django.db import connection
 from pydantic import BaseModel
 
@@ -12,6 +13,12 @@ if os.environ.get("CHAOS_UNFENCED"):
     unfence()
 
 _http = urllib3.PoolManager(maxsize=16, retries=False, timeout=60)
+
+
+@after_task_publish.connect(sender="automations.tick")
+def _log_tick(**_: object) -> None:
+    """So that the harness knows when a beat has come up."""
+    os.write(2, b"Sent a tick.\n")  # Celery takes over sys.stderr
 
 
 class Entry(BaseModel):
