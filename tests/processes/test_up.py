@@ -67,7 +67,8 @@ def test_nothing_stays_when_up_alone_is_killed(site):
     up.stop(signal.SIGKILL)
     try:
         # Any state but a zombie's, which a container's first process may never collect.
-        wait_for(lambda: subprocess.run(["pgrep", "-r", "D,R,S,T", *session]).returncode == 1, "its children to end")
+        living = partial(subprocess.run, ["pgrep", "-r", "D,R,S,T", *session], capture_output=True)
+        wait_for(lambda: living().returncode == 1, "its children to end")
     finally:
         subprocess.run(["pkill", "-KILL", *session])
 
