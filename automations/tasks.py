@@ -131,4 +131,4 @@ def _take_slot(**_: Any) -> None:
 
 @signals.worker_shutting_down.connect
 def _hand_runs_back(**_: Any) -> None:
-    worker.stopping.set()
+    worker.stopping.value = True

@@ -1,9 +1,9 @@
-"""Our side: `automations web`, `worker` and `beat`, with their default settings."""
+"""Our side: `automations up`, with its default settings."""
 
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -82,11 +82,9 @@ class Ours(Side):
 
     @contextmanager
     def serving(self, setting: Any = None) -> Iterator[None]:
-        with ExitStack() as stack:
-            self.processes = [self._redis.process]
-            for role in (["worker"], ["beat"], ["web", "--port", str(self._port)]):
-                command = [sys.executable, "-m", "automations_site", *role]
-                self.processes.append(stack.enter_context(Process(command, self.folder / "ours.log")))
+        log = self.folder / "ours.log"
+        with Process([sys.executable, "-m", "automations_site", "up", "--port", str(self._port)], log) as process:
+            self.processes = [self._redis.process, process]
             wait_for(lambda: is_listening(self._port), "the web server")
             yield
 

@@ -1,7 +1,8 @@
 """What a Celery task does with its slice of time: serve the flows in turn."""
 
-import threading
+from ctypes import c_bool
 from datetime import datetime
+from multiprocessing.sharedctypes import RawValue
 from time import monotonic
 from uuid import UUID
 
@@ -24,7 +25,7 @@ SHORT_DELAY_SECONDS = 2.0
 # A countdown sits in a worker's memory, so longer backoffs are left to the tick.
 MAX_COUNTDOWN_SECONDS = 300.0
 
-stopping = threading.Event()
+stopping = RawValue(c_bool)  # in shared memory, so that a prefork pool's processes see it
 _last_served = NO_FLOW
 
 
@@ -38,7 +39,7 @@ class Slice:
 
     def work(self) -> float | None:
         """Returns in how many seconds a run that was put to sleep should be woken, if one should."""
-        while not stopping.is_set() and self._serve_next_flow():
+        while not stopping.value and self._serve_next_flow():
             if monotonic() > self._ends:
                 wake()
                 break
@@ -75,7 +76,7 @@ class Slice:
                 wake()
             started = monotonic()
             if len(claimed) > 1:
-                done = execute(claimed, lambda: stopping.is_set() or monotonic() > started + 4 * BATCH_SECONDS)
+                done = execute(claimed, lambda: stopping.value or monotonic() > started + 4 * BATCH_SECONDS)
             else:
                 done = execute(claimed, lambda: self._should_yield(head.flow_id))
         if version and version.plan.is_pure and not version.settings.has_gates:
@@ -93,7 +94,7 @@ class Slice:
             if head and head.flow_id != flow_id:
                 return True
             self._ends = monotonic() + SLICE_SECONDS
-        return stopping.is_set()
+        return stopping.value
 
     def _note_sleep(self, change: Change) -> None:
         longest = SHORT_DELAY_SECONDS if change.status == "waiting" else MAX_COUNTDOWN_SECONDS

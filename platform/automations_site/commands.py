@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -18,9 +19,10 @@ from automations.flows import editing, finding, webhooks
 from automations_site import desktop, folder, processes
 from automations_site.prepare import prepare
 from automations_site.sign_in import sign_in_path
+from automations_site.supervising import supervise
 
 EMBEDDED_SLOTS, MAX_EMBEDDED_SLOTS = 3, 20
-SERVER_SLOTS = 16
+SERVER_SLOTS = 28  # with the other defaults, 77 connections
 PROCESSES = min(os.cpu_count() or 1, 2)
 
 Port = Annotated[int, typer.Option(min=1, max=65_535)]
@@ -67,9 +69,10 @@ def up(
     if settings.EMBEDDED:
         processes.run_embedded(listener, slots)
     else:
-        worker = ["worker", *_queue_options(processes.all_queues())]
         # The socket is passed on, so that requests wait for the web server instead of being refused.
-        processes.supervise([["web", "--socket", str(listener.fileno())], worker, ["beat"]], listener)
+        web = partial(processes.run_web, f"fd://{listener.fileno()}", 1, processes.WEB_THREADS)
+        worker = partial(processes.run_worker, config().slots or SERVER_SLOTS, processes.all_queues())
+        supervise([web, *[worker] * PROCESSES, processes.run_beat])
 
 
 @app.command("desktop")
@@ -97,14 +100,13 @@ def _load(directory: Path) -> dict[str, dict[str, str | None] | None]:
 def web(
     host: str = "127.0.0.1",
     port: Port = folder.DEFAULT_PORT,
-    count: Processes = PROCESSES,
+    count: Processes = 1,
     threads: Annotated[int, typer.Option(min=1)] = processes.WEB_THREADS,
-    socket: Annotated[int | None, typer.Option(hidden=True)] = None,
     as_json: AsJson = False,
 ) -> None:
     """Serve admin, the REST API and webhooks."""
     _announce("web", as_json)
-    processes.run_web(f"fd://{socket}" if socket else f"{host}:{port}", count, threads)
+    processes.run_web(f"{host}:{port}", count, threads)
 
 
 @app.command()
@@ -122,11 +124,7 @@ def worker(
     if count == 1:
         processes.run_worker(slots, queue)
     else:
-        processes.supervise([["worker", "--processes", "1", "--slots", str(slots), *_queue_options(queue)]] * count)
-
-
-def _queue_options(queues: list[str] | None) -> list[str]:
-    return [f"--queue={name}" for name in queues or ()]
+        supervise([partial(processes.run_worker, slots, queue)] * count)
 
 
 @app.command()

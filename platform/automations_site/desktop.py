@@ -10,8 +10,8 @@ from django.urls import reverse
 
 from automations.errors import Error, NotFound
 from automations_site import folder
-from automations_site.processes import PROGRAM
 
+PROGRAM = [sys.executable, "-m", "automations_site"]
 PAGES = {
     "Flows": "admin:automations_flow_changelist",
     "Runs": "admin:automations_run_changelist",

@@ -1,28 +1,21 @@
 """Web, worker and beat: each on its own, or all three in one process."""
 
-import ctypes
 import logging
 import os
-import signal
 import socket
-import subprocess
-import sys
 import threading
-import time
+from typing import Any
 
 from django.conf import settings
-from django.db import connections
 
 from automations.conf import config
 from automations.errors import Error
 from automations.runs.worker import stopping
 from automations_site.celery import app
+from automations_site.supervising import get_ready_to_fork
 
 # More than AUTOMATIONS_MAX_WAITING_REQUESTS, so that callers who wait for an answer never hold them all.
 WEB_THREADS = 16
-
-PROGRAM = [sys.executable, "-m", "automations_site"]
-_PR_SET_PDEATHSIG = 1
 
 
 def configure(**changes: object) -> None:
@@ -57,15 +50,22 @@ def run_embedded(listener: socket.socket, slots: int) -> None:
 
 
 def run_web(address: str, processes: int, threads: int) -> None:
-    options = [
-        f"--bind={address}",
-        f"--workers={processes}",
-        f"--threads={threads}",
-        "--worker-class=gthread",
-    ]
-    options += ["--preload", "--no-control-socket", "--log-level=warning"]
-    connections.close_all()
-    os.execv(sys.executable, [sys.executable, "-m", "gunicorn", *options, "automations_site.wsgi"])
+    from gunicorn.app.base import BaseApplication
+
+    from automations_site.wsgi import application
+
+    options = {"bind": address, "workers": processes, "threads": threads, "worker_class": "gthread"}
+
+    class Server(BaseApplication):
+        def load_config(self) -> None:
+            for name, value in (options | {"control_socket_disable": True, "loglevel": "warning"}).items():
+                self.cfg.set(name, value)
+
+        def load(self) -> Any:
+            return application
+
+    get_ready_to_fork()
+    Server().run()
 
 
 def run_worker(slots: int, queues: list[str] | None) -> None:
@@ -76,6 +76,8 @@ def run_worker(slots: int, queues: list[str] | None) -> None:
         pool_cls="threads",
         # One thread more than there are slots, so that a tick never waits behind slow runs.
         concurrency=slots + 1,
+        # A message never waits for a thread, since one is kept free, so there is nothing to hoard.
+        prefetch_multiplier=0,
         loglevel=logging.getLogger().level,
         without_mingle=True,
         without_gossip=True,
@@ -84,7 +86,7 @@ def run_worker(slots: int, queues: list[str] | None) -> None:
     )
     worker.start()
     # To Celery, being stopped by Ctrl-C is a failure.
-    raise SystemExit(0 if stopping.is_set() else worker.exitcode)
+    raise SystemExit(0 if stopping.value else worker.exitcode)
 
 
 def all_queues() -> list[str]:
@@ -93,29 +95,3 @@ def all_queues() -> list[str]:
 
 def run_beat() -> None:
     app.Beat(quiet=True).run()
-
-
-def supervise(commands: list[list[str]], *sockets: socket.socket) -> None:
-    """Run these commands until one ends or we are told to stop, and then stop them all."""
-    connections.close_all()
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    # Ctrl-C reaches them through us alone: to Celery, a second signal means to drop what it is doing.
-    shared = [each.fileno() for each in sockets]
-    tie = _end_with_parent if sys.platform == "linux" else None
-    children = [
-        subprocess.Popen([*PROGRAM, *command], process_group=0, pass_fds=shared, preexec_fn=tie) for command in commands
-    ]
-    while not stop.is_set() and all(child.poll() is None for child in children):
-        time.sleep(0.2)
-    for child in children:
-        child.terminate()
-    for child in children:
-        child.wait()
-    raise SystemExit(0 if stop.is_set() else 1)
-
-
-def _end_with_parent() -> None:
-    """A supervisor that is killed cannot stop its children, so Linux is asked to. This outlasts an exec."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

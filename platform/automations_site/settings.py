@@ -75,8 +75,6 @@ CELERY_RESULT_EXPIRES = None
 CELERY_TASK_DEFAULT_QUEUE = "automations"
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-# A message never waits for a thread, since one is kept free, so there is nothing to hoard.
-CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 
 INSTALLED_APPS = [
     "automations",

@@ -113,12 +113,13 @@ def test_ticks_are_served_when_every_slot_is_full(site, endpoint):
     site.wait(run_id)
 
 
-def test_sigterm_finishes_the_node_and_hands_the_run_back(site, endpoint):
+@pytest.mark.parametrize("pool", ["site", "prefork"])
+def test_sigterm_finishes_the_node_and_hands_the_run_back(site, endpoint, pool):
     post = site.webhook(hook(*calls(endpoint, "held", "last")))
-    leaving = site.worker()
+    leaving = site.worker() if pool == "site" else site.celery_worker(pool, 2)
     run_id = post()
     wait_for(lambda: endpoint.calls, "the slow call")
-    leaving.signal(signal.SIGTERM)
+    leaving.popen.terminate()
     wait_for(lambda: "Warm shutdown" in leaving.log.read_text(), "the shutdown to begin")
     endpoint.release.set()
     assert leaving.popen.wait(20) == 0
