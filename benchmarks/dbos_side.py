@@ -1,6 +1,7 @@
 """DBOS's side: two processes, which poll a queue every 10 ms, and start a webhook's workflow at once."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -46,7 +47,7 @@ class Dbos(Side):
         self.database.execute("TRUNCATE dbos.workflow_status, dbos.operation_outputs CASCADE")
 
     def results(self) -> list[tuple[Any, int]]:
-        steps = dict(self.database.execute("SELECT workflow_uuid, count(*) FROM dbos.operation_outputs GROUP BY 1"))
+        steps = Counter(each for (each,) in self.database.execute("SELECT workflow_uuid FROM dbos.operation_outputs"))
         return [(each.output, steps[each.workflow_id]) for each in self._client.list_workflows(status="SUCCESS")]
 
     def trial(self, runs: int) -> float:

@@ -58,8 +58,8 @@ class Site(ExitStack):
         return self.spawn(*program, "worker", "--processes", "1", "--slots", str(slots), **env)
 
     def celery_worker(self, pool: str, concurrency: int, skew: float = 0, **env: str) -> Process:
-        """As a project would start its own, with Celery's default prefetching and not the site's."""
-        options = ["--pool", pool, "--concurrency", str(concurrency), "--prefetch-multiplier", "4"]
+        """As a project would start its own."""
+        options = ["--pool", pool, "--concurrency", str(concurrency)]
         return self.spawn(*_python("celery", skew), "-A", "automations_site.celery", "worker", *options, **env)
 
     def beat(self, **env: str) -> Process:

@@ -16,7 +16,8 @@ from automations.conf import config
 logger = logging.getLogger(__name__)
 
 WORK_TASK, PING_TASK = "automations.work", "automations.ping"
-COALESCE_SECONDS = 0.01
+# The pause between two messages. It grows with the number of callers, so that a flood of runs is claimed in batches.
+PAUSE_SECONDS, PAUSE_FOR_EACH, LONGEST_PAUSE = 0.01, 0.001, 0.04
 BROKER_TIMEOUT_SECONDS = 2
 BROKER_REST_SECONDS = 3
 # With this many messages unread the workers are down or full, and more would only fill the broker.
@@ -41,19 +42,21 @@ def queue(app: Any, name: str = "") -> Any:
 
 
 class _Sender:
-    """Publishes from a thread of its own, at most once per COALESCE_SECONDS."""
+    """Publishes from a thread of its own, one message for all who have asked since the last."""
 
     def __init__(self) -> None:
         self._app = current_app._get_current_object()  # type: ignore[attr-defined]
         self._changed = threading.Condition()
         self._due = math.inf
         self._regardless = False
+        self._callers = 0
         self._connection: Connection | None = None
         threading.Thread(target=self._serve, name="automations-wakeups", daemon=True).start()
 
     def ask(self, due: float, regardless: bool) -> None:
         with self._changed:
             self._regardless |= regardless
+            self._callers += 1
             if due < self._due:
                 self._due = due
                 self._changed.notify()
@@ -63,10 +66,11 @@ class _Sender:
             with self._changed:
                 while (wait := self._due - time.monotonic()) > 0:
                     self._changed.wait(min(wait, 3600))
-                regardless, self._regardless, self._due = self._regardless, False, math.inf
+                regardless, callers = self._regardless, self._callers
+                self._regardless, self._callers, self._due = False, 0, math.inf
             try:
                 self._publish(regardless)
-                time.sleep(COALESCE_SECONDS)
+                time.sleep(min(PAUSE_SECONDS + callers * PAUSE_FOR_EACH, LONGEST_PAUSE))
             except Exception as error:
                 logger.warning("Cannot reach the broker (%s). Runs are stored, and start when it is back.", error)
                 self._disconnect()
