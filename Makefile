@@ -34,9 +34,11 @@ bench: .venv/installed-dev .venv/installed-bench ## Our speed beside DBOS, and w
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.triggering
 	$(BIN)/python -m benchmarks.waiting
+	$(BIN)/python -m benchmarks.stored
 	$(BIN)/python -m benchmarks.history
 	$(BIN)/python -m benchmarks.history --sqlite
 	$(BIN)/python -m benchmarks.canvas
+	$(BIN)/python -m benchmarks.limits
 
 chaos: .venv/installed-dev ## Five rounds of 10,000 runs, while processes and servers are killed, frozen and restarted
 	$(BIN)/python -m chaos --seeds 1 2 3 4 5

@@ -91,6 +91,22 @@ class Ours(Side):
     def clear(self) -> None:
         self.database.execute("TRUNCATE automations_run, automations_step, automations_review CASCADE")
 
+    def multiply(self, total: int) -> None:
+        """Copies the stored runs and their steps until there are that many, as starting each would take minutes."""
+        from automations.models import Run, Step
+
+        copies = total // Run.objects.count() - 1
+        # Ids keep their time and differ in their tail, as those of runs that came together do.
+        new_id = "(left({0}::text, 28) || lpad(to_hex(copy), 8, '0'))::uuid"
+        for model, id_column in [(Step, "run_id"), (Run, "id")]:
+            columns = [f'"{each.column}"' for each in model._meta.fields if each.column not in ("id", id_column)]
+            self.database.execute(
+                f"INSERT INTO {model._meta.db_table} ({id_column}, {', '.join(columns)})"
+                f" SELECT {new_id.format(id_column)}, {', '.join(columns)}"
+                f" FROM {model._meta.db_table}, generate_series(1, {copies}) copy ORDER BY 1"
+            )
+        expect(Run.objects.count(), total, "number of runs")
+
     def results(self) -> list[tuple[Any, int]]:
         runs = self.database.execute(_RESULTS)
         return [(output.get("body", output), steps) for output, steps in runs]

@@ -9,7 +9,7 @@ from time import perf_counter, sleep
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 
 import automations
 from benchmarks.ours import Ours
@@ -37,23 +37,6 @@ def _publish(ours: Ours, name: str, node_type: str, settings: dict[str, Any]) ->
     import_flow(ours.user, document, choose_organization(ours.user), publish=True)
 
 
-def _multiply(total: int) -> None:
-    """Copies the stored runs and their steps until there are that many, as starting each would take minutes."""
-    from automations.models import Run, Step
-
-    copies = total // Run.objects.count() - 1
-    # Ids keep their time and differ in their tail, as those of runs that came together do.
-    new_id = "(left({0}::text, 28) || lpad(to_hex(copy), 8, '0'))::uuid"
-    for model, id_column in [(Step, "run_id"), (Run, "id")]:
-        columns = [f'"{each.column}"' for each in model._meta.fields if each.column not in ("id", id_column)]
-        connection.cursor().execute(
-            f"INSERT INTO {model._meta.db_table} ({id_column}, {', '.join(columns)})"
-            f" SELECT {new_id.format(id_column)}, {', '.join(columns)}"
-            f" FROM {model._meta.db_table}, generate_series(1, {copies}) copy"
-        )
-    expect(Run.objects.count(), total, "number of runs")
-
-
 def _fill(ours: Ours, waiting: int) -> None:
     from automations.models import Run
 
@@ -62,7 +45,7 @@ def _fill(ours: Ours, waiting: int) -> None:
         for name in WAITS:
             automations.start(name, user=ours.user)
         wait_for(lambda: Run.objects.filter(status="waiting").count() == len(WAITS) + 1, "the waits")
-        _multiply(waiting)
+        ours.multiply(waiting)
     ours.database.execute("VACUUM ANALYZE")  # as autovacuum would, but not in the middle of a measurement
     ours.database.execute("CHECKPOINT")
 

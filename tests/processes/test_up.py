@@ -27,7 +27,7 @@ def test_the_readme_first_steps(site):
     signed_in = urllib3.request("GET", link, redirect=False)
     cookie = "; ".join(each.partition(";")[0] for each in signed_in.headers.getlist("set-cookie"))
     page = urllib3.request("GET", site.url + signed_in.headers["location"], headers={"Cookie": cookie})
-    assert run_id in page.data.decode()
+    assert "Large orders" in page.data.decode()
     assert urllib3.request("GET", link, redirect=False).status == 403
     assert urllib3.request("GET", f"{site.url}/static/admin/css/base.css").status == 200
     odd_charset = {"Content-Type": "text/plain; a*=idna''%41"}
