@@ -34,7 +34,7 @@ def _report_bytes(ours: Ours) -> None:
     [after] = ours.database.execute(_BYTES)
     run, steps, log = ((end - start) / SAMPLE for start, end in zip(before, after, strict=True))
     print(
-        f"A run takes {run:,.0f} bytes and its 11 steps {steps:,.0f}, with indexes. They write {log:,.0f} to the log."
+        f"A run takes {run:,.0f} bytes and its 11 steps {steps:,.0f}, with indexes, and {log:,.0f} of WAL."
     )
 
 

@@ -95,7 +95,7 @@ def beside_a_backlog(ours: Ours) -> bool:
     ours.clear()
     with transaction.atomic():  # the workers see the whole backlog at once
         automations.start("C", {"n": 0}, user=ours.user)
-        _multiply(BACKLOG + 10_000)
+        ours.multiply(BACKLOG + 10_000)
     times = _quiet_runs(ours)
     left = Run.objects.filter(status="pending").count()
     expect(left >= BACKLOG, True, "backlog at the end")
