@@ -33,9 +33,8 @@ def _own_settings(given: Config) -> Iterator[CheckMessage]:
         if name.startswith("AUTOMATIONS_") and name not in SETTINGS:
             yield Warning(f"{name} is not a setting.{suggestion(name, SETTINGS)}", id="automations.W001")
     if given.organization_model != Config.organization_model and given.access_backend == Config.access_backend:
-        yield Error(
-            "With an organization model of your own, set AUTOMATIONS_ACCESS_BACKEND too.", id="automations.E002"
-        )
+        text = "With an organization model of your own, set AUTOMATIONS_ACCESS_BACKEND too."
+        yield Error(text, id="automations.E002")
     if given.send_email and not given.base_url:
         yield Warning("Links in mail will not work.", "Set AUTOMATIONS_BASE_URL.", id="automations.W002")
 
@@ -55,11 +54,8 @@ def _celery() -> Iterator[CheckMessage]:
         yield Warning("No Celery app is loaded, so no worker will be woken.", hint, id="automations.W004")
     elif not (current_app.conf.broker_url or current_app.conf.broker_write_url):
         yield Warning("The Celery app names no broker.", "Set CELERY_BROKER_URL.", id="automations.W005")
-    if (
-        apps.is_installed("django_celery_beat")
-        and not settings.USE_TZ
-        and getattr(settings, "DJANGO_CELERY_BEAT_TZ_AWARE", True)
-    ):
+    beat_is_aware = apps.is_installed("django_celery_beat") and getattr(settings, "DJANGO_CELERY_BEAT_TZ_AWARE", True)
+    if beat_is_aware and not settings.USE_TZ:
         hint = "Set DJANGO_CELERY_BEAT_TZ_AWARE = False."
         yield Warning("With USE_TZ off, django-celery-beat's scheduler may fail.", hint, id="automations.W006")
 

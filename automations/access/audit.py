@@ -20,5 +20,5 @@ def entries(user: User) -> QuerySet[AuditEntry]:
 
 
 def summary(entry: AuditEntry) -> dict[str, Json]:
-    named = {name: getattr(entry, name) for name in ("at", "user", "action", "target")}
-    return {**named, "details": values.decode(entry.details)}
+    details = values.decode(entry.details)
+    return {"at": entry.at, "user": entry.user, "action": entry.action, "target": entry.target, "details": details}

@@ -17,6 +17,7 @@ from automations.errors import Denied, NotFound, Unauthenticated
 from automations.models import Token
 
 TOKEN_DAYS, MOST_TOKEN_DAYS = 90, 3_660
+MOST_KEEP_OLD_HOURS = 720  # for which a replaced secret is still accepted
 
 
 def digest(text: str) -> str:
@@ -69,7 +70,8 @@ def summary(token: Token) -> dict[str, object]:
 
 
 def revoke_token(user: User, token_id: int) -> None:
-    if not tokens(user).filter(pk=token_id).delete()[0]:
+    deleted, _ = tokens(user).filter(pk=token_id).delete()
+    if not deleted:
         raise NotFound(f"There is no token {token_id}.")
 
 

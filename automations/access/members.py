@@ -88,7 +88,8 @@ def save_organization(user: User, organization: Organization, name: str) -> Orga
     require_ours()
     if not rules.may_grant_rights(user):
         raise Denied("Only a superuser creates and renames organizations.")
-    action, organization.name = "created" if organization._state.adding else "renamed", name
+    action = "created" if organization._state.adding else "renamed"
+    organization.name = name
     clean(organization)
     organization.save()
     audit.note(user, organization.pk, f"organization.{action}", name)
@@ -126,7 +127,8 @@ def add_member(user: User, organization: AnyOrganization, member: User, roles: S
     # An account brings its events along, so an organization's own admin cannot just claim a stranger's.
     if not (rules.may_grant_rights(user) or _belongs(member, organization)):
         raise Denied(f"Only a superuser adds an existing account to {organization}.")
-    if Membership.objects.get_or_create(organization=organization, user=member)[1]:
+    _, is_new = Membership.objects.get_or_create(organization=organization, user=member)
+    if is_new:
         audit.note(user, organization.pk, "member.added", member.get_username())
     for role in roles:
         set_role(user, organization, member, role, held=True)
@@ -152,7 +154,8 @@ def remove_member(user: User, organization: AnyOrganization, member: User) -> No
     require_manager(user, organization)
     for role in roles_of(member, organization):
         require_rights_of(role, user)
-    if not Membership.objects.filter(organization=organization, user=member).delete()[0]:
+    deleted, _ = Membership.objects.filter(organization=organization, user=member).delete()
+    if not deleted:
         raise NotFound(f"{member} is not a member of {organization}.")
     audit.note(user, organization.pk, "member.removed", member.get_username())
 
@@ -164,8 +167,11 @@ def set_role(user: User, organization: AnyOrganization, member: User, name: str,
     if not _belongs(member, organization):
         raise NotFound(f"{member} is not a member of {organization}.")
     require_rights_of(role, user)
-    membership = Membership.objects.get_or_create(organization=organization, user=member)[0]
-    (membership.roles.add if held else membership.roles.remove)(role)
+    membership, _ = Membership.objects.get_or_create(organization=organization, user=member)
+    if held:
+        membership.roles.add(role)
+    else:
+        membership.roles.remove(role)
     action = "role.assigned" if held else "role.removed"
     audit.note(user, organization.pk, action, member.get_username(), role=name, **details)
 
@@ -220,7 +226,7 @@ def _belongs(member: User, organization: AnyOrganization) -> bool:
 def find_member(organization: AnyOrganization, who: int | str) -> User:
     """By user name, else by id. A JSON number is always an id."""
     users = get_user_model()._default_manager
-    lookups = [users.model.USERNAME_FIELD] * isinstance(who, str) + ["pk"]
+    lookups = [users.model.USERNAME_FIELD, "pk"] if isinstance(who, str) else ["pk"]
     for lookup in lookups:
         with suppress(ObjectDoesNotExist, ValidationError, ValueError):
             if "\0" not in str(who) and _belongs(user := users.get(**{lookup: who}), organization):
@@ -243,11 +249,9 @@ def require_above(user: User, organization: AnyOrganization, member: User) -> No
     active.is_active = True  # an inactive user holds nothing, until someone brings them back
     if hasattr(active, "get_all_permissions") and not user.has_perms(active.get_all_permissions()):
         raise Denied(f"{member} has permissions that {user} lacks.")
-    roles = roles_of(member, organization)
-    # A project's backend can only be asked about one permission at a time.
-    candidates = (
-        Permission.objects.filter(pk__in=roles.values("permissions")) if are_ours() else Permission.objects.all()
-    )
+    candidates = Permission.objects.all()  # a project's backend can only be asked about one permission at a time
+    if are_ours():
+        candidates = candidates.filter(pk__in=roles_of(member, organization).values("permissions"))
     for name in permission_names(candidates):
         if rules.allowed(active, name, organization) and not rules.allowed(user, name, organization):
             raise Denied(f"{member} has permissions that {user} lacks.")

@@ -18,7 +18,8 @@ from automations.models.cleaning import clean
 @transaction.atomic
 def save_role(user: User, role: Role, name: str, permissions: Iterable[Permission]) -> None:
     require_manager(user, role.organization)
-    if not (is_new := role.pk is None):
+    is_new = role.pk is None
+    if not is_new:
         require_rights_of(role, user)
         if name != role.name:
             _require_unnamed(role)

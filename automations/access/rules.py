@@ -166,13 +166,13 @@ def run_owner(user_id: Any, organization_id: object) -> User:
     return user
 
 
-def choose_organization(user: User, organization_id: str | None = None) -> AnyOrganization:
+def choose_organization(user: User, organization_id: str | int | None = None) -> AnyOrganization:
     """The one with this id, else the default one, else the user's only one."""
     default = backend().default_organization()
     joined = backend().organizations(user)
     if organization_id is not None:
         try:
-            return joined.get(pk=organization_id)
+            return joined.get(pk=str(organization_id))
         except (joined.model.DoesNotExist, ValidationError, ValueError):
             raise NotFound(f'{user} is in no organization with the id "{organization_id}".') from None
     if default is not None:
@@ -180,6 +180,11 @@ def choose_organization(user: User, organization_id: str | None = None) -> AnyOr
     if len(some := joined[:2]) != 1:
         raise Invalid(f"Name an organization: {user} is in {'several' if some else 'none'}.")
     return some[0]
+
+
+def named_organization(user: User, organization_id: str | int | None) -> AnyOrganization | None:
+    """For a filter, where naming none means all of the user's."""
+    return None if organization_id is None else choose_organization(user, organization_id)
 
 
 def may_grant_rights(user: User) -> bool:

@@ -52,7 +52,7 @@ def set_secret(
     secret.ciphertext = encrypt(value)
     secret.save()
     secret.grants.all().delete()
-    details = {key: summary(secret)[key] for key in ("hosts", "roles")}
+    details = {"hosts": values.decode(secret.hosts), "roles": values.decode(secret.roles)}
     audit.note(user, organization.pk, "secret.created" if created else "secret.changed", name, **details)
     return secret
 
@@ -107,5 +107,7 @@ def reveal(user: User, organization: AnyOrganization, name: str) -> Revealed:
 
 def accepted_values(secret: Secret, now: datetime) -> list[str]:
     """For checking what a sender presents, which may still be the value before."""
-    in_grace = secret.previous and secret.previous_until and now < secret.previous_until
-    return [decrypt(each) for each in [secret.ciphertext, *[secret.previous] * bool(in_grace)]]
+    accepted = [decrypt(secret.ciphertext)]
+    if secret.previous and secret.previous_until and now < secret.previous_until:
+        accepted.append(decrypt(secret.previous))
+    return accepted

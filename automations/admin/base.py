@@ -65,19 +65,16 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         title = str(self.opts.verbose_name_plural).capitalize()
+        context = {"title": title, "empty_text": self.empty_text, "most_counted": MOST_COUNTED}
         try:
-            return super().changelist_view(
-                request, {"title": title, "empty_text": self.empty_text, "most_counted": MOST_COUNTED}
-            )
+            return super().changelist_view(request, context)
         except ValidationError:
             raise BadRequest("That is no id.") from None
 
     def find(self, request: HttpRequest, object_id: str) -> Any:
-        if (
-            "\0" in object_id
-            or not self.has_view_permission(request)
-            or not (found := self.get_object(request, object_id))
-        ):
+        if "\0" in object_id or not self.has_view_permission(request):
+            raise Http404
+        if not (found := self.get_object(request, object_id)):
             raise Http404
         return found
 

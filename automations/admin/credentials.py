@@ -37,7 +37,7 @@ class SecretAdmin(FormAdmin):
 
     def form_fields(self, request: HttpRequest, obj: Secret | None) -> Fields:
         now = secrets.summary(obj) if obj else {"hosts": [], "roles": []}
-        again = " Give it again to change the hosts or roles." * bool(obj)
+        again = " Give it again to change the hosts or roles." if obj else ""
         return {
             **({} if obj else {"name": forms.CharField(help_text="Such as STRIPE_KEY.")}),
             "value": forms.CharField(widget=WriteOnly, help_text=f"It is never shown again.{again}"),
@@ -87,12 +87,14 @@ class TokenAdmin(FormAdmin):
         return {"Acts as": obj.user, "Created": obj.created_at, "Expires": obj.expires_at}
 
     def form_fields(self, request: HttpRequest, obj: Token | None) -> Fields:
+        if obj:
+            return {}
         days = forms.IntegerField(initial=credentials.TOKEN_DAYS, min_value=1, max_value=credentials.MOST_TOKEN_DAYS)
-        name, read_only = (
-            forms.CharField(max_length=100, help_text="What it is for."),
-            forms.BooleanField(required=False),
-        )
-        return {} if obj else {"name": name, "days": days, "read_only": read_only}
+        return {
+            "name": forms.CharField(max_length=100, help_text="What it is for."),
+            "days": days,
+            "read_only": forms.BooleanField(required=False),
+        }
 
     def submit(self, request: HttpRequest, obj: None, data: Data) -> str:
         return credentials.create_token(request.user, data["name"], days=data["days"], read_only=data["read_only"])

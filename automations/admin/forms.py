@@ -80,9 +80,8 @@ class FormAdmin(ScopedAdmin):
         form = forms.Form(request.POST if request.method == "POST" and not removes else None, label_suffix=":")
         organizations = {} if obj else {str(each.pk): each for each in self.organizations(request)}
         if len(organizations) > 1:
-            form.fields["organization"] = forms.ChoiceField(
-                choices=[(pk, str(each)) for pk, each in organizations.items()]
-            )
+            choices = [(pk, str(each)) for pk, each in organizations.items()]
+            form.fields["organization"] = forms.ChoiceField(choices=choices)
         form.fields.update(self.form_fields(request, obj))
         title, problem = str(obj or f"Add {self.opts.verbose_name}"), None
         try:
@@ -90,9 +89,8 @@ class FormAdmin(ScopedAdmin):
                 self.remove(request, obj)
                 return self._done(request, obj, f"{title} is gone.")
             if (self.save_label or not obj) and form.is_valid():
-                chosen = organizations.get(
-                    form.cleaned_data.get("organization", ""), next(iter(organizations.values()), None)
-                )
+                only = next(iter(organizations.values()), None)
+                chosen = organizations.get(form.cleaned_data.get("organization", ""), only)
                 with transaction.atomic():
                     made = self.submit(request, obj, form.cleaned_data | {"organization": chosen})
                 if made and isinstance(made, str):
@@ -101,14 +99,14 @@ class FormAdmin(ScopedAdmin):
         except Error as error:
             problem = str(error)
         shown = self._about(request, obj, form) if obj else {"save_label": "Add"}
-        return self.render(
-            request, "form", title, form=form, problem=problem, crumbs=self.crumbs(request, obj), **shown
-        )
+        crumbs = self.crumbs(request, obj)
+        return self.render(request, "form", title, form=form, problem=problem, crumbs=crumbs, **shown)
 
     def _about(self, request: HttpRequest, obj: Any, form: forms.Form) -> Data:
         changes, deletes = self.offers(request, obj, "change"), self.offers(request, obj, "delete")
-        for field in () if changes else form.fields.values():
-            field.disabled = True
+        if not changes:
+            for field in form.fields.values():
+                field.disabled = True
         return {
             "facts": self.facts(obj),
             "save_label": changes and self.save_label,

@@ -85,9 +85,8 @@ class MemberAdmin(_OurRolesAdmin):
         if obj:
             members.set_roles(request.user, obj.organization, obj.user, data["roles"])
         else:
-            members.add_by_name(
-                request.user, data["organization"], data["user_name"], data["roles"], service=data["service_user"]
-            )
+            organization, name = data["organization"], data["user_name"]
+            members.add_by_name(request.user, organization, name, data["roles"], service=data["service_user"])
 
     def remove(self, request: HttpRequest, obj: Membership) -> None:
         members.remove_member(request.user, obj.organization, obj.user)

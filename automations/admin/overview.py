@@ -48,11 +48,12 @@ class OverviewAdmin(ScopedAdmin):
 def _chart(title: str, periods: Sequence[Period], show: Callable[[float], str], **figures: str) -> dict[str, Any]:
     """`figures` goes from a colour's name to the figure that is drawn in it."""
     top = max(sum(getattr(period, name) for name in figures.values()) for period in periods)
+    legend = list(figures) if len(figures) > 1 else []
     bars = []
     for period in periods:
         amounts = {colour: getattr(period, name) for colour, name in figures.items()}
         when = f"{timezone.localtime(period.start):%b %d, %H:%M}"
-        text = ", ".join(show(amount) + f" {colour}" * (len(figures) > 1) for colour, amount in amounts.items())
+        text = ", ".join(f"{show(amount)} {colour}" if legend else show(amount) for colour, amount in amounts.items())
         parts = [(colour, f"{100 * amount / top:.2f}") for colour, amount in amounts.items() if amount]
         bars.append({"when": when, "text": text, "parts": parts})
-    return {"title": title, "top": top and show(top), "bars": bars, "legend": list(figures) * (len(figures) > 1)}
+    return {"title": title, "top": top and show(top), "bars": bars, "legend": legend}

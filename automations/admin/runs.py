@@ -67,7 +67,7 @@ class ByFlow(_Filter):
     def lookups(self, request: HttpRequest, page: Any) -> Choices:
         flows = rules.flows(request.user).values_list("id", "name")
         offered = {*flows.order_by("-updated_at")[:FLOWS_OFFERED], *flows.filter(called(self.value() or ""))}
-        return sorted(((str(flow_id), name) for flow_id, name in offered), key=lambda flow: flow[1])
+        return [(str(flow_id), name) for flow_id, name in sorted(offered, key=lambda flow: flow[1])]
 
 
 def _retrying(how: Retry, description: str) -> Any:
@@ -114,9 +114,9 @@ class RunAdmin(ScopedAdmin):
         return format_html('<span class="status {}">{}</span>', run.status, label)
 
     def took(self, run: Run) -> str | None:
-        return (
-            duration((run.finished_at - run.started_at).total_seconds()) if run.finished_at and run.started_at else None
-        )
+        if not (run.started_at and run.finished_at):
+            return None
+        return duration((run.finished_at - run.started_at).total_seconds())
 
     @admin.action(description="Cancel selected runs")
     def cancel(self, request: HttpRequest, runs: QuerySet[Run]) -> None:

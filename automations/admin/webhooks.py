@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from automations.access import rules
+from automations.access.credentials import MOST_KEEP_OLD_HOURS
 from automations.admin.formats import listed
 from automations.admin.forms import Data, Fields, FormAdmin, Lines
 from automations.events.types import EVENT_TYPES
@@ -44,7 +45,7 @@ class IncomingAdmin(FormAdmin):
 
     def form_fields(self, request: HttpRequest, obj: Webhook) -> Fields:
         help_text = "How long the old secret is accepted too."
-        return {"hours": forms.FloatField(initial=0, min_value=0, max_value=720, help_text=help_text)}
+        return {"hours": forms.FloatField(initial=0, min_value=0, max_value=MOST_KEEP_OLD_HOURS, help_text=help_text)}
 
     def submit(self, request: HttpRequest, obj: Webhook, data: Data) -> str:
         return webhooks.rotate_secret(request.user, obj.flow, clock.hours_from_now(data["hours"]))
@@ -75,13 +76,14 @@ class OutgoingAdmin(FormAdmin):
         return {"Events": self.hears(obj), "Deliveries": self.deliveries(obj)}
 
     def form_fields(self, request: HttpRequest, obj: Subscription | None) -> Fields:
-        events = Lines(
-            help_text=f"One to a line: record.app.model, an event of your own, or any of {listed(EVENT_TYPES)}."
-        )
-        return {} if obj else {"url": forms.CharField(label="URL"), "events": events}
+        if obj:
+            return {}
+        help_text = f"One to a line: record.app.model, an event of your own, or any of {listed(EVENT_TYPES)}."
+        return {"url": forms.CharField(label="URL"), "events": Lines(help_text=help_text)}
 
     def submit(self, request: HttpRequest, obj: None, data: Data) -> str:
-        return subscriptions.subscribe(request.user, data["organization"], data["url"], data["events"])[1]
+        _, secret = subscriptions.subscribe(request.user, data["organization"], data["url"], data["events"])
+        return secret
 
     def remove(self, request: HttpRequest, obj: Subscription) -> None:
         subscriptions.unsubscribe(request.user, obj.flow_id)

@@ -27,4 +27,6 @@ def from_query(route: Route, request: Request, path_parts: Mapping[str, object])
             in_body = name in getattr(route.body, "model_fields", ())
             advice = " It belongs in the body." if in_body else suggestion(name, known)
             raise Invalid(f"The query takes no {values.describe(name)} here.{advice}")
-    return arguments | {"query": parse(route.query, given)} if route.query else arguments
+    if route.query:
+        arguments["query"] = parse(route.query, given)
+    return arguments

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -39,20 +40,15 @@ _ERRORS = {
 @cache
 def document() -> Json:
     routes = all_routes()
-    used = [
-        each
-        for route in routes
-        for each in (route.body, route.query, *route.answers.values())
-        if each not in (None, bytes)
-    ]
+    shapes = (each for route in routes for each in (route.body, route.query, *route.answers.values()))
+    used = [each for each in shapes if each not in (None, bytes)]
     adapters: list[Any] = [(each, "validation", TypeAdapter(each)) for each in dict.fromkeys([Problem, *used])]
     found, definitions = TypeAdapter.json_schemas(adapters, ref_template="#/components/schemas/{model}")
     schemas, named = {key: schema for (key, _), schema in found.items()}, definitions["$defs"]
     paths: dict[str, Json] = {}
     for route in routes:
-        paths.setdefault("/" + _PART.sub(r"{\2}", route.path), {})[route.method.lower()] = _operation(
-            route, schemas, named
-        )
+        path = "/" + _PART.sub(r"{\2}", route.path)
+        paths.setdefault(path, {})[route.method.lower()] = _operation(route, schemas, named)
     return {
         "openapi": "3.1.0",
         "info": {"title": "Automations", "version": version("django-celery-automations")},
@@ -76,14 +72,10 @@ def _operation(route: Route, schemas: dict[Any, Json], named: dict[str, Json]) -
         {"name": name, "in": "path", "required": True, "schema": _PART_SCHEMAS[kind]}
         for kind, name in _PART.findall(route.path)
     ]
-    parameters += [_ORGANIZATION] * route.names_flow
-    for name, schema in model_of(route.query)["properties"].items() if route.query else ():
-        # A query has no null, and no lists here.
-        plain = next(each for each in schema.get("anyOf", [schema]) if each.get("type") != "null")
-        if plain.get("type") != "array":
-            parameters.append(
-                {"name": name, "in": "query", "description": schema.get("description", ""), "schema": plain}
-            )
+    if route.names_flow:
+        parameters.append(_ORGANIZATION)
+    if route.query:
+        parameters += _query_parameters(model_of(route.query))
     answers = {
         str(status): {"description": "Done.", **(_BINARY if shape is bytes else _json(schemas[shape]))}
         for status, shape in route.answers.items()
@@ -101,6 +93,14 @@ def _operation(route: Route, schemas: dict[Any, Json], named: dict[str, Json]) -
         model_of(route.body)["additionalProperties"] = False
         operation["requestBody"] = {"required": "required" in model_of(route.body), **_json(schemas[route.body])}
     return operation
+
+
+def _query_parameters(model: Json) -> Iterator[Json]:
+    for name, schema in model["properties"].items():
+        # A query has no null, and no lists here.
+        plain = next(each for each in schema.get("anyOf", [schema]) if each.get("type") != "null")
+        if plain.get("type") != "array":
+            yield {"name": name, "in": "query", "description": schema.get("description", ""), "schema": plain}
 
 
 def _json(schema: Json) -> Json:

@@ -40,7 +40,8 @@ def respond_with_pieces(pieces: Iterable[str]) -> HttpResponseBase:
 
 
 def refuse(error: Error) -> HttpResponse:
-    response = respond(error.report(), next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400))
+    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
+    response = respond(error.report(), status)
     if isinstance(error, Unauthenticated):
         response["WWW-Authenticate"] = "Bearer"
     if isinstance(error, MethodNotAllowed):

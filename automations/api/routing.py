@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
+from automations.access.credentials import MOST_KEEP_OLD_HOURS
 
 Method = Literal["GET", "POST", "PUT", "DELETE"]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -56,14 +57,16 @@ class InOrganization(BaseModel):
     organization: str | int | None = Field(default=None, description="Its id. Else the default one, or your only one.")
 
     def organization_of(self, user: User) -> AnyOrganization:
-        return rules.choose_organization(user, None if self.organization is None else str(self.organization))
+        return rules.choose_organization(user, self.organization)
 
     def named_organization(self, user: User) -> AnyOrganization | None:
-        return None if self.organization is None else self.organization_of(user)
+        return rules.named_organization(user, self.organization)
 
 
 class KeepingOld(BaseModel):
-    keep_old_hours: float = Field(default=0, ge=0, le=720, description="Accept the old one this long too.")
+    keep_old_hours: float = Field(
+        default=0, ge=0, le=MOST_KEEP_OLD_HOURS, description="Accept the old one this long too."
+    )
 
 
 class PagingIn(Paging, InOrganization):
@@ -104,17 +107,8 @@ def route(
         hints = get_type_hints(function)
         assert inspect.getdoc(function), "The docstring is the route's summary."
         changes = method != "GET" if writes is None else writes
-        ROUTES.append(
-            Route(
-                method,
-                path,
-                function,
-                {status: answer, **(others or {})},
-                changes,
-                hints.get("body"),
-                hints.get("query"),
-            )
-        )
+        answers = {status: answer, **(others or {})}
+        ROUTES.append(Route(method, path, function, answers, changes, hints.get("body"), hints.get("query")))
         return function
 
     return register

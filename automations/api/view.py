@@ -95,13 +95,10 @@ class View(APIView):
         result = route.function(request.user, **arguments)
         if isinstance(result, HttpResponseBase):
             return result
-        if isinstance(result, Rows):
-            result = self._page(result)
-        return (
-            respond(result.body, result.status)
-            if isinstance(result, Answer)
-            else respond(result, next(iter(route.answers)))
-        )
+        if isinstance(result, Answer):
+            return respond(result.body, result.status)
+        usual_status = next(iter(route.answers))
+        return respond(self._page(result) if isinstance(result, Rows) else result, usual_status)
 
     get = post = put = patch = delete = options = serve  # type: ignore[assignment]
 
@@ -117,10 +114,8 @@ class View(APIView):
         if isinstance(exc, Error):
             return refuse(exc)
         if isinstance(exc, Throttled):
-            message = (
-                f"{config().exceeded('api_requests_per_minute', 'The number of your requests')} Try again shortly."
-            )
-            response = respond({"error": message, "code": "throttled"}, 429)
+            limit = config().exceeded("api_requests_per_minute", "The number of your requests")
+            response = respond({"error": f"{limit} Try again shortly.", "code": "throttled"}, 429)
             response["Retry-After"] = str(exc.wait)  # type: ignore[attr-defined]
             return response
         if isinstance(exc, APIException):

@@ -22,13 +22,15 @@ def ask(
     rows, people = {}, set()
     for who in dict.fromkeys(approvers):
         row, found = _resolve(review.organization, who)
-        if not (able := {user for user in found if user.is_active and str(user.pk) != review.barred}):
+        able = {user for user in found if user.is_active and str(user.pk) != review.barred}
+        if not able:
             log(f"Nobody can decide as {values.describe(str(who))}.")
         if row:
-            rows[row.user_id, row.role], row.review = row, review
+            row.review = review
+            rows[row.user_id, row.role] = row
         people |= able
     if not people:
-        started_it = " Whoever started the run may not." * bool(review.barred)
+        started_it = " Whoever started the run may not." if review.barred else ""
         raise PermanentError(f"approvers names nobody who could decide.{started_it}")
     review.save(force_insert=True)
     Approver.objects.bulk_create(rows.values())

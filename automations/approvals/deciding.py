@@ -30,10 +30,9 @@ class Decision(BaseModel):
 def decide(user: User, approval_id: UUID | str, verdict: Verdict, decision: Decision) -> None:
     approval = find_approval(user, approval_id)
     if not rules.approvals_to_decide(user).filter(pk=approval.id).exists():
-        started_it = approval.review.barred == str(user.pk)
-        raise Denied(
-            "Whoever started a run may not decide on it." if started_it else f"{user} is not an approver of this."
-        )
+        if approval.review.barred == str(user.pk):
+            raise Denied("Whoever started a run may not decide on it.")
+        raise Denied(f"{user} is not an approver of this.")
     _check(decision, verdict, approval)
     if not _record(user, approval.review, [approval.id], verdict, decision):
         raise Conflict(_too_late(approval))
@@ -52,8 +51,9 @@ def decide_all(user: User, approval_ids: Collection[UUID], verdict: Verdict, com
             for some in chunks(ids):
                 done.update(_record(user, review, some, verdict, decision))
     outcome.count = len(done)
-    for approval_id in (each for each in dict.fromkeys(approval_ids) if each not in done):
-        outcome.attempt(approval_id, lambda each: decide(user, each, verdict, decision))
+    for approval_id in dict.fromkeys(approval_ids):
+        if approval_id not in done:  # alone, to learn why not
+            outcome.attempt(approval_id, lambda each: decide(user, each, verdict, decision))
     return outcome
 
 

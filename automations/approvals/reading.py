@@ -56,7 +56,8 @@ def find_approval(user: User, approval_id: UUID | str) -> Approval:
 
 def summary(approval: Json) -> dict[str, Json]:
     review, item = approval.review, values.decode(approval.item)
-    fields, editable = values.decode(review.fields), values.decode(review.editable) if isinstance(item, dict) else []
+    fields = values.decode(review.fields)
+    editable = values.decode(review.editable) if isinstance(item, dict) else []
     if fields is not None:
         item = {name: item[name] for name in (*fields, *editable) if name in item} if isinstance(item, dict) else None
     return {

@@ -7,6 +7,7 @@ from uuid import UUID
 import typer
 
 from automations import values
+from automations.access import rules
 from automations.approvals import deciding, reading
 from automations.approvals.deciding import Decision, Verdict
 from automations.cli.options import (
@@ -15,13 +16,13 @@ from automations.cli.options import (
     InOrganization,
     OfFlow,
     acting_user,
-    named_organization,
     organization_to_change,
     read_input,
 )
 from automations.cli.output import coloured, print_done, print_json, print_outcome, print_table, say, shortened
 from automations.errors import NotFound
 from automations.graph.issues import parse
+from automations.values import Json
 
 OfRun = Annotated[UUID | None, typer.Option("--run", metavar="ID", help="Only this run's.")]
 
@@ -37,23 +38,20 @@ def list_approvals(
 ) -> None:
     """List the newest approvals that are asked of you, or by runs whose data you may see."""
     user = acting_user(as_user)
-    rows = reading.list_approvals(user, status=status, flow=flow, run=run, organization=named_organization(user, org))
+    organization = rules.named_organization(user, org)
+    rows = reading.list_approvals(user, status=status, flow=flow, run=run, organization=organization)
     approvals = [reading.summary(row) for row in rows[:limit]][::-1]
     if as_json:
         return print_json(approvals)
     if not approvals:
         return say("None.")
-    return print_table(
-        ["Id", "Status", "Flow", "Title", "Item", "Decided by"],
-        (
-            [
-                *(each["id"], coloured(each["status"]), each["flow_name"], each["title"]),
-                shortened(values.encode(each["item"]), 200),
-                "(timeout)" if each["timed_out"] else each["decided_by"] or "",
-            ]
-            for each in approvals
-        ),
-    )
+    return print_table(["Id", "Status", "Flow", "Title", "Item", "Decided by"], map(_row, approvals))
+
+
+def _row(approval: Json) -> list[object]:
+    item = shortened(values.encode(approval["item"]), 200)
+    decided_by = "(timeout)" if approval["timed_out"] else approval["decided_by"] or ""
+    return [approval["id"], coloured(approval["status"]), approval["flow_name"], approval["title"], item, decided_by]
 
 
 def _deciding(verdict: Verdict, help: str) -> Callable[..., None]:
@@ -70,7 +68,8 @@ def _deciding(verdict: Verdict, help: str) -> Callable[..., None]:
         as_user: AsUser = None,
         org: InOrganization = None,
     ) -> None:
-        user, decision = acting_user(as_user), parse(Decision, {"edits": read_input(edits), "comment": comment})
+        user = acting_user(as_user)
+        decision = parse(Decision, {"edits": read_input(edits), "comment": comment})
         if bool(ids) == bool(flow or run):
             raise typer.BadParameter("Give either ids, or --flow or --run.")
         if ids and len(ids) == 1:

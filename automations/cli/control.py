@@ -1,6 +1,7 @@
 """Cancelling, hurrying, retrying and pruning runs."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 from uuid import UUID
 
@@ -27,19 +28,17 @@ from automations.graph.issues import parse
 from automations.outcome import Outcome
 from automations.runs import control, pruning, reading
 from automations.runs.control import Retry
+from automations.values import Json
 
 RunIds = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Or choose by the filters.")]
 Act = Callable[[User, str], UUID]
 ActOnAll = Callable[[User, Selection], Outcome]
 
 
-def _act(user: User, one: Act, many: ActOnAll, done: str, as_json: bool, org: str | None, **given: object) -> None:
-    if (
-        isinstance(ids := given["ids"], list)
-        and len(ids) == 1
-        and sum(each is not None for each in given.values()) == 1
-    ):
-        run = reading.brief(one(user, ids[0]))
+def _act(user: User, one: Act, many: ActOnAll, done: str, given: Json, org: str | None, as_json: bool) -> None:
+    filters = [name for name, value in given.items() if value is not None]
+    if filters == ["ids"] and len(given["ids"]) == 1:
+        run = reading.brief(one(user, given["ids"][0]))
         return print_done(run, f"Run {run['id']} is {run['status']}.", as_json)
     which = parse(Selection, given)
     if not which.ids and (organization := organization_to_change(user, org, which.flow)):
@@ -58,19 +57,8 @@ def _simple(help: str, one: Act, many: ActOnAll, done: str) -> Callable[..., Non
         as_user: AsUser = None,
         org: InOrganization = None,
     ) -> None:
-        _act(
-            acting_user(as_user),
-            one,
-            many,
-            done,
-            as_json,
-            org,
-            ids=ids or None,
-            flow=flow,
-            status=status,
-            since=since,
-            until=until,
-        )
+        given = {"ids": ids or None, "flow": flow, "status": status, "since": since, "until": until}
+        _act(acting_user(as_user), one, many, done, given, org, as_json)
 
     command.__doc__ = help
     return command
@@ -93,19 +81,9 @@ def retry(
     if newest and restart:
         raise typer.BadParameter("Give either --newest or --restart.")
     how = Retry(mode="restart" if restart else "newest" if newest else "continue", as_me=as_me)
-    _act(
-        acting_user(as_user),
-        lambda user, run_id: control.retry(user, run_id, how),
-        lambda user, which: bulk.retry(user, which, how),
-        "queued",
-        as_json,
-        org,
-        ids=ids or None,
-        flow=flow,
-        status=status,
-        since=since,
-        until=until,
-    )
+    one, many = partial(control.retry, how=how), partial(bulk.retry, how=how)
+    given = {"ids": ids or None, "flow": flow, "status": status, "since": since, "until": until}
+    _act(acting_user(as_user), one, many, "queued", given, org, as_json)
 
 
 def prune(as_json: AsJson = False, as_user: AsUser = None) -> None:

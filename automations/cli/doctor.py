@@ -16,6 +16,7 @@ from automations.cli.output import coloured, print_json, print_table
 from automations.runs import health, pulse, wakeups
 
 ANSWER_SECONDS = 4
+_IF_UNREACHABLE = "Start it, or correct its address."
 
 
 @dataclass
@@ -24,6 +25,9 @@ class Finding:
     ok: bool
     text: str
     remedy: str = ""
+
+    def row(self) -> list[object]:
+        return [self.part, coloured("ok" if self.ok else "error"), f"{self.text}\n{self.remedy}".strip()]
 
 
 Part = Literal["settings", "database", "broker", "workers", "beat", "queue", "keys"]
@@ -39,10 +43,7 @@ def doctor(
     if as_json:
         print_json({"ok": healthy, "checks": found})
     else:
-        rows = (
-            [each.part, coloured("ok" if each.ok else "error"), f"{each.text}\n{each.remedy}".strip()] for each in found
-        )
-        print_table(["Part", "Status", ""], rows)
+        print_table(["Part", "Status", ""], (each.row() for each in found))
     raise typer.Exit(not healthy)
 
 
@@ -66,7 +67,7 @@ def _database() -> Finding:
         executor = MigrationExecutor(connection)
         missing = executor.migration_plan(executor.loader.graph.leaf_nodes("automations"))
     except DatabaseError as error:
-        return Finding("database", False, f"It cannot be reached: {error}".strip(), "Start it, or correct its address.")
+        return Finding("database", False, f"It cannot be reached: {error}".strip(), _IF_UNREACHABLE)
     if missing:
         return Finding("database", False, f"{len(missing)} migrations are missing.", "Run `migrate`.")
     return Finding("database", True, f"{connection.display_name} is up to date.")
@@ -83,36 +84,33 @@ def _broker() -> Finding:
         try:
             broker.ensure_connection(max_retries=0)
         except Exception as error:
-            return Finding(
-                "broker", False, f"{broker.as_uri()} cannot be reached: {error}", "Start it, or correct its address."
-            )
+            return Finding("broker", False, f"{broker.as_uri()} cannot be reached: {error}", _IF_UNREACHABLE)
         return Finding("broker", True, f"{broker.as_uri()} answers.")
 
 
 def _workers_and_beat(*, can_ask: bool) -> Iterator[Finding]:
     ticks = health.ticks_arrive
     works = _answers() if can_ask else ticks()
-    up = "Start `automations up`." * _is_embedded()
+    up = "Start `automations up`." if _is_embedded() else ""
     if works:
         yield Finding("workers", True, "A worker answers.")
     else:
         queue = wakeups.queue(current_app).name
         yield Finding("workers", False, "No worker answers.", up or f'Start a worker that reads the queue "{queue}".')
-    if _soon(ticks) if works else ticks():
+    beats = _soon(ticks) if works else ticks()
+    if beats:
         yield Finding("beat", True, "Ticks arrive.")
     else:
         text = "No tick has been worked on lately, so schedules, waits and lost runs stand still."
-        yield Finding(
-            "beat", False, text, up or ("Start beat." if works else "Start a worker, and beat if it is not running.")
-        )
+        remedy = "Start beat." if works else "Start a worker, and beat if it is not running."
+        yield Finding("beat", False, text, up or remedy)
 
 
 def _answers() -> bool:
     asked = time.monotonic()
     with wakeups.connect(current_app) as broker:
-        current_app.send_task(
-            wakeups.PING_TASK, connection=broker, queue=wakeups.queue(current_app), retry=False, ignore_result=True
-        )
+        queue = wakeups.queue(current_app)
+        current_app.send_task(wakeups.PING_TASK, connection=broker, queue=queue, retry=False, ignore_result=True)
     return _soon(lambda: pulse.seconds_since(pulse.WORKER) <= time.monotonic() - asked + 0.1)
 
 

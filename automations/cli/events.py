@@ -48,9 +48,8 @@ def add(
 
 def list_subscriptions(as_json: AsJson = False, as_user: AsUser = None) -> None:
     """List the subscriptions. `runs list --flow ID` shows one's deliveries."""
-    print_rows(
-        [subscriptions.summary(each) for each in subscriptions.list_subscriptions(acting_user(as_user))], as_json
-    )
+    found = subscriptions.list_subscriptions(acting_user(as_user))
+    print_rows([subscriptions.summary(each) for each in found], as_json)
 
 
 def delete(id: UUID, as_json: AsJson = False, as_user: AsUser = None) -> None:

@@ -39,10 +39,8 @@ def import_file(
     if os.path.isdir(file):  # noqa: PTH112 (pathlib raises for a name that is too long)
         if revision is not None:
             raise typer.BadParameter("--revision is for one file.")
-        reports = [
-            _report(each, publish, as_json)
-            for each in import_all(user, folders.read(Path(file)), organization, publish=publish)
-        ]
+        all_imported = import_all(user, folders.read(Path(file)), organization, publish=publish)
+        reports = [_report(each, publish, as_json) for each in all_imported]
         return print_json(reports) if as_json else None
     imported = editing.import_flow(user, options.read_flow_file(file), organization, publish=publish, revision=revision)
     report = _report(imported, publish, as_json)
@@ -71,12 +69,12 @@ def export(
 ) -> None:
     """Print a flow's draft as a flow file. No file holds a secret's value."""
     if folder and flow is None:
-        return folders.export(
-            *options.user_and_organization(as_user, org), folder, published=published, as_json=as_json
-        )
+        user, organization = options.user_and_organization(as_user, org)
+        return folders.export(user, organization, folder, published=published, as_json=as_json)
     if flow is None or folder or published:
         raise typer.BadParameter("Give either FLOW, or --folder.")
-    return print_utf8(values.pretty(editing.export_flow(options.user_and_flow(as_user, flow, org)[1])))
+    _, found = options.user_and_flow(as_user, flow, org)
+    return print_utf8(values.pretty(editing.export_flow(found)))
 
 
 def print_webhook(webhook: dict[str, str | None] | None) -> None:

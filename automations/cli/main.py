@@ -46,7 +46,8 @@ app.command("mcp")(mcp.mcp)
 
 
 def _add_group(name: str, help: str, commands: dict[str, Callable[..., None]]) -> None:
-    app.add_typer(group := _group(help), name=name)
+    group = _group(help)
+    app.add_typer(group, name=name)
     for command, function in commands.items():
         group.command(command)(function)
 
@@ -59,11 +60,7 @@ _add_group("subscription", "Send events to other systems.", events.SUBSCRIPTION_
 _add_group("org", "Organizations.", {"create": members.create_organization, "list": members.list_organizations})
 _add_group("member", "An organization's members and their roles.", members.COMMANDS)
 _add_group("role", "An organization's roles.", members.ROLE_COMMANDS)
-_add_group(
-    "token",
-    "Tokens for the REST API and MCP.",
-    {"create": tokens.create, "list": tokens.list_tokens, "revoke": tokens.revoke},
-)
+_add_group("token", "Tokens for the REST API and MCP.", tokens.COMMANDS)
 _add_group("nodes", "The node types.", {"list": nodes.list_nodes, "show": nodes.show})
 
 

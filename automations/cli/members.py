@@ -45,10 +45,11 @@ def remove(
 ) -> None:
     """Remove a member, or one of their roles."""
     user, organization = user_and_organization(as_user, org)
+    member = members.find_user(name)
     if role is not None:
-        members.set_role(user, organization, acting_user(name), role, held=False)
+        members.set_role(user, organization, member, role, held=False)
     else:
-        members.remove_member(user, organization, acting_user(name))
+        members.remove_member(user, organization, member)
     print_done({"user": name}, f"{name} is no longer {role or 'a member'} in {organization}.", as_json)
 
 

@@ -14,6 +14,7 @@ from django.core.exceptions import FieldError, ObjectDoesNotExist
 from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
+from automations.access.credentials import MOST_KEEP_OLD_HOURS
 from automations.access.members import find_user
 from automations.conf import config
 from automations.errors import NotFound
@@ -26,7 +27,9 @@ from automations.values import Json
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 AsUser = Annotated[str | None, typer.Option("--as", metavar="USER", help="Act as this user, not the first superuser.")]
 InOrganization = Annotated[str | None, typer.Option("--org", metavar="ID", help="Act in this organization.")]
-KeepOld = Annotated[float, typer.Option(metavar="HOURS", min=0, max=720, help="Accept the old one this long too.")]
+KeepOld = Annotated[
+    float, typer.Option(metavar="HOURS", min=0, max=MOST_KEEP_OLD_HOURS, help="Accept the old one this long too.")
+]
 OfFlow = Annotated[str | None, typer.Option("--flow", metavar="FLOW", help="Only this flow's.")]
 WithStatus = Annotated[str | None, typer.Option(help="Only those with this status.")]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only those created at or after this ISO time.")]
@@ -45,22 +48,18 @@ def acting_user(name: str | None = None) -> User:
 
 def named_flow(user: User, flow: str, organization_id: str | None) -> Flow:
     try:
-        return find_flow(user, flow, named_organization(user, organization_id))
+        return find_flow(user, flow, rules.named_organization(user, organization_id))
     except NotFound:
         if flow.endswith(".json"):
             raise NotFound(f'There is no file or flow "{flow}".') from None
         raise
 
 
-def named_organization(user: User, organization_id: str | None) -> AnyOrganization | None:
-    return None if organization_id is None else rules.choose_organization(user, organization_id)
-
-
 def organization_to_change(user: User, organization_id: str | None, flow: str | None) -> AnyOrganization | None:
     """A change by filter keeps to one organization. A flow's id says which by itself."""
     with suppress(ValueError):
         UUID(flow or "")
-        return named_organization(user, organization_id)
+        return rules.named_organization(user, organization_id)
     return rules.choose_organization(user, organization_id)
 
 
@@ -95,8 +94,10 @@ def read_input(given: str) -> Json:
 
 
 def user_and_organization(as_user: str | None, organization_id: str | None) -> tuple[User, AnyOrganization]:
-    return (user := acting_user(as_user)), rules.choose_organization(user, organization_id)
+    user = acting_user(as_user)
+    return user, rules.choose_organization(user, organization_id)
 
 
 def user_and_flow(as_user: str | None, flow: str, organization_id: str | None) -> tuple[User, Flow]:
-    return (user := acting_user(as_user)), named_flow(user, flow, organization_id)
+    user = acting_user(as_user)
+    return user, named_flow(user, flow, organization_id)

@@ -22,7 +22,8 @@ def showing(run_id: UUID) -> Iterator[None]:
     done = threading.Event()
     with console.status("Starting") as status:
         # A thread, as this one is busy for as long as a node takes.
-        (follower := threading.Thread(target=_follow, args=(run_id, status, done), daemon=True)).start()
+        follower = threading.Thread(target=_follow, args=(run_id, status, done), daemon=True)
+        follower.start()
         try:
             yield
         finally:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from automations.access import rules
 from automations.cli import options
 from automations.cli.flows import print_webhook
 from automations.cli.options import AsJson, AsUser, FileOrFlow, FlowName, InOrganization, KeepOld, user_and_flow
@@ -19,7 +20,7 @@ Number = Annotated[int | None, typer.Argument(help="A version's number.")]
 def list_flows(as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
     """List the flows."""
     user = options.acting_user(as_user)
-    flows = finding.list_flows(user, options.named_organization(user, org)).order_by("name")
+    flows = finding.list_flows(user, rules.named_organization(user, org)).order_by("name")
     if as_json:
         return print_json([finding.summary(flow) for flow in flows])
     rows = list(flows.select_related("owner", "organization"))
@@ -54,7 +55,8 @@ def rollback(
 
 def history(flow: FlowName, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
     """List a flow's versions."""
-    print_rows([versions.summary(each) for each in versions.history(user_and_flow(as_user, flow, org)[1])], as_json)
+    _, found = user_and_flow(as_user, flow, org)
+    print_rows([versions.summary(each) for each in versions.history(found)], as_json)
 
 
 def diff(
@@ -66,7 +68,7 @@ def diff(
     org: InOrganization = None,
 ) -> None:
     """Compare two versions. By default, the published one and the draft."""
-    found = user_and_flow(as_user, flow, org)[1]
+    _, found = user_and_flow(as_user, flow, org)
     text = versions.diff(found, old, new)
     print_done({"diff": text, "revision": found.revision}, text or "No difference.", as_json)
 

@@ -36,8 +36,10 @@ def replay(
 
 def _details(difference: Json) -> Iterator[str]:
     for change in difference.get("changes", [difference]):
-        sides = [
-            shortened(values.encode(change[side]), 200) if side in change else "(none)" for side in ("before", "after")
-        ]
         if "before" in change or "after" in change:
-            yield ": ".join(filter(None, [change.get("path"), " -> ".join(sides)]))
+            sides = f"{_side(change, 'before')} -> {_side(change, 'after')}"
+            yield f"{change['path']}: {sides}" if change.get("path") else sides
+
+
+def _side(change: Json, side: str) -> str:
+    return shortened(values.encode(change[side]), 200) if side in change else "(none)"

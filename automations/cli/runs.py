@@ -39,7 +39,8 @@ def run(
     org: InOrganization = None,
 ) -> None:
     """Run a file or a published flow here and now, and print its record. Needs no worker."""
-    user, data = options.acting_user(as_user), None if payload is None else options.read_input(payload)
+    user = options.acting_user(as_user)
+    data = None if payload is None else options.read_input(payload)
     pins = dict(map(_read_pin, pin or ()))
     if options.is_file(source):
         document, organization = options.read_flow_file(source), rules.choose_organization(user, org)
@@ -139,7 +140,11 @@ def _step_row(step: dict[str, Json]) -> list[object]:
     if step["attempt"] > 1:
         name += f" (attempt {step['attempt']})"
     ran = step["status"] != "skipped" and step["finished_at"]
-    seconds = (step["finished_at"] - step["started_at"]).total_seconds() if ran else 0
-    took = "" if not ran else f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
+    took = _duration((step["finished_at"] - step["started_at"]).total_seconds()) if ran else ""
     result = shortened(values.decode(step["error"]) or (step["output"] if ran else ""), 120)
-    return [name, coloured(step["status"]), took, "\n".join([result, *(values.decode(step["logs"]) or [])])]
+    logs = values.decode(step["logs"]) or []
+    return [name, coloured(step["status"]), took, "\n".join([result, *logs])]
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"

@@ -7,14 +7,7 @@ from typing import Annotated
 import typer
 
 from automations.access import encryption, secrets
-from automations.cli.options import (
-    AsJson,
-    AsUser,
-    InOrganization,
-    KeepOld,
-    read_file,
-    user_and_organization,
-)
+from automations.cli.options import AsJson, AsUser, InOrganization, KeepOld, read_file, user_and_organization
 from automations.cli.output import print_done, print_rows
 from automations.runs.clock import hours_from_now
 
@@ -33,14 +26,9 @@ def set_secret(
         value = typer.prompt("Value", hide_input=True, err=True)
     else:
         value = read_file("-").decode("utf-8-sig", errors="surrogateescape").rstrip("\r\n")
-    stored = secrets.set_secret(
-        *user_and_organization(as_user, org),
-        name,
-        value,
-        hosts=hosts,
-        roles=roles,
-        keep_old_until=hours_from_now(keep_old),
-    )
+    user, organization = user_and_organization(as_user, org)
+    until = hours_from_now(keep_old)
+    stored = secrets.set_secret(user, organization, name, value, hosts=hosts, roles=roles, keep_old_until=until)
     summary = secrets.summary(stored)
     print_done(summary, f"{name} is stored. It may be sent to {', '.join(summary['hosts']) or 'no host'}.", as_json)
 

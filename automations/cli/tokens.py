@@ -1,3 +1,6 @@
+"""The `token` commands."""
+
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -32,3 +35,6 @@ def revoke(id: int, as_json: AsJson = False, as_user: AsUser = None) -> None:
     """Revoke a token."""
     credentials.revoke_token(acting_user(as_user), id)
     print_done({"id": id}, "The token is revoked.", as_json)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"create": create, "list": list_tokens, "revoke": revoke}

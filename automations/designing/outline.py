@@ -58,8 +58,16 @@ def _webhook(flow: Flow, settings: WebhookSettings) -> dict[str, Json]:
     if isinstance(settings, ServiceSettings):
         return {"url": url, "curl": None, "has_secret": False}
     header = {"bearer": "Authorization: Bearer", "header": f"{settings.header}:"}.get(settings.auth)
-    words = ["curl", *["-X", method] * (method not in ("GET", "POST")), shlex.quote(url)]
-    words += ["-H", f'"{header} $SECRET"'] * bool(header) + ["--json", "'{}'"] * (method not in ("GET", "HEAD"))
     is_signed = not header and settings.auth != "none"
     has_secret = bool(header) and not settings.secret and Webhook.objects.filter(flow=flow).exclude(digest="").exists()
-    return {"url": url, "curl": None if is_signed else " ".join(words), "has_secret": has_secret}
+    return {"url": url, "curl": None if is_signed else _curl(method, url, header), "has_secret": has_secret}
+
+
+def _curl(method: str, url: str, header: str | None) -> str:
+    words = ["curl"] if method in ("GET", "POST") else ["curl", "-X", method]
+    words.append(shlex.quote(url))
+    if header:
+        words += ["-H", f'"{header} $SECRET"']
+    if method not in ("GET", "HEAD"):
+        words += ["--json", "'{}'"]
+    return " ".join(words)

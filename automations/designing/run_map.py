@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from django.db.models import Count, Q
+from django.db.models import Count
 
 from automations import values
 from automations.access import rules
@@ -19,13 +19,6 @@ _SHAPE = ("name", "type", "position", "disabled", "on_error")
 def run_map(user: User, run_id: UUID | str) -> dict[str, Json]:
     run = reading.record(user, run_id, most_steps=0)
     document = values.decode(Run.objects.values_list("version__document", flat=True).get(pk=run["id"]))
-    this = Q(pk=run["id"])
-    may = {
-        "see_data": rules.runs_with_data(user),
-        "cancel": rules.runs_to_cancel(user),
-        "drive": rules.runs_to_drive(user),
-        "inherit": rules.runs_to_inherit(user),
-    }
     return {
         "run": {name: value for name, value in run.items() if name not in ("steps", "trigger", "output")},
         "graph": {
@@ -35,16 +28,27 @@ def run_map(user: User, run_id: UUID | str) -> dict[str, Json]:
         },
         "outputs": outputs(wiring_of(document)),
         "nodes": _by_node(run),
-        "may": {name: runs.filter(this).exists() for name, runs in may.items()}
-        | {"see_flow": rules.flows(user).filter(pk=run["flow"]).exists()},
+        "may": _may(user, run),
     }
+
+
+def _may(user: User, run: Json) -> dict[str, bool]:
+    permitted = {
+        "see_data": rules.runs_with_data(user),
+        "cancel": rules.runs_to_cancel(user),
+        "drive": rules.runs_to_drive(user),
+        "inherit": rules.runs_to_inherit(user),
+    }
+    may = {name: runs.filter(pk=run["id"]).exists() for name, runs in permitted.items()}
+    return may | {"see_flow": rules.flows(user).filter(pk=run["flow"]).exists()}
 
 
 def _by_node(run: Json) -> dict[str, Json]:
     nodes: dict[str, Json] = {}
     groups = Step.objects.filter(run=run["id"]).values_list("node", "status", "fired").annotate(count=Count("*"))
     for name, stored, fired, count in groups:
-        node, status = nodes.setdefault(name, {"counts": {}, "fired": []}), reading.step_status(stored, run["status"])
+        node = nodes.setdefault(name, {"counts": {}, "fired": []})
+        status = reading.step_status(stored, run["status"])
         node["counts"][status] = node["counts"].get(status, 0) + count
         if stored != "waiting":
             node["fired"] += values.decode(fired) or []

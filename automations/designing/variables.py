@@ -1,7 +1,7 @@
 """What one node's settings may refer to, with the values of a past run where there is one."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from uuid import UUID
@@ -34,21 +34,13 @@ PREVIEW = 80
 
 
 class _Known:
-    """Nodes' outputs: as recorded, or else as their types declare."""
+    """Each answer is a value, and whether it is real."""
 
     def __init__(self, wiring: Wiring, recorded: dict[str, Step]) -> None:
         self.wiring, self.recorded = wiring, recorded
 
-    def output(self, name: str, *, inside: bool = False) -> tuple[Json, bool]:
-        """With whether it is real."""
+    def output(self, name: str) -> tuple[Json, bool]:
         step, node_type = self.recorded.get(name), self.wiring.types.get(name)
-        if inside:
-            is_paged = node_type and node_type.is_paged
-            held = values.decode(step.output if is_paged else step.input) if step else None
-            items = given if isinstance(given := (held or {}).get("items"), list) else []
-            return {"item": items if is_paged else next(iter(items), None), "index": 0, "count": len(items)}, bool(
-                items
-            )
         if step and step.status == "succeeded" and not (node_type and node_type.is_paged):
             return values.decode(step.output), True
         if name in self.wiring.triggers:
@@ -57,12 +49,22 @@ class _Known:
             return {"pages": 0, "count": 0}, False
         settings = self.wiring.specs[name].settings
         if not (node_type and node_type.result):
-            return (dict.fromkeys(given) if isinstance(given := settings.get("values"), dict) else None), False
+            given = settings.get("values")
+            return (dict.fromkeys(given) if isinstance(given, dict) else None), False
         output = sample(result_schema(node_type))
         if "record" in output and "model" in settings:
             with suppress(NotFound):
                 output["record"] = sample_record(str(settings["model"]))
         return output, False
+
+    def inside(self, loop: str) -> tuple[Json, bool]:
+        """A loop's output as its body sees it."""
+        step, is_paged = self.recorded.get(loop), self.wiring.types[loop].is_paged
+        held = values.decode(step.output if is_paged else step.input) if step else None
+        given = (held or {}).get("items")
+        items = given if isinstance(given, list) else []
+        item = items if is_paged else next(iter(items), None)
+        return {"item": item, "index": 0, "count": len(items)}, bool(items)
 
     def item(self, name: str) -> tuple[Json, bool]:
         """What comes in by an edge, followed back through the nodes that only pass theirs on."""
@@ -75,7 +77,7 @@ class _Known:
             if port == ERROR and ERROR not in (self.wiring.settings[name].outputs or ()):
                 return {"error": ""}, False
             if self.wiring.is_loop(name) and port == EACH:
-                output, is_real = self.output(name, inside=True)
+                output, is_real = self.inside(name)
                 return output["item"], is_real
             if isinstance(node_type.passes, str | None) and node_type.passes != ITEM:
                 output, is_real = self.output(name)
@@ -84,7 +86,8 @@ class _Known:
 
     def element(self, name: str) -> tuple[Json, bool]:
         """The first of the list that a node goes through."""
-        given = values.decode(step.input) or {} if (step := self.recorded.get(name)) else {}
+        step = self.recorded.get(name)
+        given = values.decode(step.input) if step else None
         items, is_real = (given.get("items", given.get("after")), True) if given else self.item(name)
         return (items[0], is_real) if isinstance(items, list) and items else (None, False)
 
@@ -107,7 +110,8 @@ def variables(user: User, flow: Flow, document: Json, node: str, run_id: UUID | 
         groups.insert(0, _group("Each element", "$json", None, *known.element(node)))
     for name in earlier:
         roots = f"steps{segment(name)}", f"steps{python_segment(name)}"
-        groups.append(_group(name, *roots, *known.output(name, inside=name in around)))
+        output, is_real = known.inside(name) if name in around else known.output(name)
+        groups.append(_group(name, *roots, output, is_real))
     setters = [name for name in earlier if name in wiring.types and wiring.types[name].kind == "variable"]
     if setters:
         held = {str(wiring.specs[name].settings.get("name")): _value(known.output(name)[0]) for name in setters[::-1]}
@@ -132,10 +136,10 @@ def _earlier(wiring: Wiring, node: str) -> tuple[list[str], list[str]]:
         new = [name for name in parents[queue.popleft()] if name not in found]
         found |= dict.fromkeys(new)
         queue += new
-    children, later = wiring.children(), reach([node], wiring.children())
-    loose = [
-        name for name in wiring.specs if not (parents[name] or children[name] or name in later or wiring.is_loop(name))
-    ]
+    children = wiring.children()
+    later = reach([node], children)
+    unwired = (name for name in wiring.specs if not (parents[name] or children[name]))
+    loose = [name for name in unwired if name not in later and not wiring.is_loop(name)]
     visible = [name for name in (*found, *loose) if set(loops[name]) <= set(loops[node])]
     return [name for name in visible if name != node and name not in wiring.triggers], loops[node]
 
@@ -175,14 +179,19 @@ def _breadth_first(value: Json) -> Iterator[tuple[tuple[int, ...], tuple[Key, ..
     while queue:
         yield (field := queue.popleft())
         place, keys, parent = field
-        children = (
-            parent.items() if isinstance(parent, dict) else enumerate(parent[:1] if isinstance(parent, list) else ())
-        )
-        for index, (key, child) in enumerate(islice(children, MOST_FIELDS)):
+        for index, (key, child) in enumerate(islice(_children(parent), MOST_FIELDS)):
             queue.append(((*place, index), (*keys, key), child))
+
+
+def _children(value: Json) -> Iterable[tuple[Key, Json]]:
+    """A list's first element stands for them all."""
+    if isinstance(value, dict):
+        return value.items()
+    return enumerate(value[:1]) if isinstance(value, list) else ()
 
 
 def _preview(value: Json) -> str:
     if isinstance(value, dict | list):
-        return f"{len(value):,} {'field' if isinstance(value, dict) else 'item'}{'s' * (len(value) != 1)}"
+        noun = "field" if isinstance(value, dict) else "item"
+        return f"1 {noun}" if len(value) == 1 else f"{len(value):,} {noun}s"
     return values.encode(value[:PREVIEW] if isinstance(value, str) else value)

@@ -67,13 +67,15 @@ def _apply(
         for run_id in dict.fromkeys(which.ids or ()):
             outcome.attempt(run_id, alone)
         return outcome
-    for (organization_id, flow), ids in _batches(runs.filter(which if isinstance(which, Q) else which.narrowed(user))):
+    chosen = runs.filter(which if isinstance(which, Q) else which.narrowed(user))
+    for (organization_id, flow), ids in _batches(chosen):
         with bounded_transaction():
             if done := set(at_once(Run.objects.filter(pk__in=ids))):
                 audit.note(user, organization_id, action, flow, count=len(done))
         outcome.count += len(done)
-        for run_id in (each for each in ids if each not in done):
-            outcome.attempt(run_id, alone)
+        for run_id in ids:
+            if run_id not in done:
+                outcome.attempt(run_id, alone)
     return outcome
 
 

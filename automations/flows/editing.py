@@ -44,7 +44,8 @@ def import_flow(
 def create_flow(user: User, document: Json, organization: AnyOrganization, *, find_free_name: bool = False) -> Flow:
     """Unlike an import, it never overwrites a draft."""
     rules.require(user, rules.ADD_FLOW, organization)
-    name, flows = parse_file(document, config()).name, Flow.objects.filter(organization=organization, archived=False)
+    name = parse_file(document, config()).name
+    flows = Flow.objects.filter(organization=organization, archived=False)
     candidates = chain([name], (f"{name[:190]} {number}" for number in count(2)))
     free = next(each for each in candidates if not flows.filter(name=each).exists())
     if free != name and not find_free_name:
@@ -60,12 +61,8 @@ def save_draft(user: User, flow: Flow, document: Json, revision: int) -> Issues:
             rules.require_edit(user, flow)
             publishing.require_revision(flow, revision)
             if not _is_same(values.decode(flow.draft), document):
-                flow.name, flow.draft, flow.revision, flow.saved_by = (
-                    name,
-                    values.encode(document),
-                    revision + 1,
-                    user.get_username(),
-                )
+                flow.name, flow.draft = name, values.encode(document)
+                flow.revision, flow.saved_by = revision + 1, user.get_username()
                 flow.save()
     except IntegrityError:
         raise Conflict(f'Another flow is already called "{name}".') from None

@@ -68,9 +68,8 @@ def _tell_new_owner(run: Run) -> None:
 
 def _tell(user: User, run: Run, text: str) -> None:
     page = admin_link(user, "automations_run_change", run.id)
-    notifications.notify(
-        [user], run.flow, ORIGIN, clock.now(), title=f'A run of "{run.flow}" failed', text=text, link=page
-    )
+    title = f'A run of "{run.flow}" failed'
+    notifications.notify([user], run.flow, ORIGIN, clock.now(), title=title, text=text, link=page)
 
 
 aftermath.on_failure.append(report)

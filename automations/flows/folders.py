@@ -21,16 +21,17 @@ from automations.values import Json
 def export_all(user: User, organization: AnyOrganization, *, published: bool) -> dict[str, str]:
     """From each file's name to its text, which depends on nothing but the flow."""
     flows = list_flows(user, organization).defer(None).order_by("name")
-    texts = {flow.name: flow.published and flow.published.document if published else flow.draft for flow in flows}
-    stems = {name: slugify(name, allow_unicode=True)[:50] for name, text in texts.items() if text}
-    shared = {stem for stem, count in Counter(stems.values()).items() if count > 1} | {""}
-    return {
-        f"{stem}{f'_{digest(name)[:8]}' * (stem in shared)}.json": values.pretty(
-            canonical(values.decode(str(texts[name])))
-        )
-        + "\n"
-        for name, stem in stems.items()
-    }
+    if published:
+        texts = {flow.name: flow.published.document for flow in flows if flow.published}
+    else:
+        texts = {flow.name: flow.draft for flow in flows}
+    stems = {name: slugify(name, allow_unicode=True)[:50] for name in texts}
+    uses = Counter(stems.values())
+    files = {}
+    for name, stem in stems.items():
+        suffix = "" if stem and uses[stem] == 1 else f"_{digest(name)[:8]}"
+        files[f"{stem}{suffix}.json"] = values.pretty(canonical(values.decode(texts[name]))) + "\n"
+    return files
 
 
 @transaction.atomic
@@ -38,17 +39,20 @@ def import_all(
     user: User, documents: Mapping[str, Json], organization: AnyOrganization, *, publish: bool
 ) -> list[editing.Imported]:
     """All or nothing. `documents` is by file name, which an error then gives."""
-    files: dict[str, tuple[str, FlowFile]] = {}
-    imported = {}
+    sources: dict[str, str] = {}
+    files, imported = {}, {}
     for source, document in documents.items():
         with naming(source):
             file = parse_file(document, config())
             if file.name in files:
-                raise Invalid(f'{files[file.name][0]} has a flow called "{file.name}" too.')
-            files[file.name], imported[file.name] = (source, file), editing.import_flow(user, document, organization)
-    for name in _failure_flows_first({name: file for name, (_, file) in files.items()}) if publish else ():
-        with naming(files[name][0]):
-            imported[name].new_secret = publishing.publish(user, imported[name].flow, imported[name].flow.revision)
+                raise Invalid(f'{sources[file.name]} has a flow called "{file.name}" too.')
+            sources[file.name], files[file.name] = source, file
+            imported[file.name] = editing.import_flow(user, document, organization)
+    if publish:
+        for name in _failure_flows_first(files):
+            with naming(sources[name]):
+                flow = imported[name].flow
+                imported[name].new_secret = publishing.publish(user, flow, flow.revision)
     return list(imported.values())
 
 

@@ -46,7 +46,10 @@ def update_listener(flow: Flow) -> None:
 
 
 def _listener(flow: Flow) -> Listener | None:
-    if not (flow.enabled and flow.published_id) or (plan := compiled(flow.published_id).plan).trigger.disabled:
+    if not (flow.enabled and flow.published_id):
+        return None
+    plan = compiled(flow.published_id).plan
+    if plan.trigger.disabled:
         return None
     listener = Listener(flow=flow, organization_id=flow.organization_id)
     match settings := plan.trigger_settings:

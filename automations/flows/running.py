@@ -55,9 +55,8 @@ def start_draft(
 ) -> UUID:
     """Queue a test of the draft, or of an unsaved `document`, with the tester's own rights."""
     rules.require_edit(user, flow)
-    return _start_test(
-        flow, values.decode(flow.draft) if document is None else document, payload, user, pins or {}, wake
-    )
+    document = values.decode(flow.draft) if document is None else document
+    return _start_test(flow, document, payload, user, pins or {}, wake)
 
 
 @transaction.atomic
@@ -84,13 +83,11 @@ def _start_test(flow: Flow, document: Json, payload: object, user: User, pins: P
     plan = compile_flow(document, config())
     read_pins(plan, pins)
     payload = _payload(plan, payload)
-    stored = {
-        "document": values.encode(document),
-        "pins": values.admit(pins, config(), "max_body_bytes", "the pins")[0],
-    }
+    text = values.encode(document)
+    pinned, _ = values.admit(pins, config(), "max_body_bytes", "the pins")
     version = flow.versions.filter(number=None).order_by("id").last()
-    if version is None or {"document": version.document, "pins": version.pins} != stored:
-        version = Version.objects.create(flow=flow, author=user, **stored)
+    if version is None or (version.document, version.pins) != (text, pinned):
+        version = Version.objects.create(flow=flow, author=user, document=text, pins=pinned)
     return enqueue(Target(flow.id, version.id, user.pk), payload, "test", actor_id=user.pk, wake=wake)
 
 

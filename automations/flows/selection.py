@@ -48,7 +48,7 @@ class Selection(BaseModel):
         return self._given == ["ids"]
 
     def of(self, user: User) -> Q:
-        organization = None if self.organization is None else rules.choose_organization(user, str(self.organization))
+        organization = rules.named_organization(user, self.organization)
         lookups = {
             "pk__in": self.ids,
             "flow": self.flow if self.flow is None else find_flow_id(user, self.flow, organization),

@@ -27,14 +27,17 @@ def summary(version: Version) -> dict[str, Json]:
 
 
 def find_version(flow: Flow, number: int) -> Version:
-    if not (version := 0 < number < 2**31 and flow.versions.filter(number=number).first()):
+    version = flow.versions.filter(number=number).first() if 0 < number < 2**31 else None
+    if version is None:
         raise NotFound(f'"{flow}" has no version {number}.')
     return version
 
 
 def diff(flow: Flow, old: int | None = None, new: int | None = None) -> str:
     """A unified diff: by default, from the published version to the draft. Where nodes are drawn does not count."""
-    before = flow.published if old is None else find_version(flow, old) if old else None
+    before = flow.published
+    if old is not None:
+        before = find_version(flow, old) if old else None  # 0 is before the first
     after = None if new is None else find_version(flow, new)
     texts = (before.document if before else "{}", after.document if after else flow.draft)
     old_lines, new_lines = (values.pretty(_without_layout(values.decode(text))).split("\n") for text in texts)
@@ -46,8 +49,10 @@ def _with_node_names(diff: Iterable[str], lines: list[str]) -> Iterator[str]:
     """Each hunk's heading names the node in which it begins, as git names the function."""
     nodes = [""]
     for line in lines:
-        found = re.fullmatch(r' {6}"name": (".*"),?', line)
-        nodes.append(f" {found[1]}" if found else "" if line.startswith("    }") else nodes[-1])
+        if found := re.fullmatch(r' {6}"name": (".*"),?', line):
+            nodes.append(f" {found[1]}")
+        else:
+            nodes.append("" if line.startswith("    }") else nodes[-1])
     for line in diff:
         hunk = re.match(r"@@ \S+ \+(\d+)", line)
         yield line + nodes[min(int(hunk[1]) + 2, len(lines))] if hunk else line

@@ -47,7 +47,8 @@ def isolated(limits: Limits, function: str, *arguments: object, seconds: float |
         is_sound = not isinstance(error, MemoryError)
     except (OSError, EOFError, pickle.UnpicklingError):
         code = child.wait()
-        result, error = None, TimeoutError() if late.is_set() else _cause_of_death(code)
+        result = None
+        error = TimeoutError() if late.is_set() else _cause_of_death(code)
     finally:  # also when the worker interrupts its task, as Celery's soft time limit does
         timer.cancel()
         if is_sound and not late.is_set() and len(idle) < MOST_IDLE:
@@ -55,12 +56,10 @@ def isolated(limits: Limits, function: str, *arguments: object, seconds: float |
         else:
             child.kill()
             child.communicate()
+    if isinstance(error, TimeoutError) and seconds:
+        raise TemporaryError(f"No answer came within {seconds:g} s.")
     if isinstance(error, TimeoutError):
-        raise (
-            TemporaryError(f"No answer came within {seconds:g} s.")
-            if seconds
-            else limits.exceeded("format_seconds", "The time")
-        )
+        raise limits.exceeded("format_seconds", "The time")
     if isinstance(error, MemoryError):
         raise limits.exceeded("max_format_bytes", "The memory that this needs")
     if error:

@@ -56,7 +56,9 @@ def extract(html: str, each: str, fields: dict[str, dict[str, Any]], base_url: s
 
     def field(within: Any, selector: str, attribute: str, all: bool) -> Json:
         nodes = within.css(selector) if selector else [within]
-        return [read(node, attribute) for node in nodes] if all else read(nodes[0], attribute) if nodes else None
+        if all:
+            return [read(node, attribute) for node in nodes]
+        return read(nodes[0], attribute) if nodes else None
 
     page = _parsed(html)
     try:

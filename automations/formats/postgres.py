@@ -30,10 +30,9 @@ _NOTHING_OF_OURS: dict[str, Any] = {
 def query(
     target: dict[str, Any], sql: str, parameters: list[Json], read_only: bool, seconds: float, limits: Limits
 ) -> Json:
+    options: dict[str, Any] = {**_NOTHING_OF_OURS, "connect_timeout": max(int(seconds), 2), "client_encoding": "utf8"}
     try:
-        with psycopg.connect(
-            **target, **_NOTHING_OF_OURS, connect_timeout=max(int(seconds), 2), client_encoding="utf8"
-        ) as connection:
+        with psycopg.connect(**target, **options) as connection:
             connection.read_only = read_only
             connection.execute(
                 "SELECT set_config('statement_timeout', %s, true), set_config('intervalstyle', 'iso_8601', true)",
@@ -46,13 +45,14 @@ def query(
             return _result(cursor, limits)  # before the commit, so that a result that is refused changes nothing
     except psycopg.Error as error:
         message = " ".join((error.diag.message_primary or str(error)).split())
-        is_refusal = any(words in message for words in _REFUSALS)
-        passes = (
-            error.sqlstate.startswith(_PASSING)
-            if error.sqlstate
-            else isinstance(error, psycopg.OperationalError) and not is_refusal
-        )
-        raise (TemporaryError if passes else PermanentError)(f"PostgreSQL: {message}") from None
+        kind = TemporaryError if _passes(error, message) else PermanentError
+        raise kind(f"PostgreSQL: {message}") from None
+
+
+def _passes(error: psycopg.Error, message: str) -> bool:
+    if error.sqlstate:
+        return error.sqlstate.startswith(_PASSING)
+    return isinstance(error, psycopg.OperationalError) and not any(words in message for words in _REFUSALS)
 
 
 def _bound(value: Json) -> object:

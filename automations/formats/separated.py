@@ -40,12 +40,13 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
     with suppress(Invalid):
         for _, row in islice(tables.filled(_rows(text, separator)), tables.SAMPLE_ROWS):
             widths[len(row)] += 1
-    best = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
-    return best if best[0] or separator != "," else (0, 1)
+    uncut = (0, 1) if separator == "," else (0, 0)  # a single column is read as if by commas
+    return max(((count, width) for width, count in widths.items() if width > 1), default=uncut)
 
 
 def write(items: list[dict[str, Json]], columns: Sequence[str], separator: str, limits: Limits) -> bytes:
-    writer = csv.writer(text := io.StringIO(), delimiter=separator)
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator)
     for row in tables.to_rows(items, columns):
         writer.writerow(map(_harmless, row))
         limits.check("max_file_bytes", text.tell(), "The size of the file")

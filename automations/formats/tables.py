@@ -42,9 +42,8 @@ def to_items(cells: Iterable[Sequence[Json]], layout: Layout, blank: Json) -> Js
         if number > header_row:
             _require_named(number, row, names)
             items.append({name: row[index] if index < len(row) else blank for name, index in places.items()})
-            layout.limits.check(
-                "max_output_bytes", size := size + len(values.encode(items[-1])), "The size of the rows"
-            )
+            size += len(values.encode(items[-1]))
+            layout.limits.check("max_output_bytes", size, "The size of the rows")
     if items and layout.footer_rows is None and values.to_text(row[0]).casefold().strip(" :") in _TOTALS:
         raise Invalid(f"Row {number} looks like a total. Set footer_rows to 1 to leave it out, or to 0 to keep it.")
     del items[max(len(items) - (layout.footer_rows or 0), 0) :]
@@ -69,12 +68,13 @@ def _header(sample: list[Row], layout: Layout) -> tuple[int, list[str]]:
     if wanted:
         found = max(named, key=lambda number: len(wanted & {name.casefold() for name in named[number]}))
     else:  # a title above the table fills few cells
-        usual = Counter(reversed(counts.values())).most_common(1)[0][0]
+        [(usual, _)] = Counter(reversed(counts.values())).most_common(1)
         found = next(number for number, count in counts.items() if 2 * count > usual)
         # Or the "title" is the header, of a single column with decimal commas for one.
-        if not layout.header_row and found > sample[0][0] and any(as_number(name) is not None for name in named[found]):
+        if not layout.header_row and found > min(named) and any(as_number(name) is not None for name in named[found]):
             raise Invalid(f"Row {found} holds numbers, so it may be no header. Set header_row, and check separator.")
-    names = named[header_row := layout.header_row or found]
+    header_row = layout.header_row or found
+    names = named[header_row]
     if not names[0] and any(row[0] for number, row in named.items() if number > header_row):
         names[0] = "column 1"  # as over an index or a row's label
     return header_row, names
@@ -86,11 +86,10 @@ def _places(names: list[str], columns: Sequence[str], header_row: int) -> dict[s
     counts = Counter(keys)
     wanted = {name: name.casefold() for name in columns} or {name: name for name in names if name}
     for name, key in wanted.items():
-        if counts[key] != 1:
-            problem = (
-                f'two columns called "{name}".' if counts[key] else f'no column "{name}".{suggestion(name, names)}'
-            )
-            raise Invalid(f"The header, in row {header_row}, has {problem}")
+        if counts[key] > 1:
+            raise Invalid(f'The header, in row {header_row}, has two columns called "{name}".')
+        if not counts[key]:
+            raise Invalid(f'The header, in row {header_row}, has no column "{name}".{suggestion(name, names)}')
     indexes = {key: index for index, key in enumerate(keys)}
     return {name: indexes[key] for name, key in wanted.items()}
 

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
+from typing import Any
 
 from automations import values
 from automations.errors import Invalid, suggestion
@@ -25,18 +26,24 @@ def read(data: bytes, sheet: str | None, layout: tables.Layout) -> Json:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError, OSError):
         raise Invalid("The file is no xlsx workbook, or has a password. Save it again as .xlsx.") from None
+    rows = _rows(book, sheet)
+    return tables.to_items(([_from_cell(cell) for cell in row] for row in rows), layout, blank=None)
+
+
+def _rows(book: Any, name: str | None) -> Any:
+    """Of the sheet with this name, or else of the only one that holds data."""
     sheets = {each.title.casefold(): each for each in book.worksheets}
-    if sheet is not None and sheet.casefold() not in sheets:
-        raise Invalid(f'There is no sheet "{sheet}".{suggestion(sheet, book.sheetnames)}')
     for each in sheets.values():
         each.reset_dimensions()  # some programs state them wrongly
-    used = [
-        each for each in sheets.values() if each.sheet_state == "visible" and next(tables.filled(each.values), None)
-    ]
-    if sheet is None and len(used) > 1:
+    if name is not None:
+        if name.casefold() not in sheets:
+            raise Invalid(f'There is no sheet "{name}".{suggestion(name, book.sheetnames)}')
+        return sheets[name.casefold()].values
+    visible = (each for each in sheets.values() if each.sheet_state == "visible")
+    used = [each for each in visible if next(tables.filled(each.values), None)]
+    if len(used) > 1:
         raise Invalid(f"Name a sheet, as several hold data: {', '.join(each.title for each in used)}.")
-    rows = sheets[sheet.casefold()].values if sheet is not None else used[0].values if used else ()
-    return tables.to_items(([_from_cell(cell) for cell in row] for row in rows), layout, blank=None)
+    return used[0].values if used else ()
 
 
 def _from_cell(cell: object) -> Json:
@@ -54,18 +61,22 @@ def _from_cell(cell: object) -> Json:
 def write(items: list[dict[str, Json]], columns: Sequence[str], sheet: str) -> bytes:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(data := io.BytesIO(), {"in_memory": True}) as book:
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
         page, bold = book.add_worksheet(sheet), book.add_format({"bold": True})
         page.freeze_panes(1, 0)
         for number, row in enumerate(tables.to_rows(items, columns)):
             for index, cell in enumerate(row):
-                is_exact = isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < _MOST_EXACT)
-                # Never the library's `write` for text, which would make a formula or a link of it.
-                put, content = (
-                    (page.write, cell) if is_exact or cell is None else (page.write_string, values.to_text(cell))
-                )
-                if put(number, index, content, None if number else bold):
-                    raise Invalid(
-                        f"Row {number + 1}, column {index + 1} is past Excel's limits on cells or their length."
-                    )
+                if not _put(page, number, index, cell, None if number else bold):
+                    place = f"Row {number + 1}, column {index + 1}"
+                    raise Invalid(f"{place} is past Excel's limits on cells or their length.")
     return data.getvalue()
+
+
+def _put(page: Any, row: int, column: int, cell: Json, style: Any) -> bool:
+    """Whether it fitted."""
+    is_exact = isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < _MOST_EXACT)
+    if is_exact or cell is None:
+        return not page.write(row, column, cell, style)
+    # Never the library's `write` for text, which would make a formula or a link of it.
+    return not page.write_string(row, column, values.to_text(cell), style)

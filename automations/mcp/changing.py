@@ -12,7 +12,7 @@ from automations.approvals.deciding import Decision
 from automations.errors import Invalid
 from automations.flows import editing, finding, publishing, running, webhooks
 from automations.mcp.compact import filled
-from automations.mcp.reading import File, FlowName, Organization, get_run, named
+from automations.mcp.reading import File, FlowName, Organization, get_run
 from automations.runs import control, reading, watching
 from automations.values import Json
 
@@ -26,19 +26,19 @@ def save_flow(
 ) -> Json:
     """Save a file as the draft of `flow`, or else of the flow with its name. Nothing runs it until publish_flow."""
     if flow is None:
-        within = named(user, organization) or rules.choose_organization(user)
+        within = rules.choose_organization(user, organization)
         saved = editing.import_flow(user, file, within, revision=revision)
         found, issues = saved.flow, saved.issues
     else:
-        issues = editing.save_draft(
-            user, found := finding.find_flow(user, flow, named(user, organization)), file, revision
-        )
+        found = finding.find_flow(user, flow, rules.named_organization(user, organization))
+        issues = editing.save_draft(user, found, file, revision)
     return filled(finding.summary(found) | issues.report(), "owner")
 
 
 def publish_flow(user: User, flow: FlowName, revision: int) -> Json:
     """Make the draft at this revision the version that runs, as you. A new webhook secret is shown only now."""
-    secret = publishing.publish(user, found := finding.find_flow(user, flow), revision)
+    found = finding.find_flow(user, flow)
+    secret = publishing.publish(user, found, revision)
     return filled(finding.summary(found) | {"webhook": filled(webhooks.describe(found, secret) or {})}, "owner")
 
 

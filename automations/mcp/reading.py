@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import Field
 
 from automations.access import members, rules
-from automations.access.backends import AnyOrganization, User, backend
+from automations.access.backends import User, backend
 from automations.approvals import reading as approvals
 from automations.conf import config
 from automations.errors import Invalid
@@ -25,11 +25,7 @@ Organization = Annotated[str | int | None, Field(description="An id from list_or
 File = dict[str, Any]
 Limit = Annotated[int, Field(ge=1, le=200)]
 Offset = Annotated[int, Field(ge=0, le=10**9)]
-SHORT, LONG = 300, 20_000
-
-
-def named(user: User, organization: Organization) -> AnyOrganization | None:
-    return None if organization is None else rules.choose_organization(user, str(organization))
+SHORT, MEDIUM, LONG = 300, 2_000, 20_000
 
 
 def list_node_types(user: User, search: str = "") -> Json:
@@ -43,11 +39,8 @@ def describe_node_type(user: User, name: str) -> Json:
     """A node type's settings, its outputs, and the fields of its result (steps.<name>)."""
     described = catalog.describe(name)
     result = {field["name"]: field["type"] for field in catalog.fields(described["result"] or {})}
-    return filled(
-        described | {"settings": [filled(each) for each in catalog.fields(described["settings"])], "result": result},
-        "title",
-        "kind",
-    )
+    settings = [filled(each) for each in catalog.fields(described["settings"])]
+    return filled(described | {"settings": settings, "result": result}, "title", "kind")
 
 
 def list_organizations(user: User) -> Json:
@@ -59,11 +52,8 @@ def list_flows(
     user: User, search: str = "", organization: Organization = None, limit: Limit = 50, offset: Offset = 0
 ) -> Json:
     """Flows by name. One without a version is not published."""
-    flows = (
-        finding.list_flows(user, named(user, organization))
-        .filter(name__icontains=search.replace("\0", ""))
-        .order_by("name", "id")
-    )
+    flows = finding.list_flows(user, rules.named_organization(user, organization))
+    flows = flows.filter(name__icontains=search.replace("\0", "")).order_by("name", "id")
     return [filled(finding.summary(flow), "owner") for flow in flows[offset : offset + limit]]
 
 
@@ -71,18 +61,16 @@ def get_flow(user: User, flow: FlowName, version: int | None = None) -> Json:
     """A flow's draft and its revision, or one published version."""
     found = finding.find_flow(user, flow)
     file = editing.export_flow(found) if version is None else decode(versions.find_version(found, version).document)
-    return filled(
-        {**finding.details(user, found), "webhook": filled(webhooks.describe(found) or {}), "file": file}, "owner"
-    )
+    webhook = filled(webhooks.describe(found) or {})
+    return filled({**finding.details(user, found), "webhook": webhook, "file": file}, "owner")
 
 
 def validate_flow(user: User, file: File | None = None, flow: FlowName | None = None) -> Json:
     """Every issue in a file, or in a flow's draft. Saves nothing."""
     if (file is None) == (flow is None):
         raise Invalid("Give either file or flow.")
-    return compiler.validate(
-        file if flow is None else editing.export_flow(finding.find_flow(user, flow)), config()
-    ).report()
+    document = file if flow is None else editing.export_flow(finding.find_flow(user, flow))
+    return compiler.validate(document, config()).report()
 
 
 def replay_flow(
@@ -107,35 +95,34 @@ def list_runs(
 ) -> Json:
     """Runs, newest first. `since` is an ISO time."""
     rows = runs.list_runs(user, parse(Selection, {"flow": flow, "status": status, "since": since}).of(user))
-    return [
-        filled(runs.summary(row), "flow", "attempt", "started_at", "finished_at")
-        for row in rows[offset : offset + limit]
-    ]
+    page = rows[offset : offset + limit]
+    return [filled(runs.summary(row), "flow", "attempt", "started_at", "finished_at") for row in page]
 
 
 def get_run(user: User, run: str, node: str | None = None, offset: Offset | None = None) -> Json:
     """How a run went, with its last 30 steps, or 30 from `offset`. Name a node for three of its steps in full."""
-    record, limit = runs.record(user, run, most_steps=0), 30 if node is None else 3
+    record = runs.record(user, run, most_steps=0)
+    limit = 30 if node is None else 3
     if offset is None:
-        offset = max(
-            runs.step_page(user, run, node=node, status=None, offset=0, limit=0, data=False)["count"] - limit, 0
-        )
+        count = runs.step_page(user, run, node=node, status=None, offset=0, limit=0, data=False)["count"]
+        offset = max(count - limit, 0)
     page = runs.step_page(user, run, node=node, status=None, offset=offset, limit=limit, data=True)
     steps = [_step(step, in_full=node is not None) for step in page["results"]]
-    data = {
-        "output": cut(record["output"], 2_000),
-        "trigger": cut(record["trigger"], 2_000),
-        "error": cut(record["error"], 2_000),
-    }
-    return filled(
-        record | data | {"step_count": page["count"], "offset": offset or None, "steps": steps}, "flow", "started_at"
-    )
+    data = {name: cut(record[name], MEDIUM) for name in ("output", "trigger", "error")}
+    paging = {"step_count": page["count"], "offset": offset or None, "steps": steps}
+    return filled(record | data | paging, "flow", "started_at")
 
 
 def _step(step: Json, *, in_full: bool) -> Json:
     data = {name: cut(step[name], LONG if in_full else SHORT) for name in ("input", "output", "logs", "error")}
-    left_out = ["started_at", "finished_at", *["input"] * (not in_full), *["attempt"] * (step["attempt"] == 1)]
-    return filled(step | data | {"fired": None if step["fired"] == ["out"] else step["fired"]}, *left_out)
+    left_out = ["started_at", "finished_at"]
+    if not in_full:
+        left_out.append("input")
+    if step["attempt"] == 1:
+        left_out.append("attempt")
+    if step["fired"] == ["out"]:
+        left_out.append("fired")
+    return filled(step | data, *left_out)
 
 
 def list_approvals(
@@ -147,10 +134,9 @@ def list_approvals(
     offset: Offset = 0,
 ) -> Json:
     """Items that flows ask people to decide on, newest first."""
-    rows = map(
-        approvals.summary, approvals.list_approvals(user, status=status, flow=flow, run=run)[offset : offset + limit]
-    )
-    return [filled(row | {"item": cut(row["item"], LONG if run else 2_000)}, "flow", "index", "node") for row in rows]
+    found = approvals.list_approvals(user, status=status, flow=flow, run=run)
+    rows = map(approvals.summary, found[offset : offset + limit])
+    return [filled(row | {"item": cut(row["item"], LONG if run else MEDIUM)}, "flow", "index", "node") for row in rows]
 
 
 TOOLS: list[Callable[..., Json]] = [

@@ -54,9 +54,8 @@ def serve_http(host: str, port: int, *, allow_mutations: bool) -> None:
 
 def _local_or_proxied() -> TransportSecuritySettings:
     """The SDK's guard against DNS rebinding, which by itself would refuse a proxy that passes our public name on."""
-    names = [
-        f"[{name}]" if ":" in name else name for name in (*_LOOPBACK, urlsplit(config().base_url).hostname) if name
-    ]
+    public = urlsplit(config().base_url).hostname
+    names = [f"[{name}]" if ":" in name else name for name in (*_LOOPBACK, public) if name]
     hosts = [name + port for name in names for port in ("", ":*")]
     origins = [f"{scheme}://{each}" for each in hosts for scheme in ("http", "https")]
     return TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
@@ -80,13 +79,10 @@ def _server(token: Callable[[], str], allow_mutations: bool, **options: Any) -> 
         log_level="WARNING",
         **options,
     )
-    for writes, tools in {False: reading.TOOLS, True: changing.TOOLS * allow_mutations}.items():
-        for tool in tools:
-            server.add_tool(
-                _as_user(tool, token, writes),
-                annotations=ToolAnnotations(read_only_hint=not writes),
-                structured_output=False,
-            )
+    for tool in [*reading.TOOLS, *changing.TOOLS] if allow_mutations else reading.TOOLS:
+        writes = tool in changing.TOOLS
+        hints = ToolAnnotations(read_only_hint=not writes)
+        server.add_tool(_as_user(tool, token, writes), annotations=hints, structured_output=False)
     return server
 
 

@@ -9,8 +9,10 @@ from automations.errors import Invalid
 def clean(instance: Any, only: Collection[str] | None = None) -> None:
     """Django's `full_clean`, with its complaints as one of our errors."""
     fields = instance._meta.concrete_fields
-    if bad := [f.name for f in fields if isinstance(text := getattr(instance, f.attname), str) and "\0" in text]:
-        raise Invalid(f"{bad[0]}: The database cannot hold a NUL character.")
+    for field in fields:
+        value = getattr(instance, field.attname)
+        if isinstance(value, str) and "\0" in value:
+            raise Invalid(f"{field.name}: The database cannot hold a NUL character.")
     try:
         instance.full_clean(exclude=[field.name for field in fields if only is not None and field.name not in only])
     except ValidationError as error:

@@ -24,7 +24,7 @@ class Moment(models.DateTimeField):
     def select_format(self, compiler: Any, sql: str, params: Any) -> Any:
         # Django would drop the offset, and an hour of each year could not be told from the next.
         in_utc = not settings.USE_TZ and compiler.connection.vendor == "postgresql" and not compiler.query.subquery
-        return f"({sql} AT TIME ZONE 'UTC')" if in_utc else sql, params
+        return (f"({sql} AT TIME ZONE 'UTC')" if in_utc else sql), params
 
     def get_db_converters(self, connection: Any) -> list[Any]:
         return [] if settings.USE_TZ else [lambda value, *_: value and value.replace(tzinfo=UTC)]

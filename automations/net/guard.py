@@ -41,11 +41,11 @@ def check_destination(secret: Revealed, url: Url, headers: Mapping[str, str]) ->
         same_port = listed.port in (None, url.port or port_by_scheme[str(url.scheme)])
         if same_host and same_port and (url.scheme == "https" or listed.scheme == "http" or may_be_plain):
             return
+    if not secret.hosts:
+        raise Denied(f'The secret "{secret.name}" may go to no host.')
     # The URL is not named, since the secret may be part of it.
-    where = (
-        f"only to {', '.join(secret.hosts)}, over https unless listed with http://" if secret.hosts else "to no host"
-    )
-    raise Denied(f'The secret "{secret.name}" may go {where}.')
+    hosts = ", ".join(secret.hosts)
+    raise Denied(f'The secret "{secret.name}" may go only to {hosts}, over https unless listed with http://.')
 
 
 def _is_allowed(address: Address, listed: tuple[str, ...]) -> bool:

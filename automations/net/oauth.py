@@ -79,9 +79,9 @@ def basic(user: str, password: str, used: Secrets) -> str:
 
 
 def _buy(auth: OAuth2, used: Secrets, refresh: str) -> _Answer:
-    form = (
-        {"grant_type": "refresh_token", "refresh_token": refresh} if refresh else {"grant_type": "client_credentials"}
-    )
+    form = {"grant_type": "client_credentials"}
+    if refresh:
+        form = {"grant_type": "refresh_token", "refresh_token": refresh}
     headers = {"content-type": "application/x-www-form-urlencoded", "accept": "application/json"}
     if auth.scope:
         form["scope"] = auth.scope

@@ -72,12 +72,15 @@ def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
     elif settings.wait:
         children.retry_orphaned()
     # In this order: a child that fails in between is then counted as one or the other.
-    under_way, failed = children.under_way(), settings.wait and children.first_failed()
+    under_way = children.under_way()
+    failed = children.first_failed() if settings.wait else None
     if failed and not under_way:
-        which = f"item {failed.call_index}, " * settings.has_items
+        which = f"item {failed.call_index}, " if settings.has_items else ""
         raise PermanentError(f'{values.decode(failed.error)} (in "{settings.flow}", {which}run {failed.id})')
 
-    room = 0 if failed else settings.concurrency - under_way if settings.wait else total
+    room = settings.concurrency - under_way if settings.wait else total
+    if failed:
+        room = 0
     batch = range(started, min(started + min(room, STARTS_AT_ONCE), total))
     if batch:
         _start(ctx, settings, children, batch)
@@ -111,8 +114,11 @@ def _gather(ctx: Context, settings: CallSettings, children: Children) -> Called 
             if not status.startswith("succeeded"):  # someone has just retried it
                 ctx.wait_for(waking.FLOW)
                 return None
-            config().check("max_output_bytes", size := size + values.size(output), "The size of the children's outputs")
+            size += values.size(output)
+            config().check("max_output_bytes", size, "The size of the children's outputs")
             outputs.append(values.decode(output))
     if len(ids) < len(settings.payloads):
         raise PermanentError("Some of the called runs have been pruned. Start the run over.")
-    return Called(value=(outputs if settings.has_items else outputs[0]) if settings.wait else None, run_ids=ids)
+    if not settings.wait:
+        return Called(value=None, run_ids=ids)
+    return Called(value=outputs if settings.has_items else outputs[0], run_ids=ids)

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 import automations
 from automations import Context, PermanentError
+from automations.graph.fields import as_list
 from automations.graph.registry import ITEM
 from automations.values import Json, describe
 
@@ -51,7 +52,7 @@ def merge(ctx: Context, settings: MergeSettings) -> Value:
     """Join the items that arrived into one list or one object."""
     if settings.mode == "combine":
         return Value(value=_combine(ctx.arrived))
-    return Value(value=[each for item in ctx.arrived for each in (item if isinstance(item, list) else [item])])
+    return Value(value=[each for item in ctx.arrived for each in as_list(item)])
 
 
 def _combine(items: list[Json]) -> dict[str, Json]:

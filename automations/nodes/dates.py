@@ -44,11 +44,8 @@ class Zoned(BaseModel):
             time = datetime.strptime(text, pattern) if pattern else datetime.fromisoformat(text)  # noqa: DTZ007
             return self.real(time if time.tzinfo else time.replace(tzinfo=self.timezone))
         except (ValueError, OverflowError, OSError, re.error):
-            expected = (
-                f'a time like "{pattern}"'
-                if pattern
-                else 'an ISO time. For another form, set read_as, such as "%d/%m/%Y"'
-            )
+            iso = 'an ISO time. For another form, set read_as, such as "%d/%m/%Y"'
+            expected = f'a time like "{pattern}"' if pattern else iso
             raise PermanentError(f"{values.describe(value)} is not {expected}.") from None
 
     def real(self, time: datetime) -> datetime:
@@ -80,9 +77,8 @@ def calculate(ctx: Context, settings: Calculation) -> Time:
         # Days keep the time on the clock, and hours are hours, also when the clocks change.
         if days := relativedelta(years=add.years, months=add.months, weeks=add.weeks, days=add.days):
             time += days
-        time = settings.real(
-            time.astimezone(UTC) + timedelta(hours=add.hours, minutes=add.minutes, seconds=add.seconds)
-        )
+        hours = timedelta(hours=add.hours, minutes=add.minutes, seconds=add.seconds)
+        time = settings.real(time.astimezone(UTC) + hours)
         if settings.start_of:
             time = settings.real(_start_of(time, settings.start_of))
     except (OverflowError, ValueError):
@@ -90,24 +86,20 @@ def calculate(ctx: Context, settings: Calculation) -> Time:
     unix = int(time.timestamp())
     # The C library would take the clock's time to be in the worker's zone.
     text = time.strftime(re.sub(r"%%|(%s)", lambda found: str(unix) if found[1] else found[0], settings.format))
-    return Time(
-        iso=time.isoformat(),
-        date=time.date().isoformat(),
-        text=text,
-        unix=unix,
-        weekday=time.isoweekday(),
-    )
+    return Time(iso=time.isoformat(), date=time.date().isoformat(), text=text, unix=unix, weekday=time.isoweekday())
 
 
 def _start_of(time: datetime, unit: str) -> datetime:
     hour = time.replace(minute=0, second=0, microsecond=0)
     day = hour.replace(hour=0, fold=0)
     starts = {
+        "hour": hour,
+        "day": day,
         "week": day - timedelta(days=day.weekday()),
         "month": day.replace(day=1),
         "year": day.replace(month=1, day=1),
     }
-    return {"hour": hour, "day": day, **starts}[unit]
+    return starts[unit]
 
 
 class Span(Zoned):
@@ -127,7 +119,9 @@ def difference(ctx: Context, settings: Span) -> Difference:
     if settings.unit in _SECONDS:
         return Difference(value=int((end.timestamp() - start.timestamp()) / _SECONDS[settings.unit]))
     between = relativedelta(end, start)  # by the clock, as both have one zone
-    months = between.years * 12 + between.months
-    return Difference(
-        value={"days": int((end - start) / timedelta(days=1)), "months": months, "years": between.years}[settings.unit]
-    )
+    counts = {
+        "days": int((end - start) / timedelta(days=1)),
+        "months": between.years * 12 + between.months,
+        "years": between.years,
+    }
+    return Difference(value=counts[settings.unit])

@@ -44,9 +44,8 @@ def hash_text(ctx: Context, settings: Hashing) -> Result:
 @automations.node("crypto.hmac", effect="database", passes="value")
 def sign(ctx: Context, settings: Signing) -> Result:
     """Sign a text with a secret."""
-    return settings.written(
-        hmac.digest(ctx.secret(settings.secret).encode(), settings.text.encode(), settings.algorithm)
-    )
+    key = ctx.secret(settings.secret).encode()
+    return settings.written(hmac.digest(key, settings.text.encode(), settings.algorithm))
 
 
 @automations.node("crypto.uuid", effect="database", passes="value")

@@ -68,6 +68,6 @@ def read(ctx: Context, settings: Reading) -> Content:
     """Give a file's content, as text or as base64."""
     if not isinstance(settings.source, FileRef):
         raise PermanentError("source is text, and no file.")
-    return Content(
-        text=base64.b64encode(read_file(ctx, settings.source)).decode() if settings.as_base64 else settings.text(ctx)
-    )
+    if settings.as_base64:
+        return Content(text=base64.b64encode(read_file(ctx, settings.source)).decode())
+    return Content(text=settings.text(ctx))

@@ -11,7 +11,7 @@ import automations
 from automations import Context, PermanentError, values
 from automations.conf import config
 from automations.errors import Invalid, TooLarge
-from automations.graph.fields import Number, Text, Url, Verbatim, one_of
+from automations.graph.fields import Number, Text, Url, Verbatim, as_list, one_of
 from automations.graph.registry import RawSettings
 from automations.net import http
 from automations.net.oauth import OAuth2
@@ -88,9 +88,8 @@ def request(ctx: Context, settings: RequestSettings) -> Answer:
         body = read_body(ctx, response)
     else:
         response = call(ctx, settings, "max_file_bytes")
-        body = save_file(
-            ctx, response.body, settings.save_as, response.headers.get("content-type", "").partition(";")[0]
-        )
+        kind = response.headers.get("content-type", "").partition(";")[0]
+        body = save_file(ctx, response.body, settings.save_as, kind)
     return Answer(status=response.status, headers=response.headers, body=body)
 
 
@@ -123,8 +122,8 @@ def _send(
 
 def _fields(fields: dict[str, Json]) -> str:
     """A list repeats its name."""
-    lists = {name: value if isinstance(value, list) else [value] for name, value in fields.items()}
-    return urlencode([(name, values.to_text(each)) for name in lists for each in lists[name]], quote_via=quote)
+    pairs = [(name, values.to_text(each)) for name, value in fields.items() for each in as_list(value)]
+    return urlencode(pairs, quote_via=quote)
 
 
 def read_body(ctx: Context, response: http.Response) -> Json:

@@ -9,7 +9,7 @@ import automations
 from automations import Context, PermanentError, values
 from automations.chunks import chunks
 from automations.errors import Invalid
-from automations.graph.fields import Integer, PerItem, current_item
+from automations.graph.fields import Integer, PerItem, as_list, current_item
 from automations.nodes.flow_control import OperatorField, holds, needs_right
 from automations.references.compare import as_number, as_time, empty, equal
 from automations.values import Json
@@ -41,15 +41,16 @@ class Filter(OfItems):
 def filter_items(ctx: Context, settings: Filter) -> Items:
     """Keep the elements for which a condition holds."""
     sides = [_operand(ctx, side, settings.items) for side in (settings.left, settings.right)]
-    is_in, kept = _member_test(), []
+    members, kept = _Members(), []
     for index, (item, left, right) in enumerate(zip(settings.items, *sides, strict=True)):
         part, whole = (left, right) if settings.operator == "in" else (right, left)
         is_search = settings.operator in ("in", "contains") and isinstance(whole, list)
         try:
-            if is_in(part, whole) if is_search else holds(left, settings.operator, right):
-                kept.append(item)
+            passes = members.has(whole, part) if is_search else holds(left, settings.operator, right)
         except Invalid as error:
             raise Invalid(f"Element {index}: {error}") from None
+        if passes:
+            kept.append(item)
     return listed(kept)
 
 
@@ -60,21 +61,24 @@ def _operand(ctx: Context, setting: Json, items: list[Json]) -> Iterable[Json]:
     return list(ctx.each(setting, items[:1])) * len(items)
 
 
-def _member_test() -> Callable[[Json, list[Json]], bool]:
+class _Members:
     """`in`, without going through the same long list for every element."""
-    known: list[Json] = [None, {}]
 
-    def bucket(value: Json) -> Hashable:
-        return _frozen(value, lambda leaf: leaf if (number := as_number(leaf)) is None else number)
+    def __init__(self) -> None:
+        self._whole: list[Json] | None = None
+        self._buckets: dict[Hashable, list[Json]] = {}
 
-    def test(part: Json, whole: list[Json]) -> bool:
-        if whole is not known[0]:
-            known[:] = whole, {}
+    def has(self, whole: list[Json], part: Json) -> bool:
+        if whole is not self._whole:
+            self._whole, self._buckets = whole, {}
             for each in whole:
-                known[1].setdefault(bucket(each), []).append(each)
-        return any(equal(part, each) for each in known[1].get(bucket(part), ()))
+                self._buckets.setdefault(_frozen(each, _number_or_same), []).append(each)
+        return any(equal(part, each) for each in self._buckets.get(_frozen(part, _number_or_same), ()))
 
-    return test
+
+def _number_or_same(leaf: Json) -> Hashable:
+    number = as_number(leaf)
+    return leaf if number is None else number
 
 
 def _frozen(value: Json, leaf: Callable[[Json], Hashable]) -> Hashable:
@@ -107,9 +111,8 @@ def map_items(ctx: Context, settings: Map) -> Items:
         if settings.keep and not (isinstance(item, dict) and isinstance(value, dict)):
             raise PermanentError("With keep, each element and its value must be objects.")
         made.append(item | value if settings.keep else value)
-        ctx.scope.limits.check(
-            "max_output_bytes", size := size + len(values.encode(made[-1])), "The size of the step's output"
-        )
+        size += len(values.encode(made[-1]))
+        ctx.scope.limits.check("max_output_bytes", size, "The size of the step's output")
     return listed(made)
 
 
@@ -125,11 +128,10 @@ class Sort(Keyed):
 def sort(ctx: Context, settings: Sort) -> Items:
     """Sort by number, time or text. Empty values come last, and equal ones keep their order."""
     order = list(range(len(settings.items)))
-    for by in reversed(settings.by if isinstance(settings.by, list) else [settings.by]):
+    for by in reversed(as_list(settings.by)):
         keys = sort_keys(list(ctx.each(by, settings.items)))
-        present = sorted(
-            (index for index in order if keys[index] is not None), key=keys.__getitem__, reverse=settings.descending
-        )
+        present = [index for index in order if keys[index] is not None]
+        present.sort(key=keys.__getitem__, reverse=settings.descending)
         order = present + [index for index in order if keys[index] is None]
     return listed([settings.items[index] for index in order])
 
@@ -164,9 +166,7 @@ def limit(ctx: Context, settings: Limit) -> Items:
 def _keys(ctx: Context, by: Json, items: list[Json]) -> list[Hashable]:
     keys = list(ctx.each(by, items))
     # A misspelt path would otherwise make all elements one.
-    if by != ELEMENT and any(
-        key is None or (isinstance(key, list) and all(part is None for part in key)) for key in keys
-    ):
+    if by != ELEMENT and any(all(part is None for part in as_list(key)) for key in keys):
         raise PermanentError("by is null for an element, so it cannot be told from the others.")
     return list(map(key_of, keys))
 
@@ -206,9 +206,8 @@ class Comparison(BaseModel):
 @automations.node("list.compare", effect="pure")
 def compare(ctx: Context, settings: Comparing) -> Comparison:
     """Find what was added, removed or changed from one list to another."""
-    old, new = (
-        dict(zip(_keys(ctx, settings.by, side), side, strict=True)) for side in (settings.before, settings.after)
-    )
+    old = dict(zip(_keys(ctx, settings.by, settings.before), settings.before, strict=True))
+    new = dict(zip(_keys(ctx, settings.by, settings.after), settings.after, strict=True))
     if settings.by != ELEMENT and len(old) + len(new) < len(settings.before) + len(settings.after):
         raise PermanentError("Two elements of one list have the same value of by. Use list.unique first.")
     is_same = {key: equal(old[key], item) for key, item in new.items() if key in old}

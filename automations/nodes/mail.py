@@ -57,7 +57,7 @@ def _has_body(settings: RawSettings) -> None:
 def send(ctx: Context, settings: Mail) -> Sent:
     """Send an email from the project's address."""
     # The same at each attempt, by which mailboxes drop a repeat.
-    message_id = f"<{ctx.idempotency_key}@{parseaddr(project.DEFAULT_FROM_EMAIL)[1].rpartition('@')[2]}>"
+    message_id = f"<{ctx.idempotency_key}@{_our_domain()}>"
     message = EmailMultiAlternatives(
         subject=" ".join(settings.subject.split()),
         body=settings.text or (settings.html and isolated(config().limits, "markup.to_text", settings.html, True)),
@@ -73,14 +73,21 @@ def send(ctx: Context, settings: Mail) -> Sent:
     size = 0
     for file in settings.attachments:
         content = read_file(ctx, file)
-        config().check("max_file_bytes", size := size + len(content), "The size of the attachments")
+        size += len(content)
+        config().check("max_file_bytes", size, "The size of the attachments")
         # Django would re-encode a text type's line ends, and want a message's parts for these.
         kind = "application/octet-stream" if file.type.startswith(("text/", "message/", "multipart/")) else file.type
         message.attach(" ".join(file.name.split()), content, kind)
     _deliver(message)
-    if (backend := project.EMAIL_BACKEND.removesuffix(".EmailBackend").rpartition(".")[2]) in _UNDELIVERED:
+    backend = project.EMAIL_BACKEND.removesuffix(".EmailBackend").rpartition(".")[2]
+    if backend in _UNDELIVERED:
         ctx.log(f'The mail backend is "{backend}", which delivers nothing.')
     return Sent(message_id=message_id)
+
+
+def _our_domain() -> str:
+    _, address = parseaddr(project.DEFAULT_FROM_EMAIL)
+    return address.rpartition("@")[2]
 
 
 def _address(text: str) -> str:

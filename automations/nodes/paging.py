@@ -65,13 +65,13 @@ def paginate(ctx: Context, settings: PagingSettings) -> Page:
     body = read_body(ctx, response)
     if not isinstance(items := _at(body, settings.items), list):
         raise PermanentError(f'items leads to {values.describe(items)}, and not to a list. It is "{settings.items}".')
-    if settings.more and not isinstance(more := _at(body, settings.more), bool):
+    more = _at(body, settings.more) if settings.more else True
+    if not isinstance(more, bool):
         raise PermanentError(f"more leads to {values.describe(more)}, and not to true or false.")
-    following = _next(settings, response, body, place, len(items)) if not settings.more or more else None
+    following = _next(settings, response, body, place, len(items)) if more else None
     if following is None and settings.more and more and settings.by not in ("page", "offset"):
-        raise PermanentError(
-            f'"{settings.more}" says that there is more, but no next page is named. Check by and next.'
-        )
+        promise = f'"{settings.more}" says that there is more'
+        raise PermanentError(f"{promise}, but no next page is named. Check by and next.")
     if following is not None and following == place:
         raise PermanentError("The next page is the same as this one.")
     digest = sha256(values.encode(items).encode()).hexdigest()
@@ -103,7 +103,8 @@ def _request_for(settings: PagingSettings, place: Json) -> PagingSettings:
 
 def _next(settings: PagingSettings, response: Response, body: Json, place: Json, count: int) -> Json:
     if settings.by in ("page", "offset"):
-        return place + (1 if settings.by == "page" else count) if count else None
+        step = 1 if settings.by == "page" else count
+        return place + step if count else None
     if settings.by == "link_header":
         found = next((url for url, rest in _LINK.findall(response.headers.get("link", "")) if _NEXT.search(rest)), None)
     else:

@@ -85,7 +85,8 @@ def _reach(ctx: Context) -> Reach:
 
 
 def _found(pair: tuple[Json, Record]) -> Found:
-    return Found(id=pair[0], record=pair[1])
+    id, record = pair
+    return Found(id=id, record=record)
 
 
 @_node("get")
@@ -124,7 +125,8 @@ def upsert(ctx: Context, settings: Upsert) -> Upserted:
     if len(found) > 1:
         raise PermanentError(f"More than one {source.name} matches.")
     if found:
-        id, record = source.update(reach, found[0][0], settings.values)
+        [(id, _)] = found
+        id, record = source.update(reach, id, settings.values)
     else:
         id, record = source.create(reach, settings.match | settings.values)
     return Upserted(id=id, record=record, created=not found)

@@ -42,9 +42,8 @@ def query(ctx: Context, settings: Statement) -> Result:
     """Run one statement on another PostgreSQL database."""
     arguments = (settings.query, settings.parameters, settings.read_only, settings.timeout_seconds, config().limits)
     target = _target(ctx, settings.secret)
-    return Result(
-        **isolated(config().limits, "postgres.query", target, *arguments, seconds=settings.timeout_seconds + 5)
-    )
+    seconds = settings.timeout_seconds + 5  # so that the server's own, clearer refusal comes first
+    return Result(**isolated(config().limits, "postgres.query", target, *arguments, seconds=seconds))
 
 
 def _target(ctx: Context, secret: str) -> dict[str, Any]:
@@ -67,6 +66,8 @@ def _target(ctx: Context, secret: str) -> dict[str, Any]:
         addresses = allowed_addresses(host, int(port))
     except OSError as error:
         raise TemporaryError(f"Cannot reach {host}: {error.strerror}.") from None
-    mode = "verify-full" if "sslrootcert" in target else "prefer" if host in config().allow_hosts else "require"
+    mode = "prefer" if host in config().allow_hosts else "require"
+    if "sslrootcert" in target:
+        mode = "verify-full"
     # Each in turn, as a server may listen on only one of its name's addresses.
     return {"sslmode": mode, **target, "host": ",".join([host] * len(addresses)), "hostaddr": ",".join(addresses)}

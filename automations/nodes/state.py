@@ -10,6 +10,7 @@ from automations import Context, PermanentError, values
 from automations.graph.fields import NamedAfterNode, Text, Verbatim, current_item
 from automations.graph.registry import ITEM
 from automations.nodes.data import Value
+from automations.nodes.lists import Items, listed
 from automations.references.compare import identity
 from automations.references.scope import MISSING, look
 from automations.runs import memory
@@ -58,13 +59,8 @@ class OnlyNew(BaseModel):
     )
 
 
-class New(BaseModel):
-    items: list[Any]
-    count: int
-
-
 @automations.node("list.only_new", effect="database", passes="items", remembers=True)
-def only_new(ctx: Context, settings: OnlyNew) -> New:
+def only_new(ctx: Context, settings: OnlyNew) -> Items:
     """Keep the elements that no earlier run has seen."""
     by_key: dict[str, Json] = {}
     for item in settings.items:
@@ -74,7 +70,7 @@ def only_new(ctx: Context, settings: OnlyNew) -> New:
     seen = memory.known(ctx.flow_id, by_key, run_id)
     new = {key: item for key, item in by_key.items() if key not in seen}
     memory.write(ctx.flow_id, run_id, dict.fromkeys(new, "null"))
-    return New(items=list(new.values()), count=len(new))
+    return listed(list(new.values()))
 
 
 def _identity(item: Json, path: str) -> str:

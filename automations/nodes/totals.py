@@ -31,10 +31,8 @@ class Aggregating(OfItems):
 @automations.node("list.aggregate", effect="pure")
 def aggregate(ctx: Context, settings: Aggregating) -> dict[str, Json]:
     """Work out sums, averages and the like. The result has a field for each total."""
-    return {
-        name: _total(total.operation, list(ctx.each(total.of, settings.items)))
-        for name, total in settings.totals.items()
-    }
+    columns = _columns(ctx, settings.totals, settings.items)
+    return {name: _total(total.operation, columns[name]) for name, total in settings.totals.items()}
 
 
 class Grouping(OfItems):
@@ -47,21 +45,22 @@ def group(ctx: Context, settings: Grouping) -> Items:
     """Make one element of each group: {key, count}, with the totals, or else with its `items`."""
     groups: dict[Hashable, tuple[Json, list[int]]] = {}
     for index, key in enumerate(ctx.each(settings.by, settings.items)):
-        groups.setdefault(key_of(key), (key, []))[1].append(index)
-    columns = {
-        name: (total.operation, list(ctx.each(total.of, settings.items))) for name, total in settings.totals.items()
-    }
-    return listed(
-        [
-            {"key": key, "count": len(members)}
-            | {
-                name: _total(operation, [column[index] for index in members])
-                for name, (operation, column) in columns.items()
-            }
-            | ({} if columns else {"items": [settings.items[index] for index in members]})
-            for key, members in groups.values()
-        ]
-    )
+        _, members = groups.setdefault(key_of(key), (key, []))
+        members.append(index)
+    columns = _columns(ctx, settings.totals, settings.items)
+    made = []
+    for key, members in groups.values():
+        element = {"key": key, "count": len(members)}
+        for name, total in settings.totals.items():
+            element[name] = _total(total.operation, [columns[name][index] for index in members])
+        if not settings.totals:
+            element["items"] = [settings.items[index] for index in members]
+        made.append(element)
+    return listed(made)
+
+
+def _columns(ctx: Context, totals: dict[str, Total], items: list[Json]) -> dict[str, list[Json]]:
+    return {name: list(ctx.each(total.of, items)) for name, total in totals.items()}
 
 
 def _total(operation: str, column: list[Json]) -> Json:
@@ -75,5 +74,5 @@ def _total(operation: str, column: list[Json]) -> Json:
         return total if operation == "sum" else arithmetic.divide(total, len(found))
     if operation in ("min", "max"):
         keys = sort_keys(found)
-        return found[(min if operation == "min" else max)(range(len(found)), key=keys.__getitem__)]
+        return found[keys.index(min(keys) if operation == "min" else max(keys))]
     return found[0 if operation == "first" else -1]

@@ -96,11 +96,8 @@ class Signalled(BaseModel):
 @automations.node("core.wait_for_signal", effect="database", outputs=["out", "timeout"], passes="payload")
 def wait_for_signal(ctx: Context, settings: WaitSettings) -> Signalled | None:
     """Wait until another flow, your code or the REST API sends a signal with this key."""
-    run_id, name, deadline = (
-        UUID(ctx.run_id),
-        signals.name_of(ctx.organization.pk, settings.key),
-        _deadline(ctx, settings.timeout_seconds),
-    )
+    run_id, name = UUID(ctx.run_id), signals.name_of(ctx.organization.pk, settings.key)
+    deadline = _deadline(ctx, settings.timeout_seconds)
     is_over = deadline is not None and deadline <= ctx.now()
     signal = signals.take_handed(run_id, name)
     if not signal and not (ctx.resumed and is_over):

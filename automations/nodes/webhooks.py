@@ -58,7 +58,8 @@ def deliver(ctx: Context, settings: NoSettings) -> dict[str, Any]:
         raise PermanentError("The subscription does not exist.")
     event = ctx.item
     require_hearing(Reach(ctx.owner, ctx.organization), event["type"])
-    body, message_id, timestamp = values.encode(event).encode(), f"msg_{ctx.run_id}", str(int(ctx.now().timestamp()))
+    body = values.encode(event).encode()
+    message_id, timestamp = f"msg_{ctx.run_id}", str(int(ctx.now().timestamp()))
     headers = {
         "content-type": "application/json",
         "webhook-id": message_id,

@@ -43,10 +43,12 @@ class Ids(BaseModel):
 @login_required
 @require_http_methods(["GET", "HEAD", "POST"])
 def inbox(request: HttpRequest) -> HttpResponse:
-    try:
-        done, problem = _act(request.user, request.POST) if request.method == "POST" else None, None
-    except Error as error:
-        done, problem = None, str(error)
+    done = problem = None
+    if request.method == "POST":
+        try:
+            done = _act(request.user, request.POST)
+        except Error as error:
+            problem = str(error)
     page = _page(request)
     if done:
         messages.success(request, done)
@@ -79,8 +81,10 @@ def _fitting(cards: Iterable[Json]) -> Iterator[Json]:
     """One form posts them all, and Django refuses more than 1,000 fields or 2.5 MB."""
     fields = characters = 0
     for card in cards:
-        is_first, inputs = not fields, [row["text"] for row in card["rows"] if "input" in row]
-        fields, characters = fields + 2 + len(inputs), characters + sum(map(len, inputs))
+        is_first = not fields
+        inputs = [row["text"] for row in card["rows"] if "input" in row]
+        fields += 2 + len(inputs)
+        characters += sum(map(len, inputs))
         if not is_first and (fields > 800 or characters > 4 * LONGEST_INPUT):
             return
         yield card
@@ -96,11 +100,10 @@ def _card(approval: dict[str, Json], typed: QueryDict) -> dict[str, Json]:
         text, row = _as_text(fields[name]), {"name": name, "was_edited": name in approval["edits"]}
         if is_open and name in approval["editable"] and len(text) <= LONGEST_INPUT:
             row["input"] = key = f"{card}-{approval['editable'].index(name)}"
-            row["lines"], row["is_number"] = (
-                min(text.count("\n") + 1 + len(text) // 50, 10),
-                type(fields[name]) in (int, float),
-            )
-            row["was_typed"] = _lines(text) != _lines(text := str(typed.get(key, text)))
+            row["lines"] = min(text.count("\n") + 1 + len(text) // 50, 10)
+            row["is_number"] = type(fields[name]) in (int, float)
+            stored, text = text, str(typed.get(key, text))
+            row["was_typed"] = _lines(text) != _lines(stored)
         rows.append(row | {"text": text})
     return approval | {
         "rows": rows,
@@ -119,7 +122,8 @@ def _act(user: User, form: QueryDict) -> str:
         notifications.mark_read(notifications.inbox(user))
         return "The notifications are marked as read."
     action, _, one = str(form.get("action", "")).partition(" ")
-    if action not in VERDICTS or not (ids := [one] if one else form.getlist("selected")):
+    ids = [one] if one else form.getlist("selected")
+    if action not in VERDICTS or not ids:
         raise Invalid("Select something first.")
     verdict, decisions = VERDICTS[action], {}
     visible = reading.list_approvals(user, status=reading.ANY_STATUS).in_bulk(parse(Ids, {"ids": ids}).ids)
@@ -128,14 +132,15 @@ def _act(user: User, form: QueryDict) -> str:
         comment = form.get(f"{approval['id']}-comment") or form.get("comment", "")
         decisions[approval["id"]] = Decision(edits=edits, comment=str(comment))
     usual = Decision(comment=str(form.get("comment", "")))
-    outcome = deciding.decide_all(
-        user, [each for each in decisions if decisions[each] == usual], verdict, usual.comment
-    )
-    for approval_id in (each for each in decisions if decisions[each] != usual):
-        outcome.attempt(approval_id, lambda each: deciding.decide(user, each, verdict, decisions[each]))
+    alike = [approval_id for approval_id, decision in decisions.items() if decision == usual]
+    outcome = deciding.decide_all(user, alike, verdict, usual.comment)
+    for approval_id, decision in decisions.items():
+        if decision != usual:
+            outcome.attempt(approval_id, lambda each: deciding.decide(user, each, verdict, decisions[each]))
     done = f"{outcome.count} {verdict}."
     if outcome.refused:
-        raise Invalid(" ".join([done] * bool(outcome.count) + [str(each["error"]) for each in outcome.refused]))
+        reasons = " ".join(str(each["error"]) for each in outcome.refused)
+        raise Invalid(f"{done} {reasons}" if outcome.count else reasons)
     return done
 
 

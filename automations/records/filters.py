@@ -30,7 +30,7 @@ def to_query(where: dict[str, Json], convert: Callable[[str, Json], object]) -> 
                 raise Invalid(f'{name}: there is no operator "{operator}".{suggestion(operator, _LOOKUPS)}')
             # A misspelt reference reads as null, and must not come to mean every row without a value.
             if value is None or isinstance(value, dict) or isinstance(value, list) != (operator == "in"):
-                hint = ' To find rows without a value, use {"is_null": true}.' * (value is None)
+                hint = ' To find rows without a value, use {"is_null": true}.' if value is None else ""
                 raise Invalid(f"{name}: {operator} cannot take {describe(value)}.{hint}")
             given = [convert(name, each) for each in value] if operator == "in" else convert(name, value)
             condition = Q(**{f"{name}__{_LOOKUPS[operator]}": given})

@@ -44,9 +44,8 @@ class ModelSource:
 
     def check_fields(self, names: Collection[str], use: Literal["read", "write", "date"] = "read") -> None:
         dates = [name for name in self.fields if isinstance(self.model._meta.get_field(name), models.DateField)]
-        known, kind = {"read": (self.fields, "exposed"), "write": (self.writable, "writable"), "date": (dates, "date")}[
-            use
-        ]
+        uses = {"read": (self.fields, "exposed"), "write": (self.writable, "writable"), "date": (dates, "date")}
+        known, kind = uses[use]
         for name in names:
             if name not in known:
                 raise Invalid(f'{self.name} has no {kind} field "{name}".{suggestion(name, known)}')
@@ -59,8 +58,7 @@ class ModelSource:
         for name, test in query.where.items():
             if isinstance(test, float):
                 _for_field(self._field(name), test)
-        # By the column, as ordering by a relation would use fields of the other model that are not exposed.
-        order = ["-" * name.startswith("-") + self._field(name.removeprefix("-")).attname for name in query.order]
+        order = [self._by_column(name) for name in query.order]
         with _explained():
             rows = self._rows(reach, "view").filter(to_query(query.where, self._for_filter)).order_by(*order, "pk")
             return list(self._read(rows[query.offset : query.offset + query.limit]))
@@ -124,23 +122,25 @@ class ModelSource:
         with _explained():
             row = self._rows(reach, action).filter(pk=id)
             if not row.exists():
-                raise NotFound(
-                    f"There is no {self.name} with the id {values.describe(id)} that {reach.user} may {action}."
-                )
+                wanted = f"{self.name} with the id {values.describe(id)}"
+                raise NotFound(f"There is no {wanted} that {reach.user} may {action}.")
         return row
 
     def _read(self, rows: QuerySet[Any]) -> Iterator[tuple[Json, Record]]:
         for pk, *cells in rows.values_list("pk", *self.fields).iterator():
             yield self._as_json(pk, cells)
 
+    def _by_column(self, order: str) -> str:
+        """Ordering by a relation would use fields of the other model that are not exposed."""
+        column: str = self._field(order.removeprefix("-")).attname
+        return f"-{column}" if order.startswith("-") else column
+
     def _for_filter(self, name: str, value: Json) -> object:
         return _own_time(value) if isinstance(self._field(name), models.DateTimeField) else value
 
     def _as_json(self, pk: object, cells: list[object]) -> tuple[Json, Record]:
         if not settings.USE_TZ:  # a flow would take a time without an offset for UTC
-            cells = [
-                timezone.make_aware(each) if isinstance(each, datetime) and not each.tzinfo else each for each in cells
-            ]
+            cells = list(map(_with_offset, cells))
         # Whatever a column holds gets some form, since a save must not fail for a flow's sake.
         text = to_json([pk, dict(zip(self.fields, cells, strict=True))], inf_nan_mode="strings", fallback=str)
         id, record = from_json(text)
@@ -211,10 +211,16 @@ def _for_field(field: Any, value: Json) -> object:
     return Decimal(repr(value)) if isinstance(value, float) and isinstance(field, models.DecimalField) else value
 
 
+def _with_offset(cell: object) -> object:
+    return timezone.make_aware(cell) if isinstance(cell, datetime) and not cell.tzinfo else cell
+
+
 def _own_time(value: Any) -> Any:
     """With USE_TZ off, a project's times are local and have no offset."""
-    time = as_time(value) if isinstance(value, str) and not settings.USE_TZ else value
-    return timezone.make_naive(time) if isinstance(time, datetime) and not settings.USE_TZ else value
+    if settings.USE_TZ:
+        return value
+    time = as_time(value) if isinstance(value, str) else value
+    return timezone.make_naive(time) if isinstance(time, datetime) else value
 
 
 @contextmanager

@@ -22,7 +22,8 @@ class RecordQuerySet(models.QuerySet[Row]):
         source = source_of(self.model)
         if not (source and is_heard(source)):
             return super().update(**changes)
-        using, self._result_cache = self._writing_to(), None
+        using = self._writing_to()
+        self._result_cache = None
         with transaction.atomic(using, savepoint=False):
             ids = list(dict.fromkeys(self.using(using).values_list("pk", flat=True)))
             with comparing(source, using, ids):

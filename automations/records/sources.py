@@ -90,8 +90,9 @@ def find_source(name: str) -> RecordSource:
 
 def report_changes(source: RecordSource, changes: Sequence[RecordChange]) -> None:
     """Call in the changing transaction: after a create or an update, but before a delete."""
-    for observer in observers if changes else ():
-        observer(source, changes)
+    if changes:
+        for observer in observers:
+            observer(source, changes)
 
 
 def offered(reach: Reach) -> dict[str, list[str]]:

@@ -44,7 +44,8 @@ def differences(
         if was and _decides(was) and _decides(step) and was.fired != step.fired:
             yield difference("branch", place, before=was.fired, after=step.fired)
     for place, given in replay.calls.items():
-        if not ((was := before.get(place)) and _ran(was)):
+        was = before.get(place)
+        if not (was and _ran(was)):
             yield difference("new", place, after=_brief(values.decode(given)))
         elif was.input != "null" and not same(was.input, given):
             yield difference("changed", place, changes=_changes(was.settings, values.decode(given)))

@@ -1,8 +1,9 @@
 """Replaying a flow's last runs."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from time import monotonic
+from uuid import UUID
 
 from automations import values
 from automations.access import rules
@@ -36,22 +37,35 @@ def replay(user: User, flow: Flow, document: Json = None, *, last: int = 100, se
     ends = monotonic() + (config().replay_seconds if seconds is None else seconds)
     past = rules.runs_with_data(user).filter(flow=flow, version__number__isnull=False, payload="")
     past = past.filter(status__in=["succeeded", "succeeded_with_errors", "failed"]).order_by("-id")
-    ids, replayed, differing, kinds = list(past.values_list("id", flat=True)[:last]), 0, [], Counter[str]()
-    for run in (run for run_id in ids[:] for run in Run.objects.filter(pk=run_id).exclude(finished_at=None)):
+    ids = list(past.values_list("id", flat=True)[:last])
+    replayed, passed_over, differing, kinds = 0, 0, [], Counter[str]()
+    for run in _still_finished(ids):
         try:
             found = _replay_one(user, flow, draft, run, lambda: monotonic() > ends)
         except _OutOfTime:
             break
         if found is None:
-            ids.remove(run.id)
+            passed_over += 1
             continue
         replayed += 1
         kinds.update({each["kind"] for each in found})
         if found:
             shown = {"differences": found[:MOST_DIFFERENCES], "difference_count": len(found)}
             differing.append({"run": run.id, "status": run.status, "created_at": run.created_at, **shown})
-    counts = {"found": len(ids), "replayed": replayed, "same": replayed - len(differing), "different": len(differing)}
-    return {**counts, "kinds": dict(kinds), "runs": differing}
+    return {
+        "found": len(ids) - passed_over,
+        "replayed": replayed,
+        "same": replayed - len(differing),
+        "different": len(differing),
+        "kinds": dict(kinds),
+        "runs": differing,
+    }
+
+
+def _still_finished(ids: list[UUID]) -> Iterator[Run]:
+    """One at a time, as each may be large. Meanwhile, some may be retried or pruned."""
+    for run_id in ids:
+        yield from Run.objects.filter(pk=run_id).exclude(finished_at=None)
 
 
 def _replay_one(
@@ -59,9 +73,8 @@ def _replay_one(
 ) -> list[Difference] | None:
     """None for a run that was ended from outside, whose record does not say how it would have gone on."""
     steps = history.all_steps(run.id)
-    if run.status == "failed" and not values.decode(run.error).startswith(
-        f"{history.read_position(run.position).node}: "
-    ):
+    last_node = history.read_position(run.position).node
+    if run.status == "failed" and not values.decode(run.error).startswith(f"{last_node}: "):
         return None
     if out_of_time():
         raise _OutOfTime

@@ -81,7 +81,8 @@ class NewRoles(InOrganization):
 def set_member_roles(user: User, name: str, body: NewRoles) -> Json:
     """Give a member just these roles."""
     organization = body.organization_of(user)
-    members.set_roles(user, organization, member := members.find_managed(user, organization, name), body.roles)
+    member = members.find_managed(user, organization, name)
+    members.set_roles(user, organization, member, body.roles)
     return members.describe(organization, member)
 
 

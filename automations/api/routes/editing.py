@@ -52,7 +52,8 @@ def validate(user: User, body: WithFile) -> Json:
 @route("POST", "files/read/", shapes.File, writes=False)
 def read_file(user: User, body: bytes) -> Json:
     """Parse the body as a flow file, in whichever encoding it was saved."""
-    parse_file(document := read_document(body, config()), config())
+    document = read_document(body, config())
+    parse_file(document, config())
     return {"file": document}
 
 

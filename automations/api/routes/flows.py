@@ -33,9 +33,8 @@ class NewFlow(InOrganization):
 @route("POST", "flows/", shapes.Flow, status=201)
 def create_flow(user: User, body: NewFlow) -> Json:
     """Make a flow with this file as its draft. It is refused if the name is taken."""
-    return finding.summary(
-        editing.create_flow(user, body.file, body.organization_of(user), find_free_name=body.find_free_name)
-    )
+    made = editing.create_flow(user, body.file, body.organization_of(user), find_free_name=body.find_free_name)
+    return finding.summary(made)
 
 
 class Import(InOrganization):
@@ -47,9 +46,8 @@ class Import(InOrganization):
 @route("POST", "files/import/", shapes.Saved)
 def import_flow(user: User, body: Import) -> Json:
     """Save a file as the draft of the flow with its name, which is made if need be."""
-    done = editing.import_flow(
-        user, body.file, body.organization_of(user), publish=body.publish, revision=body.revision
-    )
+    organization = body.organization_of(user)
+    done = editing.import_flow(user, body.file, organization, publish=body.publish, revision=body.revision)
     return _state(user, done.flow, done.new_secret, issues=done.issues)
 
 
@@ -133,28 +131,32 @@ def roll_back(user: User, flow: str, number: int) -> Json:
 @route("POST", "flows/<str:flow>/enable/", shapes.FlowState)
 def enable(user: User, flow: str) -> Json:
     """Let the trigger start runs."""
-    publishing.set_enabled(user, found := find_flow(user, flow), True)
+    found = find_flow(user, flow)
+    publishing.set_enabled(user, found, True)
     return _state(user, found)
 
 
 @route("POST", "flows/<str:flow>/disable/", shapes.FlowState)
 def disable(user: User, flow: str) -> Json:
     """Stop the trigger. Runs under way go on."""
-    publishing.set_enabled(user, found := find_flow(user, flow), False)
+    found = find_flow(user, flow)
+    publishing.set_enabled(user, found, False)
     return _state(user, found)
 
 
 @route("POST", "flows/<str:flow>/take-over/", shapes.FlowState)
 def take_over(user: User, flow: str) -> Json:
     """Become the owner, with whose rights new runs act."""
-    publishing.take_over(user, found := find_flow(user, flow))
+    found = find_flow(user, flow)
+    publishing.take_over(user, found)
     return _state(user, found)
 
 
 @route("POST", "flows/<str:flow>/archive/", shapes.FlowState)
 def archive(user: User, flow: str) -> Json:
     """Put the flow away for good. Its runs stay."""
-    publishing.archive(user, found := find_flow(user, flow))
+    found = find_flow(user, flow)
+    publishing.archive(user, found)
     return _state(user, found)
 
 

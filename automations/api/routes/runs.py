@@ -64,7 +64,7 @@ def list_runs(user: User, query: Listing) -> Rows:
 
 
 @route("GET", "runs/<str:run>/", shapes.RunRecord)
-def get_run(user: User, run: str) -> Json:
+def get_run(user: User, run: str) -> HttpResponseBase:
     """The run record, with every step."""
     return respond_with_pieces(reading.StoredRecord(user, run).pieces())
 

@@ -43,7 +43,7 @@ def choose(ctx: Context, model: ModelSettings, instruction: str, options: Mappin
     none = "none"
     while none in options:
         none += "_"
-    lines = (f"- {values.encode(name)}" + f": {text}" * bool(text) for name, text in options.items())
+    lines = (f"- {values.encode(name)}" + (f": {text}" if text else "") for name, text in options.items())
     system = _SYSTEM.format(instruction=instruction, options="\n".join(lines), none=values.encode(none)).strip()
     properties = {
         "option": {"type": "string", "enum": [*options, none]},
@@ -51,10 +51,8 @@ def choose(ctx: Context, model: ModelSettings, instruction: str, options: Mappin
     }
     schema = {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
     reply = client.ask(ctx, model, Question(system, values.encode(data), schema))
-    option = reply.value["option"]
-    return Choice(
-        case=None if option == none else option, confidence=reply.value["confidence"] / 100, usage=reply.usage
-    )
+    option, percent = reply.value["option"], reply.value["confidence"]
+    return Choice(case=None if option == none else option, confidence=percent / 100, usage=reply.usage)
 
 
 class ChooseSettings(ModelSettings):

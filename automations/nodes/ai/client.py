@@ -130,8 +130,10 @@ def _text(response: ModelResponse) -> str:
 
 def _object(response: ModelResponse, schema: Json) -> Json:
     text = response.tool_calls[0].args_as_json_str() if response.tool_calls else _text(response)
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     try:
-        value = values.parse(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text, config(), "the model's answer")
+        value = values.parse(text, config(), "the model's answer")
     except Invalid as error:
         raise TemporaryError(str(error)) from None
     if problem := mismatch(schema, value):

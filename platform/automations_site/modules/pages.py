@@ -18,9 +18,8 @@ Data = dict[str, Any]
 
 class Paragraphs(forms.CharField):
     def __init__(self, *, rows: int = 5, style: str = "", required: bool = False, **options: Any) -> None:
-        super().__init__(
-            widget=forms.Textarea({"rows": rows, "style": style}), required=required, strip=False, **options
-        )
+        widget = forms.Textarea({"rows": rows, "style": style})
+        super().__init__(widget=widget, required=required, strip=False, **options)
 
     def clean(self, value: Any) -> str:
         return str(super().clean(value)).replace("\r\n", "\n")  # or saving an untouched form would be a change

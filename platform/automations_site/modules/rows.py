@@ -33,7 +33,8 @@ def within(user: User, permission: str, only: Organization | None) -> list[Organ
 
 def find(rows: QuerySet[Row], key: int | str) -> Row:
     """By id, or by name if the key is text."""
-    found = None if "\0" in str(key) else rows.filter(**{"name" if isinstance(key, str) else "pk": key}).first()
+    lookup = "name" if isinstance(key, str) else "pk"
+    found = None if "\0" in str(key) else rows.filter(**{lookup: key}).first()
     if found is None:
         raise automations.NotFound(f'There is no {rows.model._meta.verbose_name} "{str(key)[:100]}".')
     return found

@@ -32,11 +32,12 @@ def _each(key: str) -> BeforeValidator:
 Labels = Annotated[list[str], _each("name")]
 
 
+Repo = Annotated[str, matching(r"[\w-]+/(?!\.\.?$)[\w.-]+", 'it as "owner/name"')]
+
+
 class InRepo(BaseModel):
     secret: SecretName = Field(description="An access token.")
-    repo: Annotated[str, matching(r"[\w-]+/(?!\.\.?$)[\w.-]+", 'it as "owner/name"')] = Field(
-        description="As owner/name."
-    )
+    repo: Repo = Field(description="As owner/name.")
 
 
 class Numbered(InRepo):
@@ -118,7 +119,8 @@ class GitHub(Service):
         url = f"{self.base}{self.repo}{path}?{urlencode(query)}"
         found: dict[int, Found] = {}  # by number, as a new item pushes one that was seen onto the next page
         for _ in range(MAX_PAGES):
-            self.check(response := self.send("GET", url))
+            response = self.send("GET", url)
+            self.check(response)
             for raw in self.read(list[dict[str, Json]], response):
                 if "pull_request" not in raw:  # the mark of a pull request in a list of issues
                     item = self.convert(shape, raw, response)

@@ -22,9 +22,12 @@ class Event(BaseModel):
     body: dict[str, Any]
 
 
+EventName = Annotated[str, matching(r"[a-z0-9_]+(\.\S+)?", 'an event such as "issues" or "issues.opened"')]
+
+
 class EventSettings(ServiceSettings):
-    events: list[Annotated[str, matching(r"[a-z0-9_]+(\.\S+)?", 'an event such as "issues" or "issues.opened"')]] = (
-        Field(default=[], description='Such as "issues" or "issues.opened". With none, every event.')
+    events: list[EventName] = Field(
+        default=[], description='Such as "issues" or "issues.opened". With none, every event.'
     )
 
     def accept(self, request: HttpRequest, headers: dict[str, str], stored: list[str]) -> Delivery | None:

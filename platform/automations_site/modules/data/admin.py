@@ -40,7 +40,8 @@ def _shown(record: Record | None, field: Field) -> str:
 
 def _input(field: Field, initial: str) -> forms.Field:
     options: Data = {"label": field.name, "required": field.required, "initial": initial}
-    if choices := ["true", "false"] if field.type == "boolean" else field.choices:
+    choices = ["true", "false"] if field.type == "boolean" else field.choices
+    if choices:
         return forms.ChoiceField(choices=[(each, each) for each in ("", *choices)], **options)
     if field.type == "text":
         return Paragraphs(rows=2, **options)
@@ -65,6 +66,7 @@ class ModelAdmin(ShownAdmin):
         if text := request.GET.get("q", "").strip():
             rows = containing(rows, obj, text)
         page = Paginator(rows, self.list_per_page).get_page(request.GET.get("page"))
+        may_add = automations.allowed(request.user, access.ADD, obj.organization)
         return self.render(
             request,
             "model",
@@ -73,8 +75,7 @@ class ModelAdmin(ShownAdmin):
             page=page,
             text=text,
             rows=[(record.pk, [_shown(record, field) for field in obj.fields.all()]) for record in page],
-            may_add=automations.allowed(request.user, access.ADD, obj.organization)
-            and access.role_writes(request.user, obj),
+            may_add=may_add and access.role_writes(request.user, obj),
             may_define=self.offers(request, obj, "change"),
         )
 

@@ -23,7 +23,8 @@ def create_model(
     user: User, organization: Organization, name: str, access: Access, fields: Sequence[dict[str, Any]] = ()
 ) -> Model:
     automations.require(user, DEFINE, organization)
-    save(model := Model(organization=organization), name=name, access=access)
+    model = Model(organization=organization)
+    save(model, name=name, access=access)
     for field in fields:
         add_field(user, model, **field)
     return model
@@ -48,7 +49,8 @@ def add_field(user: User, model: Model, **values: object) -> Field:
     _begin(user, model)
     if model.fields.count() >= MOST_FIELDS:
         raise automations.Invalid(f"A model has at most {MOST_FIELDS} fields.")
-    save(field := Field(organization=model.organization, model=model), **values)
+    field = Field(organization=model.organization, model=model)
+    save(field, **values)
     return field
 
 

@@ -46,7 +46,9 @@ def _sortable_number(text: str) -> str:
 
 
 def _boolean(text: str) -> bool:
-    return bool(["false", "true"].index(text))
+    if text not in ("true", "false"):
+        raise ValueError
+    return text == "true"
 
 
 def _time(text: str) -> str:

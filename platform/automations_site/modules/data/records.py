@@ -66,7 +66,8 @@ def _lock(model: Model) -> None:
 
 
 def _begin(user: User, permission: str, record: Record) -> None:
-    _lock(model := record.model)
+    model = record.model
+    _lock(model)
     lock(record)
     record.model = model  # reading the record afresh has dropped it
     access.require_write(user, permission, model, record)
@@ -74,7 +75,8 @@ def _begin(user: User, permission: str, record: Record) -> None:
 
 def _fill(record: Record, values: Values) -> None:
     for name, value in values.items():
-        record.put(field := field_of(record.model, name), value)
+        field = field_of(record.model, name)
+        record.put(field, value)
         if field.required and field.key not in record.stored:
             raise automations.Invalid(f"{field}: A value is required.")
 

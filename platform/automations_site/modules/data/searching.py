@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import F, Q, QuerySet, TextField
+from django.db.models import F, OrderBy, Q, QuerySet, TextField
 from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast
 from django.db.models.lookups import IContains
@@ -22,8 +22,7 @@ def search(rows: QuerySet[Record], model: Model, where: dict[str, Any], order: S
         rows = rows.alias(**{f"where.{name}": _column(model, name)})
         for operator, value in (test if isinstance(test, dict) and test else {"eq": test}).items():
             rows = rows.filter(_condition(model, name, operator, value))
-    columns = [(_column(model, name.removeprefix("-")), name.startswith("-")) for name in order]
-    return rows.order_by(*((each.desc if down else each.asc)(nulls_last=True) for each, down in columns), "pk")
+    return rows.order_by(*(_ordering(model, name) for name in order), "pk")
 
 
 def containing(rows: QuerySet[Record], model: Model, text: str) -> QuerySet[Record]:
@@ -49,13 +48,19 @@ def _column(model: Model, name: str) -> F | Cast:
     return F("pk") if name == "id" else column(field_of(model, name))
 
 
+def _ordering(model: Model, name: str) -> OrderBy:
+    return OrderBy(_column(model, name.removeprefix("-")), descending=name.startswith("-"), nulls_last=True)
+
+
 def _condition(model: Model, name: str, operator: str, value: object) -> Q:
-    field, alias = None if name == "id" else field_of(model, name), f"where.{name}"
+    field = None if name == "id" else field_of(model, name)
+    alias = f"where.{name}"
     if operator in _FOR_TEXT and not (field and field.type in _TEXTS):
         raise automations.Invalid(f"{alias}: {operator} is only for text.")
     if operator == "is_null" and not isinstance(value, bool):
         raise automations.Invalid(f"{alias}: is_null takes true or false.")
-    convert = bool if operator == "is_null" else field.sortable if field else as_id
+    sortable = field.sortable if field else as_id
+    convert = bool if operator == "is_null" else sortable
     condition = automations.to_query({alias: {operator: value}}, lambda _, each: convert(each))
     # In SQL, an empty field differs from nothing.
     return condition | Q(**{f"{alias}__isnull": True}) if operator == "neq" else condition

@@ -37,7 +37,8 @@ def visible(user: User, only: Organization | None = None) -> QuerySet[Flag]:
 @transaction.atomic
 def create(user: User, organization: Organization, **values: object) -> Flag:
     automations.require(user, CHANGE, organization)
-    save(flag := Flag(organization=organization), **values)
+    flag = Flag(organization=organization)
+    save(flag, **values)
     _announce(CREATED, user, flag)
     return flag
 

@@ -39,7 +39,8 @@ def begin(user: User, permission: str, board: Board) -> None:
 @transaction.atomic
 def create(user: User, organization: Organization, name: str, columns: Sequence[str] = USUAL_COLUMNS) -> Board:
     automations.require(user, CHANGE, organization)
-    save(board := Board(organization=organization), name=name)
+    board = Board(organization=organization)
+    save(board, name=name)
     for column in columns:
         save_column(user, Column(board=board), column)
     return board
@@ -62,7 +63,8 @@ def delete(user: User, board: Board, *, discard: bool) -> None:
 @transaction.atomic
 def save_column(user: User, column: Column, name: str | None = None, position: int | None = None) -> Column:
     """`position` counts from 1. Without it, a new column comes last and another stays where it is."""
-    begin(user, CHANGE, board := column.board)
+    board = column.board
+    begin(user, CHANGE, board)
     if column.pk:
         lock(column)
     order = list(board.columns.all())
