@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from automations.access.backends import AccessBackend as AccessBackend
     from automations.access.backends import backend as backend
-    from automations.access.members import extend_roles as extend_roles
     from automations.access.members import find_member as find_member
+    from automations.access.ready_made import extend_roles as extend_roles
     from automations.access.rules import allowed as allowed
     from automations.access.rules import require as require
     from automations.access.rules import where as where
@@ -61,7 +61,8 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "access.backends": ["AccessBackend", "backend"],
-    "access.members": ["extend_roles", "find_member"],
+    "access.members": ["find_member"],
+    "access.ready_made": ["extend_roles"],
     "access.rules": ["allowed", "require", "where"],
     "admin": ["add_admin_page", "member_site"],
     "admin.forms": ["FormAdmin", "Lines"],

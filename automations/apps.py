@@ -21,6 +21,6 @@ class AutomationsConfig(AppConfig):
         import_module("automations.nodes")
         import_module("automations.triggers.timers")
         import_module("automations.flows.failures")
-        members = import_module("automations.access.members")
-        post_save.connect(members.add_ready_made_roles, members.Organization)
+        ready_made = import_module("automations.access.ready_made")
+        post_save.connect(ready_made.add_ready_made_roles, ready_made.Organization)
         autodiscover_modules("automations")

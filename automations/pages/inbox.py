@@ -1,7 +1,5 @@
 """The inbox: plain forms, so that it works on any phone. Only a POST decides."""
 
-import re
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -16,20 +14,17 @@ from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_http_methods
 from pydantic import BaseModel, Field
 
-from automations import values
 from automations.access import notifications
 from automations.access.backends import User
 from automations.approvals import deciding, reading
 from automations.approvals.asking import NOTICE
 from automations.approvals.deciding import Decision, Verdict
-from automations.conf import config
 from automations.errors import Error, Invalid
 from automations.graph.issues import parse
 from automations.links import admin_link, link
-from automations.values import Json
+from automations.pages.cards import as_card, fitting, typed_edits
 
 PAGE = 50
-LONGEST_INPUT = 50_000
 VERDICTS: dict[str, Verdict] = {"approve": "approved", "reject": "rejected"}
 
 
@@ -64,7 +59,7 @@ def _page(request: HttpRequest) -> dict[str, Any]:
     with suppress(ValueError):
         rows = rows.filter(**{"id__lt" if decided else "id__gt": UUID(request.GET.get("after", ""))})
     found = list(rows[: PAGE + 1])
-    cards = list(_fitting(_card(reading.summary(row), request.POST) for row in found[:PAGE]))
+    cards = list(fitting(as_card(reading.summary(row), request.POST) for row in found[:PAGE]))
     unread = notifications.inbox(user).filter(read_at=None).exclude(pk__in=notifications.about(user, NOTICE))
     return {
         "decided": decided,
@@ -75,46 +70,6 @@ def _page(request: HttpRequest) -> dict[str, Any]:
         "admin": admin_link(user, "automations_flow_changelist"),
         "sign_out": link("logout"),
     }
-
-
-def _fitting(cards: Iterable[Json]) -> Iterator[Json]:
-    """One form posts them all, and Django refuses more than 1,000 fields or 2.5 MB."""
-    fields = characters = 0
-    for card in cards:
-        is_first = not fields
-        inputs = [row["text"] for row in card["rows"] if "input" in row]
-        fields += 2 + len(inputs)
-        characters += sum(map(len, inputs))
-        if not is_first and (fields > 800 or characters > 4 * LONGEST_INPUT):
-            return
-        yield card
-
-
-def _card(approval: dict[str, Json], typed: QueryDict) -> dict[str, Json]:
-    item, card = approval["item"], approval["id"]
-    is_open = approval["status"] == "pending"
-    fields = dict.fromkeys(approval["editable"]) | item | approval["edits"] if isinstance(item, dict) else {"": item}
-    order = dict.fromkeys([*(item if isinstance(item, dict) else ()), *fields])
-    rows = []
-    for name in order:
-        text, row = _as_text(fields[name]), {"name": name, "was_edited": name in approval["edits"]}
-        if is_open and name in approval["editable"] and len(text) <= LONGEST_INPUT:
-            row["input"] = key = f"{card}-{approval['editable'].index(name)}"
-            row["lines"] = min(text.count("\n") + 1 + len(text) // 50, 10)
-            row["is_number"] = type(fields[name]) in (int, float)
-            stored, text = text, str(typed.get(key, text))
-            row["was_typed"] = _lines(text) != _lines(stored)
-        rows.append(row | {"text": text})
-    return approval | {
-        "rows": rows,
-        "was_typed": any(row.get("was_typed") for row in rows) or typed.get(f"{card}-comment"),
-        "typed": typed.get(f"{card}-comment", ""),
-        "selected": str(card) in typed.getlist("selected"),
-    }
-
-
-def _as_text(value: Json) -> str:
-    return values.pretty(value) if isinstance(value, dict | list) else values.to_text(value)
 
 
 def _act(user: User, form: QueryDict) -> str:
@@ -128,7 +83,7 @@ def _act(user: User, form: QueryDict) -> str:
     verdict, decisions = VERDICTS[action], {}
     visible = reading.list_approvals(user, status=reading.ANY_STATUS).in_bulk(parse(Ids, {"ids": ids}).ids)
     for approval in map(reading.summary, visible.values()):
-        edits = _edits(approval, form) if verdict == "approved" else {}
+        edits = typed_edits(approval, form) if verdict == "approved" else {}
         comment = form.get(f"{approval['id']}-comment") or form.get("comment", "")
         decisions[approval["id"]] = Decision(edits=edits, comment=str(comment))
     usual = Decision(comment=str(form.get("comment", "")))
@@ -142,30 +97,3 @@ def _act(user: User, form: QueryDict) -> str:
         reasons = " ".join(str(each["error"]) for each in outcome.refused)
         raise Invalid(f"{done} {reasons}" if outcome.count else reasons)
     return done
-
-
-def _edits(approval: dict[str, Json], form: QueryDict) -> dict[str, Json]:
-    """Text stays text, and anything else keeps its kind."""
-    edits = {}
-    for index, name in enumerate(approval["editable"]):
-        was, typed = approval["item"].get(name), form.get(f"{approval['id']}-{index}")
-        if typed is None or _lines(str(typed)) == _lines(_as_text(was)):
-            continue
-        if was is None or isinstance(was, str):
-            edits[name] = "\n".join(_lines(str(typed)))
-            continue
-        with suppress(Invalid):
-            edits[name] = values.parse(str(typed), config(), name)
-        if _kind(edits.get(name)) != _kind(was):
-            raise Invalid(f"{name} must be {_kind(was)}, not {values.describe(typed)}.")
-    return edits
-
-
-def _lines(text: str) -> list[str]:
-    """As a browser sends them back."""
-    return re.split(r"\r\n|\r|\n", text.replace("\0", "\ufffd"))
-
-
-def _kind(value: Json) -> str | None:
-    kinds = {bool: "true or false", int: "a number", float: "a number", list: "a JSON list", dict: "a JSON object"}
-    return kinds.get(type(value))

@@ -3,6 +3,7 @@ from django.contrib.auth import get_user_model
 from django.contrib.auth.models import Permission
 
 from automations.access import members, rules, secrets
+from automations.access.ready_made import READY_MADE_ROLES
 from automations.errors import Denied
 from automations.models import AuditEntry, Notification, Role
 from tests.access.conftest import grant
@@ -94,7 +95,7 @@ def test_no_node_grants_a_right_that_the_owner_lacks(acme, act):
 def test_ready_made_roles_and_a_service_user_that_owns_a_flow(acme, admin_user):
     org = members.create_organization(admin_user, "New")
     assert {role.name: role.permissions.count() for role in Role.objects.filter(organization=org)} == {
-        name: len(permissions) for name, permissions in members.READY_MADE_ROLES.items()
+        name: len(permissions) for name, permissions in READY_MADE_ROLES.items()
     }
     members.add_member(admin_user, org, acme.owner, ["admin"])
     robot = members.add_service_user(acme.owner, org, "robot", ["builder"])
