@@ -30,7 +30,7 @@ class Limits:
     )
     format_seconds: Annotated[PositiveInt, "Reading or writing one document or template"] = 60
 
-    def check(self, limit: str, amount: int, what: str) -> None:
+    def check(self, limit: str, amount: float, what: str) -> None:
         if amount > getattr(self, limit):
             raise self.exceeded(limit, what)
 

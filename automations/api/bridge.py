@@ -58,13 +58,15 @@ class Poll(BaseModel):
 @_for_extension
 def poll(request: HttpRequest, token: str) -> object:
     paired = pairing.identify(token)
-    return {"command": bridge.exchange(paired, parse(Poll, bodies.parse_json(bodies.read(request))).answer)}
+    sent = parse(Poll, bodies.parse_json(bodies.read(request)))
+    return {"command": bridge.exchange(paired, sent.answer)}
 
 
 @login_not_required
 @require_safe
 def extension(request: HttpRequest) -> HttpResponse:
-    with ZipFile(packed := BytesIO(), "w", strict_timestamps=False) as archive:
+    packed = BytesIO()
+    with ZipFile(packed, "w", strict_timestamps=False) as archive:
         for file in sorted(Path(bridge.__file__).with_name("extension").iterdir()):
             archive.write(file, f"automations-bridge/{file.name}")
     return HttpResponse(packed.getvalue(), content_type="application/zip")

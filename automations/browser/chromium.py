@@ -89,8 +89,7 @@ def _program(playwrights_own: str) -> str:
     for candidate in [named] if named else [*_PROGRAMS, playwrights_own]:
         if found := shutil.which(candidate):
             return str(Path(found).absolute())
-    raise PermanentError(
-        f"AUTOMATIONS_CHROMIUM names {named}, which is no program."
-        if named
-        else 'Chromium was not found. Install it, set AUTOMATIONS_CHROMIUM, or run "playwright install chromium".'
-    )
+    if named:
+        raise PermanentError(f"AUTOMATIONS_CHROMIUM names {named}, which is no program.")
+    remedy = 'Install it, set AUTOMATIONS_CHROMIUM, or run "playwright install chromium".'
+    raise PermanentError(f"Chromium was not found. {remedy}")

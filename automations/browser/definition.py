@@ -36,6 +36,10 @@ class Input(Part):
     description: str | None = None
     default: Any = None
 
+    def as_field(self, alias: str) -> tuple[Any, Any]:
+        default = self.default if "default" in self.model_fields_set else ...
+        return _INPUT_TYPES[self.type], Field(default, alias=alias, description=self.description)
+
 
 class Target(Part):
     """What each of the three tiers needs to find an element."""
@@ -173,17 +177,7 @@ class Definition(Part):
 
     def input_fields(self) -> dict[str, Json]:
         """For `pydantic.create_model`. By alias, as an input may be named like a model's method."""
-        return {
-            f"input_{name}": (
-                _INPUT_TYPES[each.type],
-                Field(
-                    each.default if "default" in each.model_fields_set else ...,
-                    alias=name,
-                    description=each.description,
-                ),
-            )
-            for name, each in self.inputs.items()
-        }
+        return {f"input_{name}": each.as_field(name) for name, each in self.inputs.items()}
 
 
 def _flatten(steps: Sequence[Step]) -> Iterator[Step]:

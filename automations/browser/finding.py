@@ -53,7 +53,7 @@ class Finder:
         """`candidates` selects the elements that a model may pick from."""
         if found := self.wait(target, visible=visible) or self._pick(target, candidates):
             return found
-        tried = [f'the locator "{target.locator}"'] * bool(target.locator) + target.selectors
+        tried = [f'the locator "{target.locator}"', *target.selectors] if target.locator else target.selectors
         raise TemporaryError(f"No element was found within {target.wait_seconds:g} s by {' or '.join(tried)}.")
 
     def wait(self, target: Target, *, visible: bool = True, gone: bool = False) -> Found | None:
@@ -75,7 +75,8 @@ class Finder:
 
     def _locate(self, name: str) -> str | None:
         host = urlsplit(self.page.url).hostname or ""
-        locator = next((each for key, each in _LOCATORS.items() if key[1] == name and fnmatch(host, key[0])), None)
+        fitting = (each for (site, called), each in _LOCATORS.items() if called == name and fnmatch(host, site))
+        locator = next(fitting, None)
         try:
             return locator(self.page) if locator else None
         except Exception as error:  # the site has changed under it, which is what the other tiers are for

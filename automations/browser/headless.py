@@ -106,12 +106,12 @@ class _Headless:
         if "unreachableUrl" not in frame:
             return str(frame["id"])
         url = parse_url(frame["unreachableUrl"])
-        cause = self._proxy.failures.get(
-            (str(url.host).strip("[]"), url.port or port_by_scheme.get(str(url.scheme), 0))
-        )
+        port = url.port or port_by_scheme.get(str(url.scheme), 0)
+        cause = self._proxy.failures.get((str(url.host).strip("[]"), port))
         if isinstance(cause, Denied):
             raise Denied(str(cause))
-        raise TemporaryError(f"Cannot open {url.host}: {cause.strerror or cause if cause else problem}.")
+        reason = (cause.strerror or cause) if cause else problem
+        raise TemporaryError(f"Cannot open {url.host}: {reason}.")
 
     async def _click(self, x: float, y: float) -> None:
         await self._page.mouse.click(x, y)

@@ -95,7 +95,8 @@ class Interpreter:
         rounds = self._value(step.over) if step.over else list(range(1, (step.times or 0) + 1))
         if not isinstance(rounds, list) or len(rounds) > MOST_ROUNDS:
             raise Invalid(f"over takes a list of at most {MOST_ROUNDS:,} elements, and got {values.describe(rounds)}.")
-        for self._scope.vars[step.name] in rounds:
+        for element in rounds:
+            self._scope.vars[step.name] = element
             if step.test and not self._holds(step.test):
                 return
             self._walk(step.steps, prefix)

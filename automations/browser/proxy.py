@@ -44,7 +44,7 @@ class Proxy(ThreadingTCPServer):
         self.server_close()
 
     def _serve(self, client: socket.socket, *_: Any) -> None:
-        with suppress(OSError, ValueError, IndexError):  # the browser has hung up, or the caller is no browser
+        with suppress(OSError, ValueError):  # the browser has hung up, or the caller is no browser
             host, port = _read_request(client)
             try:
                 self._check_secrets("https", host, port)
@@ -67,11 +67,14 @@ def _read_request(client: socket.socket) -> tuple[str, int]:
     def read(count: int) -> bytes:
         return client.recv(count, socket.MSG_WAITALL)
 
-    read(read(2)[1])
+    _, methods = read(2)
+    read(methods)  # the ways in which it could sign in
     client.sendall(_NO_SIGN_IN)
     if read(4) != _CONNECT_BY_NAME:  # Chromium sends addresses as names too
         raise ValueError
-    return read(read(1)[0]).decode("ascii").strip("[]"), int.from_bytes(read(2))
+    [length] = read(1)
+    host = read(length).decode("ascii").strip("[]")
+    return host, int.from_bytes(read(2))
 
 
 def _connect(host: str, port: int) -> socket.socket:

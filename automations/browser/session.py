@@ -35,8 +35,7 @@ def open_page(
 ) -> Iterator[BrowserPage]:
     """`typed` names the secrets that are going to be typed."""
     seconds, secrets = settings.timeout_seconds, ctx.scope.secrets
-    if seconds > config().node_seconds:
-        raise config().exceeded("node_seconds", "timeout_seconds")
+    config().check("node_seconds", seconds, "timeout_seconds")
     names = [name for name in [settings.session, *typed] if name]
     refuse_secrets_on_bridge(settings.bridge, names)
     for name in names:

@@ -115,8 +115,7 @@ def _send(
     if query := _fields(settings.query | auth_query):
         url += ("&" if "?" in url else "?") + query
     seconds = settings.timeout_seconds or config().http_seconds
-    if seconds > config().node_seconds:
-        raise config().exceeded("node_seconds", "timeout_seconds")
+    config().check("node_seconds", seconds, "timeout_seconds")
     return http.request(settings.method, url, headers, body, seconds, ctx.scope.secrets, limit=limit)
 
 
