@@ -45,8 +45,8 @@ def query(
             return _result(cursor, limits)  # before the commit, so that a result that is refused changes nothing
     except psycopg.Error as error:
         message = " ".join((error.diag.message_primary or str(error)).split())
-        kind = TemporaryError if _passes(error, message) else PermanentError
-        raise kind(f"PostgreSQL: {message}") from None
+        failure = TemporaryError if _passes(error, message) else PermanentError
+        raise failure(f"PostgreSQL: {message}") from None
 
 
 def _passes(error: psycopg.Error, message: str) -> bool:
