@@ -67,7 +67,7 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         title = str(self.opts.verbose_name_plural).capitalize()
         context = {"title": title, "empty_text": self.empty_text, "most_counted": MOST_COUNTED}
         try:
-            return super().changelist_view(request, context)
+            return super().changelist_view(request, context | (extra_context or {}))
         except ValidationError:
             raise BadRequest("That is no id.") from None
 

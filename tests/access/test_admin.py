@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from django.contrib import admin
 from django.contrib.auth.models import Permission
 from django.test import Client
 
@@ -163,3 +164,11 @@ def test_the_overview_counts_each_run_once_and_outlives_pruning(acme, settings, 
         pruning.prune()
         assert figures() == expected
     assert not Run.objects.filter(status="succeeded")
+
+
+def test_a_page_can_add_to_its_lists_context(acme, rf):
+    request = rf.get(f"{A}/token/")
+    request.user = acme.owner
+    shown = admin.site.get_model_admin(Token).changelist_view(request, {"title": "Keys"}).context_data
+    assert shown["title"] == "Keys"
+    assert "REST API" in shown["empty_text"]
