@@ -79,6 +79,7 @@ def test_a_notification_reaches_one_member_alone(acme, act, api):
 
 @pytest.mark.built_in
 def test_no_node_grants_a_right_that_the_owner_lacks(acme, act):
+    grant(acme.owner, acme.org, *RIGHTS, *(name.partition(".")[2] for name in READY_MADE_ROLES["viewer"]))
     assert act("assign_role", role="viewer")["roles"] == ["customer", "viewer"]
     assert act("remove_role", role="viewer")["roles"] == ["customer"]
     assert "which owner lacks" in act("assign_role", role="admin")

@@ -117,11 +117,17 @@ def test_the_date_trigger(owner, add, field):
 
 def test_permissions_decide_where_no_role_is_named(acme, teammate, outsider, leads, add):
     record = add("a")
-    calls = [("GET", record), ("PUT", record), ("POST", leads["records"]), ("PUT", leads["name"]), ("DELETE", record)]
+    body = {"values": {"name": "b"}}
+    calls = [
+        ("GET", record, {}),
+        ("PUT", record, body),
+        ("POST", leads["records"], body),
+        ("PUT", leads["name"], {}),
+        ("DELETE", record, {}),
+    ]
 
     def answers(person):
-        body = {"values": {"name": "b"}}
-        return [person.call(verb, path, **({} if path == leads["name"] else body)).status_code for verb, path in calls]
+        return [person.call(verb, path, **given).status_code for verb, path, given in calls]
 
     assert (answers(teammate), answers(outsider)) == ([200, 403, 403, 403, 403], [404] * 5)
     hold(acme.teammate, acme.org, "builder")

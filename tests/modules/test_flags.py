@@ -15,8 +15,9 @@ def test_events_reach_webhooks_and_never_flows(acme, owner, outsider, endpoint):
         owner.listen(EVENTS[0])
     for person in (owner, outsider):
         person.make("flags/", name="beta")
-    for method in ("PUT", "PUT", "DELETE"):
-        owner.ok(method, "flags/beta/", organization=acme.org.pk, enabled=True)
+    for _ in range(2):
+        owner.ok("PUT", "flags/beta/", organization=acme.org.pk, enabled=True)
+    owner.ok("DELETE", "flags/beta/", organization=acme.org.pk)
     drain()
     sent = [json.loads(call.body) for call in endpoint.calls]
     assert [(each["type"], each["data"]["enabled"]) for each in sent] == [

@@ -2,6 +2,7 @@
 
 import pickle
 import signal
+import socket
 
 import pytest
 
@@ -33,9 +34,12 @@ def test_an_interrupted_call_leaves_no_process(child, monkeypatch):
 
 
 def test_a_child_that_nobody_waits_for_ends_itself(child):
-    pickle.dump((SLOW[0], SLOW[1:], 1 - isolation.GRACE_SECONDS), child.stdin)
-    child.stdin.close()
-    assert child.wait(30) == -signal.SIGALRM
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        target = {"host": "127.0.0.1", "port": silent.getsockname()[1], "user": "nobody"}
+        arguments = (target, "SELECT 1", [], True, 60, LIMITS)
+        pickle.dump(("postgres.query", arguments, 1 - isolation.GRACE_SECONDS), child.stdin)
+        child.stdin.close()
+        assert child.wait(30) == -signal.SIGALRM
 
 
 def test_being_killed_from_outside_is_a_passing_error(child):
