@@ -12,7 +12,7 @@ x-app: &app
     REDIS_URL: redis://redis:6379/0
     SECRET_KEY: ${SECRET_KEY:?Set it in .env}
     AUTOMATIONS_BASE_URL: ${AUTOMATIONS_BASE_URL:-http://127.0.0.1:9321}
-    LOG_FORMAT: json
+    LOG_FORMAT: ${LOG_FORMAT:-json}
   volumes: [data:/data]
   depends_on:
     migrate: {condition: service_completed_successfully}

@@ -33,9 +33,7 @@ def _report_bytes(ours: Ours) -> None:
         ours.database.execute("VACUUM automations_run")
     [after] = ours.database.execute(_BYTES)
     run, steps, log = ((end - start) / SAMPLE for start, end in zip(before, after, strict=True))
-    print(
-        f"A run takes {run:,.0f} bytes and its 11 steps {steps:,.0f}, with indexes, and {log:,.0f} of WAL."
-    )
+    print(f"A run takes {run:,.0f} bytes and its 11 steps {steps:,.0f}, with indexes, and {log:,.0f} of WAL.")
 
 
 def main(ours: Ours) -> bool:

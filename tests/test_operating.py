@@ -8,7 +8,7 @@ import automations
 from automations.errors import Invalid
 from automations.graph.registry import NODE_TYPES
 from automations.models import Run, Tally
-from automations.runs import clock, plans, pruning, tallying
+from automations.runs import clock, health, plans, pruning, tallying
 from automations.runs.slots import Slots
 from automations.runs.worker import Slice
 from tests.building import flow, node
@@ -46,6 +46,20 @@ def test_a_node_type_that_is_gone_for_good_fails_its_runs_clearly(flows, old_pro
     clock.skip(3601)
     assert one_slice() == ["failed"]
     assert 'no node type "probe.receipt"' in flows.record(run_id)["error"]
+
+
+def test_a_run_that_is_woken_after_hours_is_not_taken_for_abandoned(flows, monkeypatch):
+    flows.start(flow(node("wait", "core.wait_for_signal", key="k"), node("a", "probe.receipt")))
+    work()
+    flows.start(flow(node("wait", "core.wait_for_signal", key="k"), node("a", "probe.receipt")))
+    monkeypatch.delitem(NODE_TYPES, "probe.receipt")
+    plans.entrance.cache_clear()
+    assert one_slice() == ["waiting", "pending"]
+    Run.objects.filter(status="pending").delete()
+    clock.skip(7200)
+    automations.signal("k")
+    clock.skip(100)
+    assert (one_slice(), round(health.lateness(), -1)) == (["pending"], 100)
 
 
 def test_a_flow_is_served_only_from_its_queue(flows, settings):

@@ -80,4 +80,5 @@ def result_schema(node_type: NodeType) -> Json:
 def _title(name: str) -> str:
     words = name.removeprefix("core.").removeprefix("trigger.").replace(".", " ").replace("_", " ").split()
     title = " ".join(_SPELLINGS.get(word, word) for word in words)
-    return title[:1].upper() + title[1:] + " trigger" * name.startswith("trigger.")
+    title = title[:1].upper() + title[1:]
+    return f"{title} trigger" if name.startswith("trigger.") else title

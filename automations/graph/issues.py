@@ -54,7 +54,7 @@ class Issues(list[Issue]):
 class InvalidFlow(Invalid):
     def __init__(self, issues: Issues) -> None:
         first, *more = issues.errors
-        super().__init__(f"The flow is not valid. {first}" + f" (And {len(more)} more.)" * bool(more))
+        super().__init__(f"The flow is not valid. {first}" + (f" (And {len(more)} more.)" if more else ""))
         self.issues = issues
 
     def report(self) -> dict[str, object]:

@@ -9,6 +9,7 @@ from automations.models.times import Moment
 READY = Q(status="pending", due_at__isnull=True, queued_at__isnull=False)
 RUNNING = Q(status="running")
 NOT_SUCCEEDED = ~Q(status="succeeded")
+UNFINISHED = NOT_SUCCEEDED & Q(status__in=["pending", "running", "waiting"])  # the first part names an index
 HELD_BACK = Q(status="pending") & (Q(due_at__isnull=False) | Q(queued_at__isnull=True))
 IN_A_LANE = Q(lane__gt="", finished_at__isnull=True)
 AWAITED = Q(awaited=True, finished_at__isnull=True)

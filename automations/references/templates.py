@@ -120,7 +120,7 @@ class JsonTemplate:
             is_object = isinstance(value, dict)
             for index, (key, child) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
                 self._fixed.append("," if index else "{" if is_object else "[")
-                self._fixed.append(f"{encode(key)}:" * is_object)
+                self._fixed.append(f"{encode(key)}:" if is_object else "")
                 self._write(child, f"{where}.{key}"[:100], escaping)
             self._fixed.append("}" if is_object else "]")
         elif has_reference(value):

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from statistics import quantiles
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from django.db.models import Count, Min, QuerySet, Sum
+from django.db.models import Count, F, Min, Q, Sum
 
 from automations.models import Run, Tally
-from automations.models.runs import NOT_SUCCEEDED, READY
+from automations.models.runs import READY, UNFINISHED
 from automations.runs import clock, pulse
 from automations.runs.tallying import COUNTS
 
@@ -16,16 +16,18 @@ if TYPE_CHECKING:
 
 LATE_SECONDS = 60
 RECENT_RUNS = 1_000
+_FLOW = ["flow__organization", "flow__name"]
 _LABELS = ["organization", "flow"]
 
 
 def lateness() -> float:
-    """For how many seconds the oldest run has been due to start, or to be woken."""
+    """For how many seconds the oldest run has been due to start or go on."""
     now = clock.now()
-    # A run that was woken keeps its old place in line, which says nothing of how long it has been due.
-    new = Run.objects.filter(READY, started_at=None, lane="", awaits="").aggregate(first=Min("queued_at"))["first"]
+    # Only where a run's place in line says how long it has been due: not after a limit or a pause held it.
+    in_line = Run.objects.filter(READY, Q(started_at=None) | Q(started_at__lt=F("queued_at")), lane="", awaits="")
+    queued = in_line.aggregate(first=Min("queued_at"))["first"]
     unwoken = Run.objects.filter(due_at__lt=now).aggregate(first=Min("due_at"))["first"]
-    return (now - min(now, new or now, unwoken or now)).total_seconds()
+    return (now - min(now, queued or now, unwoken or now)).total_seconds()
 
 
 def ticks_arrive() -> bool:
@@ -42,19 +44,19 @@ class Metrics:
         yield GaugeMetricFamily("automations_tick_age_seconds", "Since the last.", pulse.seconds_since(pulse.TICK))
 
         unfinished = GaugeMetricFamily("automations_runs", "Unfinished runs.", labels=[*_LABELS, "status"])
-        runs = Run.objects.filter(NOT_SUCCEEDED, status__in=["pending", "running", "waiting"])
-        for *labels, count in _by_flow(runs, "status").annotate(Count("pk")):
-            unfinished.add_metric(list(map(str, labels)), count)
+        counts = Run.objects.filter(UNFINISHED).values_list(*_FLOW, "status").annotate(Count("pk"))
+        for organization, flow, status, count in counts:
+            unfinished.add_metric([str(organization), flow, status], count)
         yield unfinished
 
         ended = CounterMetricFamily("automations_runs_ended", "By outcome.", labels=[*_LABELS, "status"])
         took = SummaryMetricFamily("automations_run_seconds", "Of runs that succeeded.", labels=_LABELS)
-        for organization, flow, *counts, seconds in _by_flow(Tally.objects.all()).annotate(
-            *(Sum(name) for name in COUNTS)
-        ):
-            for status, count in zip(COUNTS, counts, strict=False):
-                ended.add_metric([str(organization), flow, status], count)
-            took.add_metric([str(organization), flow], counts[0], seconds)
+        totals = Tally.objects.values_list(*_FLOW).annotate(*(Sum(name) for name in COUNTS))
+        for organization, flow, succeeded, failed, cancelled, seconds in totals:
+            labels = [str(organization), flow]
+            for status, count in {"succeeded": succeeded, "failed": failed, "cancelled": cancelled}.items():
+                ended.add_metric([*labels, status], count)
+            took.add_metric(labels, succeeded, seconds)
         yield from (ended, took)
 
         recent = GaugeMetricFamily("automations_recent_run_seconds", "Of the last runs to end.", labels=["quantile"])
@@ -63,10 +65,6 @@ class Metrics:
             for percent in (50, 95, 99):
                 recent.add_metric([str(percent / 100)], cuts[percent - 1])
         yield recent
-
-
-def _by_flow(rows: QuerySet[Any], *more: str) -> QuerySet[Any, Any]:
-    return rows.values_list("flow__organization", "flow__name", *more)
 
 
 def _recent_durations() -> list[float]:

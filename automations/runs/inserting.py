@@ -1,31 +1,17 @@
-"""The two statements of a webhook's request. In SQL, as the ORM took longer over them than all the rest."""
+"""A new run's row. On PostgreSQL in SQL, which is quicker than the ORM and lets requests share a commit."""
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
-from uuid import UUID
 
-from django.contrib.auth import get_user_model
 from django.db import connection
 
 from automations import values
 from automations.models import Run
 from automations.runs import clock
-from automations.runs.database import as_uuid, fetch, typed_columns
+from automations.runs.database import fetch, typed_columns
 from automations.runs.grouping import Together
 
 _FIELDS = [field.attname for field in Run._meta.fields if field.name != "created_at"]
-_LISTENING = """
-    SELECT flow.id, published_id, owner_id, digest, CASE WHEN previous_until > %s THEN previous_digest ELSE digest END
-    FROM automations_webhook JOIN automations_flow flow ON flow.id = flow_id WHERE path = %s AND enabled
-"""
-
-
-def listening_at(path: str) -> tuple[UUID, UUID, Any, list[str]] | None:
-    """The flow, its version and owner, and the digests of the tokens that it accepts."""
-    for flow, version, owner, *digests in fetch(_LISTENING, clock.now(), path):
-        return as_uuid(flow), as_uuid(version), get_user_model()._meta.pk.to_python(owner), digests
-    return None
 
 
 def insert(run: Run) -> None:

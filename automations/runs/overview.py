@@ -12,7 +12,7 @@ from django.db.models import Count, Min, Sum
 from automations.access import rules
 from automations.access.backends import User
 from automations.models import Flow, Tally
-from automations.models.runs import NOT_SUCCEEDED, READY
+from automations.models.runs import READY, UNFINISHED
 from automations.runs import clock, tallying
 from automations.runs.tallying import COUNTS
 
@@ -72,7 +72,7 @@ def overview(user: User, periods: int, hours_each: int) -> Overview:
     for each in live:
         failures[each.flow_id] += each.failed
     pending = Counter[UUID]()
-    unfinished = runs.filter(NOT_SUCCEEDED, status__in=["pending", "running", "waiting"])
+    unfinished = runs.filter(UNFINISHED)
     for status, flow_id, count in unfinished.values_list("status", "flow").annotate(count=Count("*")):
         made.unfinished[status] += count
         pending[flow_id] += count * (status == "pending")

@@ -1,25 +1,29 @@
 """Which workers serve a flow: those that read its queue, and know all of its node types."""
 
 import logging
+from contextlib import suppress
 from datetime import datetime, timedelta
 from uuid import UUID
 
 from automations.conf import config
+from automations.errors import Error
 from automations.models import Run
 from automations.models.runs import READY
 from automations.runs import clock
 from automations.runs.claims import Head
-from automations.runs.plans import Compiled
+from automations.runs.plans import entrance
 
 logger = logging.getLogger(__name__)
 
 _unable_since: dict[UUID, datetime] = {}
 
 
-def queue_of(version: Compiled) -> str:
+def queue_of(head: Head) -> str:
     """Empty for the usual one, which also takes over from a queue that is no longer listed."""
-    queue = version.settings.queue
-    return queue if queue and queue in config().queues else ""
+    with suppress(Error):
+        if config().queues and (queue := entrance(head.version_id).settings.queue) in config().queues:
+            return str(queue)
+    return ""
 
 
 def is_left_to_others(head: Head) -> bool:

@@ -7,16 +7,16 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from automations.models import Run
-from automations.runs import wakeups
+from automations.runs import clock, wakeups
 from automations.runs.database import bounded_transaction, lock_run
 
 TIME, APPROVAL, SIGNAL, FLOW = "", "approval", "signal", "flow"
 
 
 def wake(runs: QuerySet[Run], **more: Any) -> int:
-    """Queue those of them that wait, in their old places in line."""
+    """Queue those of them that wait."""
     transaction.on_commit(wakeups.wake)
-    return runs.filter(status="waiting").update(status="pending", due_at=None, awaits="", **more)
+    return runs.filter(status="waiting").update(status="pending", queued_at=clock.now(), due_at=None, awaits="", **more)
 
 
 def wake_caller(run_id: UUID) -> None:

@@ -11,7 +11,7 @@ from automations.runs.changes import Change
 from automations.runs.chores import do_chores
 from automations.runs.claims import NO_FLOW, Head
 from automations.runs.execution import execute
-from automations.runs.plans import Compiled, compiled_if_valid
+from automations.runs.plans import compiled_if_valid
 from automations.runs.slots import Slots
 from automations.runs.wakeups import wake
 
@@ -49,9 +49,8 @@ class Slice:
         _do_overdue_chores()
         after, passed_over, turned_away = _last_served, set[UUID](), False
         while (head := claims.peek(after)) and head.flow_id not in passed_over:
-            version = compiled_if_valid(head.version_id)
-            if not version or routing.queue_of(version) == self._queue:
-                if not self._slots.full and self._serve(head, version):
+            if routing.queue_of(head) == self._queue:
+                if not self._slots.full and self._serve(head):
                     return True
                 turned_away = True
                 if self._slots.full:
@@ -62,8 +61,9 @@ class Slice:
             wake(TURNED_AWAY_SECONDS)
         return False
 
-    def _serve(self, head: Head, version: Compiled | None) -> bool:
+    def _serve(self, head: Head) -> bool:
         global _last_served
+        version = compiled_if_valid(head.version_id)
         if not version and routing.is_left_to_others(head):
             return False
         most = version.batch_size if version else 1

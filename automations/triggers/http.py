@@ -9,12 +9,11 @@ from django.http import HttpRequest
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from automations.access import credentials, secrets
-from automations.errors import Error, NotFound, Unauthenticated
+from automations.errors import Error, Unauthenticated
 from automations.graph.fields import Filter, OnTrigger, SecretName
 from automations.runs import clock
-from automations.runs.inserting import listening_at
+from automations.runs.addresses import find_address
 from automations.runs.plans import entrance
-from automations.runs.starting import Target
 from automations.triggers import bodies, signatures
 from automations.triggers.answers import RESPOND
 from automations.triggers.firing import fire
@@ -101,7 +100,7 @@ class Received(NamedTuple):
 
 
 def receive(request: HttpRequest, path: str) -> Received:
-    digests, target = _find(path.rstrip("/"))
+    target, digests = find_address(path.rstrip("/"))
     version = entrance(target.version_id)
     settings = version.plan.trigger_settings
     assert isinstance(settings, WebhookSettings)
@@ -137,12 +136,6 @@ def _accept(
     }
     key = headers.get("webhook-id" if settings.auth == "standard_webhooks" else "idempotency-key", "")
     return Delivery(payload, key)
-
-
-def _find(path: str) -> tuple[list[str], Target]:
-    if "\0" in path or not (found := listening_at(path)):
-        raise NotFound("No flow listens at this address.")
-    return found[3], Target(*found[:3])
 
 
 def _stored_secrets(name: str, organization_id: object) -> list[str]:

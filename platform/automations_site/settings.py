@@ -144,6 +144,8 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 TIME_ZONE = "UTC"
 
+if (log_format := env("LOG_FORMAT", default="plain").lower()) not in ("plain", "json"):
+    raise ImproperlyConfigured("LOG_FORMAT is plain or json.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -160,7 +162,7 @@ LOGGING = {
         "stderr": {
             "class": "logging.StreamHandler",
             "filters": ["run"],
-            "formatter": env("LOG_FORMAT", default="plain").lower(),
+            "formatter": log_format,
         }
     },
     "root": {"handlers": ["stderr"], "level": env("LOG_LEVEL", default="WARNING").upper()},
