@@ -6,7 +6,7 @@ from time import monotonic, sleep
 from typing import Literal
 from uuid import UUID, uuid4
 
-from django.db import IntegrityError
+from django.db import DatabaseError, IntegrityError
 from pydantic import BaseModel
 
 from automations import values
@@ -43,7 +43,7 @@ def bridge(ctx: Context, seconds: float) -> Iterator[Driver]:
     try:
         yield driver
     finally:
-        with suppress(Denied):
+        with suppress(Denied, DatabaseError):  # the tab also closes by itself, and a retry would repeat the action
             driver.send("close", GRACE_SECONDS, {})
 
 

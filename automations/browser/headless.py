@@ -38,7 +38,7 @@ def headless(ctx: Context, seconds: float, state: Json, secrets: Sequence[Reveal
     with chromium.place(seconds), Proxy(secrets) as proxy, asyncio.Runner(loop_factory=asyncio.new_event_loop) as loop:
         driver, stack = _Headless(loop, proxy), AsyncExitStack()
         try:
-            driver.run(driver.start(stack, state), START_SECONDS)
+            driver.open(stack, state)
             yield driver
         finally:
             loop.run(stack.aclose())
@@ -54,7 +54,13 @@ class _Headless:
     def __init__(self, loop: asyncio.Runner, proxy: Proxy) -> None:
         self._loop, self._proxy = loop, proxy
 
-    async def start(self, stack: AsyncExitStack, state: Json) -> None:
+    def open(self, stack: AsyncExitStack, state: Json) -> None:
+        try:
+            self.run(self._start(stack, state), START_SECONDS)
+        except TimeoutError:
+            raise TemporaryError(f"Chromium did not start within {START_SECONDS} s.") from None
+
+    async def _start(self, stack: AsyncExitStack, state: Json) -> None:
         browser = await stack.enter_async_context(chromium.launched())
         context = await browser.new_context(
             proxy={"server": self._proxy.url, "bypass": "<-loopback>"},

@@ -47,18 +47,22 @@ def open_page(
         page = BrowserPage(driver, seconds, secrets, inputs)
         try:
             yield page
-        except (Error, TemporaryError) as error:
-            message = f"{error}{_attach_screenshot(ctx, page)}"
-            if isinstance(error, TemporaryError) and page.was_touched and not repeatable:
+        except Exception as error:
+            is_explained = isinstance(error, Error | TemporaryError)
+            message = (str(error) if is_explained else f"{type(error).__name__}: {error}.") + _screenshot(ctx, page)
+            # The engine tries again after anything but an `Error`, a full disk or a lost database included.
+            if not isinstance(error, Error) and page.was_touched and not repeatable:
                 raise PermanentError(f"{message} It is not tried again, as it may have had an effect.") from None
-            error.args = (message,)
+            if is_explained:
+                error.args = (message,)
             raise
 
 
-def _attach_screenshot(ctx: Context, page: BrowserPage) -> str:
+def _screenshot(ctx: Context, page: BrowserPage) -> str:
+    """Keeps one with the run. The run's page finds it by the sentence that this returns."""
     try:
         file = save_file(ctx, page.last_look(), "failure.png")
-    except (Error, TemporaryError) as error:
+    except Exception as error:  # the step's own error stands
         ctx.log(f"No screenshot could be taken. {error}")
         return ""
     ctx.log(f"Screenshot: {encode(file)}")
