@@ -86,9 +86,12 @@ class BrowserPage:
         self._settle()
 
     def type(self, selector: str, text: str, *, is_password: bool, enter: bool) -> None:
-        self.ask("focus", selector=selector, password=is_password)
+        takes_keys = self.ask("focus", selector=selector, password=is_password)
         self.was_touched = True
-        self._call("type", text=text)
+        if takes_keys:
+            self._call("type", text=text)
+        else:
+            self.ask("fill", selector=selector, text=text)
         if enter:
             self._call("enter")
             self._settle()

@@ -205,3 +205,41 @@ def test_what_is_refused_before_a_browser_starts(engine, shop, settings):
     assert act(engine, go(shop.url), inputs={"name": 1})["error"] == "inputs: name is not known here."
     settings.AUTOMATIONS_CHROMIUM = "no-such-browser"
     assert act(engine, go(shop.url))["error"] == "AUTOMATIONS_CHROMIUM names no-such-browser, which is no program."
+
+
+def test_a_fault_of_our_own_after_a_click_does_not_repeat_the_click(engine, shop, monkeypatch):
+    def no_room(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("django.core.files.storage.FileSystemStorage.save", no_room)
+    url = shop.page("/buy", "<form method=post action=/bought><button>Buy</button></form>")
+    shop.page("/bought", "Thank you")
+    steps = [go(url), on("click", "button"), {"do": "screenshot", "as": "receipt"}]
+    run = engine.run_flow(flow_of({"definition": {"steps": steps}}, 2))
+    assert shop.paths.count("/bought") == 1
+    assert run["error"].endswith("No space left on device. It is not tried again, as it may have had an effect.")
+
+
+def test_typing_replaces_what_any_field_holds_and_fields_stay_within_their_row(engine, shop):
+    html = """<input value=old><input type=date value=2020-01-01 onchange="this.title = this.value">
+        <li><b>one</b></li><li><b>two</b></li>"""
+    fields = {"anywhere": {"selectors": ["//b"]}, "first": {"selectors": ["(//b)[1]"]}}
+    steps = [
+        go(shop.page("/form", html)),
+        on("type", "input", text=""),
+        on("type", "[type=date]", text="2031-05-06"),
+        on(
+            "extract", "input", many=True, as_="held", fields={name: {"attribute": name} for name in ("value", "title")}
+        ),
+        on("extract", "li", many=True, as_="rows", fields=fields),
+    ]
+    step = engine.run_node("browser.action", {"definition": {"steps": steps, "outputs": {"all": "{{ vars }}"}}})
+    assert step["output"]["all"] == {
+        "held": [{"value": "", "title": None}, {"value": "2031-05-06", "title": "2031-05-06"}],
+        "rows": [{"anywhere": name, "first": name} for name in ("one", "two")],
+    }
+
+
+def test_a_browser_that_does_not_start_in_time_says_so(engine, shop, monkeypatch):
+    monkeypatch.setattr("automations.browser.headless.START_SECONDS", 0)
+    assert act(engine, go(shop.url))["error"] == "Chromium did not start within 0 s."

@@ -12,7 +12,9 @@ async (name, { most, ...given }) => {
   function all(selector, root = document) {
     try {
       if (!/^(\/|\.\/|\()/.test(selector)) return [...root.querySelectorAll(selector)];
-      const found = document.evaluate(selector, root, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
+      // By itself, "//" would search the whole page from any root.
+      const path = selector.replace(/^(\(*)\/\//, "$1.//");
+      const found = document.evaluate(path, root, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
       const nodes = Array.from({ length: found.snapshotLength }, (_, index) => found.snapshotItem(index));
       return nodes.filter((node) => node instanceof Element);
     } catch {
@@ -25,6 +27,10 @@ async (name, { most, ...given }) => {
   const shown = (selector) => all(selector).find(isVisible);
   const needed = (selector) => shown(selector) ?? fail("The element has gone.");
   const textOf = (element) => (element.innerText ?? element.textContent).trim();
+
+  function announce(element) {
+    for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true }));
+  }
 
   function pathTo(element) {
     const parent = element.parentElement;
@@ -112,6 +118,7 @@ async (name, { most, ...given }) => {
       return { x, y };
     },
 
+    // Whether the element takes keystrokes. One for a date or a time ignores them, and has to be filled.
     focus({ selector, password }) {
       const element = needed(selector);
       // Anywhere else, a screenshot would show it.
@@ -121,6 +128,14 @@ async (name, { most, ...given }) => {
       if (!document.activeElement.contains(element)) fail("The element does not take the focus.");
       if (element.select) element.select();
       else getSelection().selectAllChildren(element);
+      return !/^(date|datetime-local|month|time|week)$/.test(element.type);
+    },
+
+    fill({ selector, text }) {
+      const element = needed(selector);
+      element.value = text;
+      if (text && !element.value) fail(`A ${element.type} field takes the ISO 8601 form, not ${JSON.stringify(text)}.`);
+      announce(element);
     },
 
     choose({ selector, option }) {
@@ -128,7 +143,7 @@ async (name, { most, ...given }) => {
       const options = [...(element.options ?? fail("The element is no <select>."))].filter((each) => !each.disabled);
       const chosen = options.find((each) => each.value === option) ?? options.find((each) => each.label === option);
       element.selectedIndex = (chosen ?? fail(`There is no option ${JSON.stringify(option)}.`)).index;
-      for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true }));
+      announce(element);
     },
   };
 
