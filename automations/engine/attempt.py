@@ -20,7 +20,7 @@ from automations.graph.nesting import EACH
 from automations.graph.plan import Node
 from automations.graph.wiring import ERROR
 from automations.references.scope import Scope
-from automations.references.secrets import Secrets
+from automations.references.secrets import MASK, Secrets
 from automations.values import Json
 
 logger = logging.getLogger(__name__)
@@ -121,15 +121,17 @@ class Attempt:
             resolved = self.node.render(self.scope)
             check_room(self.scope, self.journal.position.size + len(resolved))
             self.input = resolved
-            return self._validated()
+            return self._validated(resolved)
         if "settings" not in self.waited.memo:
-            self.waited.memo["settings"] = self._validated()
+            # The recorded input is masked, and a later stage needs it as the first had it.
+            is_garbled = self._stage_key in self.journal.position.stages and MASK in self.input
+            self.waited.memo["settings"] = self._validated(self.node.render(self.scope) if is_garbled else self.input)
         return cast(BaseModel, self.waited.memo["settings"])
 
-    def _validated(self) -> BaseModel:
+    def _validated(self, text: str) -> BaseModel:
         try:
             # From text, so that the node gets copies and cannot change an earlier step's output.
-            return cast(BaseModel, self.node.type.settings.__pydantic_validator__.validate_json(self.input))
+            return cast(BaseModel, self.node.type.settings.__pydantic_validator__.validate_json(text))
         except ValidationError as error:
             raise Invalid(" ".join(_problem(each, self.scope) for each in error.errors())) from None
 

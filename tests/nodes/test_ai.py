@@ -237,6 +237,15 @@ def test_the_model_hears_of_its_mistakes_and_of_a_failed_tool(flows, model, aski
     assert (output["value"], tool_runs()) == ({"city": "none"}, ["failed"])
 
 
+def test_a_key_that_is_also_a_word_of_the_settings_does_not_garble_later_turns(flows, model, asking, weather):
+    """Local servers take any key, and their manuals suggest their own name."""
+    secrets.set_secret(flows.user, flows.organization, "OLLAMA_KEY", "ollama", hosts=["127.0.0.1"])
+    model.calls(OSLO)
+    model.says("Sunny.")
+    run = flows.run(asking(tools=[WEATHER], api_key="OLLAMA_KEY", prompt="Ask ollama."))
+    assert (run["error"], step(run, "ask")["input"]["prompt"]) == (None, "Ask [secret].")
+
+
 def test_the_cap_on_calls(flows, model, asking, weather):
     model.calls(OSLO)
     model.calls(("rm", {}), ROME)
