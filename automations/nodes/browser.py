@@ -16,7 +16,7 @@ from automations.browser.session import SessionSettings, open_page, refuse_secre
 from automations.errors import Invalid
 from automations.graph.fields import Url, Verbatim, as_value_error
 from automations.graph.issues import parse
-from automations.graph.registry import RawSettings
+from automations.graph.registry import RawSettings, missing_extra
 from automations.nodes.ai import ModelSettings, choose
 from automations.runs.files import FileRef, save_file
 from automations.values import Json
@@ -31,6 +31,8 @@ def _fits_its_browser(settings: RawSettings, action: Definition | None = None) -
     with suppress(Invalid):  # validation reports that by itself
         action = action or parse(Definition, settings.get("definition"))
     refuse_secrets_on_bridge(settings.get("bridge"), settings.get("session") or (action and action.secrets))
+    if settings.get("picker") and (remedy := missing_extra("ai", "picker")):
+        raise Invalid(remedy)
 
 
 class ReadSettings(SessionSettings):

@@ -59,3 +59,10 @@ def test_a_registered_action_is_a_node_type_like_any_other():
 def test_only_plain_web_addresses_reach_the_browser(url):
     with pytest.raises(Invalid):
         BrowserPage(None, 1, Secrets(), {}).go(url)
+
+
+def test_validation_names_the_extra_that_a_picker_needs(monkeypatch):
+    monkeypatch.setitem(registry.EXTRAS, "ai", ("no_such_module",))
+    picker = {"provider": "openai", "model": "small", "api_key": "KEY"}
+    with pytest.raises(Invalid, match='picker needs the extra "ai"'):
+        compile_flow(flow_of({"definition": {"steps": [OPEN]}, "picker": picker}), config())
