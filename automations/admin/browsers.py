@@ -41,5 +41,15 @@ class PairingAdmin(FormAdmin):
     def submit(self, request: HttpRequest, obj: None, data: Data) -> str:
         return pairing.offer(request.user, data["organization"], data["name"])
 
+    def credential_note(self, request: HttpRequest) -> str:
+        download = link("automations:browser-extension")
+        return format_html(
+            'Unpack <a href="{}">the extension</a>, and choose "Load unpacked" at <code>chrome://extensions</code>.'
+            " Open it, and within {} minutes enter this code and the server <code>{}</code>.",
+            download,
+            pairing.CODE_MINUTES,
+            request.build_absolute_uri(download).removesuffix("/browser/extension.zip"),
+        )
+
     def remove(self, request: HttpRequest, obj: Pairing) -> None:
         pairing.revoke(request.user, obj.pk)

@@ -53,6 +53,10 @@ class FormAdmin(ScopedAdmin):
         """What else removing the row does."""
         return ""
 
+    def credential_note(self, request: HttpRequest) -> str:
+        """What to do with a credential that `submit` has returned."""
+        return ""
+
     def crumbs(self, request: HttpRequest, obj: Any) -> list[tuple[str, str]]:
         """The addresses and names of the pages above this one, if not just the list."""
         return []
@@ -94,7 +98,8 @@ class FormAdmin(ScopedAdmin):
                 with transaction.atomic():
                     made = self.submit(request, obj, form.cleaned_data | {"organization": chosen})
                 if made and isinstance(made, str):
-                    return self.render(request, "credential", "Copy it now", credential=made)
+                    note = self.credential_note(request)
+                    return self.render(request, "credential", "Copy it now", credential=made, note=note)
                 return self._done(request, made or obj, "Saved.")
         except Error as error:
             problem = str(error)

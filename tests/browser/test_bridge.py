@@ -44,8 +44,11 @@ def own_browser(site, shop, tmp_path_factory):
 
         worker = next(iter(browser.service_workers), None) or browser.wait_for_event("serviceworker")
         options.goto(worker.url.replace("background.js", "options.html"))
-        options.get_by_label("Server").fill(site.url)
+        options.get_by_label("Server").fill(shop.url)
         options.get_by_label("Code").fill(code)
+        options.get_by_role("button", name="Pair").click()
+        expect(options.get_by_role("alert")).to_have_text(f"No automations site answers at {shop.url}.")
+        options.get_by_label("Server").fill(admin.locator("#content code").last.inner_text())
         options.get_by_role("button", name="Pair").click()
         expect(options.get_by_text("Paired with")).to_be_visible()
         for allowed in (shop.url, site.url):
