@@ -13,7 +13,7 @@ from automations.browser.state import read_state
 from automations.conf import config
 from automations.engine.context import Context
 from automations.errors import Error, Invalid, PermanentError, TemporaryError
-from automations.graph.fields import Number, SecretName, Verbatim
+from automations.graph.fields import Number, SecretName, Seldom, Verbatim
 from automations.runs.files import save_file
 from automations.values import Json, encode
 
@@ -21,7 +21,9 @@ from automations.values import Json, encode
 class SessionSettings(BaseModel):
     session: SecretName = Field(default="", description="The secret that holds the sign-in state.")
     bridge: Annotated[bool, Verbatim()] = Field(default=False, description="Use your own, paired browser.")
-    timeout_seconds: Number = Field(default=60, gt=0, description="For all that is done in the browser.")
+    timeout_seconds: Annotated[Number, Seldom()] = Field(
+        default=60, gt=0, description="For all that is done in the browser."
+    )
 
 
 def refuse_secrets_on_bridge(on_bridge: object, has_secrets: object) -> None:

@@ -45,6 +45,20 @@ class Picker(_Hint):
         return {"x-picker": self.kind}
 
 
+class AsJson(_Hint):
+    """Marks a setting that is edited as JSON text, as a form would be harder to read."""
+
+    def hints(self) -> dict[str, Json]:
+        return {"x-json": True}
+
+
+class Seldom(_Hint):
+    """Marks a setting that is seldom changed, and so comes last in the form."""
+
+    def hints(self) -> dict[str, Json]:
+        return {"x-seldom": True}
+
+
 def one_of(*names: str) -> ConfigDict:
     """For a settings model: the editor has the user choose among these fields."""
     return ConfigDict(json_schema_extra={"x-one-of": list(names)})

@@ -14,7 +14,7 @@ from automations.browser.finding import Finder
 from automations.browser.interpreter import Interpreter
 from automations.browser.session import SessionSettings, open_page, refuse_secrets_on_bridge
 from automations.errors import Invalid
-from automations.graph.fields import Url, Verbatim, as_value_error
+from automations.graph.fields import AsJson, Seldom, Url, Verbatim, as_value_error
 from automations.graph.issues import parse
 from automations.graph.registry import RawSettings, missing_extra
 from automations.nodes.ai import ModelSettings, choose
@@ -69,16 +69,15 @@ def read(ctx: Context, settings: ReadSettings) -> Rendered:
 
 
 class ActingSettings(SessionSettings):
-    picker: Annotated[ModelSettings | None, Verbatim()] = Field(
+    picker: Annotated[ModelSettings | None, Verbatim(), Seldom()] = Field(
         default=None, description="A model that picks an element by a step's intent, where the selectors find none."
     )
 
 
 class ActionSettings(ActingSettings):
-    # Edited as JSON: a form for steps within steps would be harder to read.
-    definition: Annotated[Definition, WithJsonSchema({}), Verbatim()] = Field(
-        description='{"inputs", "steps", "outputs"}. A step does go_to, click, type, select, wait_for, extract,'
-        " screenshot, if or repeat."
+    definition: Annotated[Definition, WithJsonSchema({}), AsJson(), Verbatim()] = Field(
+        description='Such as {"steps": [{"do": "go_to", "url": "https://example.com"}]}, with "inputs" and "outputs" if'
+        " needed. A step does go_to, click, type, select, wait_for, extract, screenshot, if or repeat."
     )
     inputs: dict[str, Any] = Field(default={}, description="Which the definition reads as $json.")
 

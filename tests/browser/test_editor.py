@@ -5,6 +5,7 @@ import shlex
 import urllib3
 from playwright.sync_api import expect
 
+from tests.browser.shop import go, on
 from tests.building import flow, node, step
 
 WIDE = 8202522731445525542
@@ -214,3 +215,18 @@ def test_nothing_is_lost_by_renaming_or_by_looking_at_an_alternative(editor, pag
     editor.node("which").click()
     editor.field("Cases 1").fill("Paid")
     expect(page.get_by_label("From which (Paid) to typed")).to_be_attached()
+
+
+def test_a_browser_action_is_written_as_json_and_its_failure_offers_the_screenshot(editor, page, endpoint):
+    endpoint.reply("/shop", 200, b"Closed", **{"Content-Type": "text/html"})
+    editor.open(flow(node("act", "browser.action") | {"retry": {"attempts": 1}}, name="Shopping"))
+    editor.node("act").click()
+    labels = editor.panel.locator(".field > .label")
+    expect(labels).to_have_text(["Definition*", "Session", "Bridge", "Inputs", "Timeout seconds", "Picker"])
+    steps = [go(f"{endpoint.url}/shop"), on("click", "#buy", wait_seconds=0)]
+    editor.field("Definition").fill(json.dumps({"steps": steps}))
+    editor.test("{}", "Failed")
+    editor.panel.get_by_text("Result", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the screenshot").click()
+    assert download.value.path().read_bytes().startswith(b"\x89PNG")

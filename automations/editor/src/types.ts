@@ -46,6 +46,8 @@ export interface Schema {
   $ref?: string;
   $defs?: Record<string, Schema>;
   "x-literal"?: boolean;
+  "x-json"?: boolean;
+  "x-seldom"?: boolean;
   "x-labels"?: Record<string, string>;
   "x-picker"?: string;
   "x-reference"?: boolean;

@@ -28,7 +28,9 @@ def _distinct(given: list[Tool]) -> list[Tool]:
 
 class AskSettings(ModelSettings):
     prompt: Text = Field(min_length=1)
-    system: Text = Field(default="", description="Standing instructions. Keep what others wrote out of it.")
+    system: Text = Field(
+        default="", title="System prompt", description="Standing instructions. Keep what others wrote out of it."
+    )
     output_schema: Annotated[Schema | None, Verbatim()] = Field(
         default=None, alias="schema", description="A JSON Schema of an object, to get one instead of text."
     )

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from automations.graph.fields import AsJson
 from automations.graph.registry import missing_extra
 from automations.values import Json
 
@@ -68,4 +69,4 @@ def _definition(definitions: Json, reference: str) -> Json:
     return definitions[name]
 
 
-Schema = Annotated[dict[str, Any], AfterValidator(_usable)]
+Schema = Annotated[dict[str, Any], AfterValidator(_usable), AsJson()]

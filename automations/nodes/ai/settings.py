@@ -5,10 +5,18 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator
 
-from automations.graph.fields import Integer, Number, SecretName, Verbatim, as_validator
+from automations.graph.fields import Integer, Number, SecretName, Seldom, Verbatim, as_validator
 from automations.net.http import parse_target
+from automations.values import Json
 
 COMPATIBLE = "openai_compatible"
+
+_PROVIDERS: Json = {
+    "openai": "OpenAI",
+    "anthropic": "Anthropic",
+    "google": "Google",
+    COMPATIBLE: "OpenAI-compatible server",
+}
 
 
 def _base_url(text: str) -> str:
@@ -26,19 +34,30 @@ def _model_name(text: str) -> str:
 
 
 class ModelSettings(BaseModel):
-    provider: Annotated[Literal["openai", "anthropic", "google", "openai_compatible"], Verbatim()]
+    provider: Annotated[Literal["openai", "anthropic", "google", "openai_compatible"], Verbatim()] = Field(
+        json_schema_extra={"x-labels": _PROVIDERS}
+    )
     model: Annotated[str, AfterValidator(_model_name), Field(description="As the provider names it.")]
-    api_key: SecretName = Field(default="", validate_default=True, description="The secret that holds the key.")
+    api_key: SecretName = Field(
+        default="", validate_default=True, title="API key", description="The secret that holds the key."
+    )
     base_url: Annotated[Annotated[str, as_validator(_base_url)] | None, Verbatim()] = Field(
         default=None,
         validate_default=True,
+        title="Base URL",
         description="Such as http://localhost:11434/v1. A key goes there only if its secret lists the host.",
     )
-    max_tokens: Integer = Field(default=4_096, ge=1, description="Of one answer, its reasoning included.")
-    temperature: Number | None = Field(default=None, ge=0, le=2)
-    timeout_seconds: Number = Field(default=120, gt=0, le=600, description="For one whole call of the model.")
-    json_mode: Literal["auto", "native", "tool", "prompted"] = Field(
-        default="auto", description="How an object is asked for. Change it if the server turns the request down."
+    max_tokens: Annotated[Integer, Seldom()] = Field(
+        default=4_096, ge=1, description="Of one answer, its reasoning included."
+    )
+    temperature: Annotated[Number | None, Seldom()] = Field(default=None, ge=0, le=2)
+    timeout_seconds: Annotated[Number, Seldom()] = Field(
+        default=120, gt=0, le=600, description="For one whole call of the model."
+    )
+    json_mode: Annotated[Literal["auto", "native", "tool", "prompted"], Seldom()] = Field(
+        default="auto",
+        title="JSON mode",
+        description="How an object is asked for. Change it if the server turns the request down.",
     )
 
     @field_validator("api_key", "base_url")

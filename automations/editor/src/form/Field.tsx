@@ -5,7 +5,7 @@ import { AnyControl } from "./AnyControl";
 import { ChoicesControl, ListControl, MapControl } from "./collections";
 import { type ControlProps, FormContext } from "./context";
 import { ObjectControl, VariantsControl } from "./objects";
-import { BooleanControl, ChoiceControl, NumberControl, TextControl } from "./scalars";
+import { BooleanControl, ChoiceControl, JsonControl, NumberControl, TextControl } from "./scalars";
 import { kindOf } from "./schema";
 
 type Props = ControlProps & { isChosen?: boolean };
@@ -18,6 +18,7 @@ export function Control(props: Props) {
     boolean: BooleanControl,
     choice: ChoiceControl,
     choices: ChoicesControl,
+    json: JsonControl,
     list: ListControl,
     map: MapControl,
     number: NumberControl,

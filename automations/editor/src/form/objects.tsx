@@ -66,9 +66,10 @@ export function Fields({ schema, value, onChange, literal }: Props) {
       {[...new Set([current, ...given])].map(field)}
     </div>
   );
-  const optional = [...new Set([...Object.keys(properties), ...Object.keys(value)])].filter(
-    (key) => !required.includes(key) && !alternatives.includes(key),
-  );
+  const rank = (key: string) => (resolved(properties[key], root)["x-seldom"] ? 1 : 0);
+  const optional = [...new Set([...Object.keys(properties), ...Object.keys(value)])]
+    .filter((key) => !required.includes(key) && !alternatives.includes(key))
+    .sort((a, b) => rank(a) - rank(b));
   return required.length ? [required.map(field), optional.map(field), choice] : [choice, optional.map(field)];
 }
 

@@ -60,6 +60,12 @@ function filesIn(output: unknown) {
   return [output, ...(Array.isArray(output) ? [] : Object.values(Object(output)))].filter(isFile);
 }
 
+/** The one that a failed browser step names in its error. */
+function screenshotIn(error: string | null) {
+  const file = error?.match(/.*The screenshot is file ([0-9a-f-]{36})\./s)?.[1];
+  return file ? [{ file, name: "the screenshot" }] : [];
+}
+
 function StepView({ step, seesData }: { step: Step; seesData: boolean }) {
   const facts = [
     step.iteration.length > 0 && `Item ${step.iteration.map((index) => index + 1).join(".")}`,
@@ -76,7 +82,7 @@ function StepView({ step, seesData }: { step: Step; seesData: boolean }) {
       </p>
       {step.error && <p className="problem error">{step.error}</p>}
       {!seesData && <p className="quiet">You may see how this run went, but not its data.</p>}
-      {filesIn(step.output).map(({ file, name }) => (
+      {[...filesIn(step.output), ...screenshotIn(seesData ? step.error : null)].map(({ file, name }) => (
         <p key={file}>
           <a href={`${page.api}files/${encodeURIComponent(file)}/`}>Download {name}</a>
         </p>
