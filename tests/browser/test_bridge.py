@@ -88,6 +88,16 @@ def test_it_acts_only_on_allowed_sites_and_never_on_the_server(run, site, shop, 
     assert not endpoint.calls
 
 
+def test_links_and_forms_stay_in_its_tab_and_what_a_script_opens_is_closed(run, shop, own_browser):
+    shop.page("/second", "<form target=_blank action=/third><input name=q></form>")
+    # With an opener, Playwright's hold on the new tab would freeze the first too.
+    shop.page("/third", "<button onclick=\"window.open('/second', '', 'noopener')\">Help</button>")
+    first = shop.page("/first", "<base target=_blank><a href=/second>On</a>")
+    steps = [go(first), on("click", "a"), on("type", "input", text="a", enter=True), on("click", "button")]
+    assert run({"definition": {"steps": steps}})["error"] is None
+    wait_for(lambda: own_browser.pages[0].evaluate("true") and len(own_browser.pages) == 2, "the tabs to close")
+
+
 def test_revoking_disconnects_it(run, site, shop, own_browser):
     admin, options = own_browser.pages[:2]
     admin.goto(f"{site.url}/admin/automations/pairing/")

@@ -32,6 +32,15 @@ async (name, { most, ...given }) => {
     for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true }));
   }
 
+  // An action has one tab. A target that names one of the page's frames opens no other.
+  function keepInTab(element) {
+    const frames = all("iframe[name], frame[name]").map((frame) => frame.name);
+    for (const each of [element.closest("a"), element.closest("form")]) {
+      const target = each?.getAttribute("target") ?? all("base[target]")[0]?.target;
+      if (target && !frames.includes(target)) each?.setAttribute("target", "_self");
+    }
+  }
+
   function pathTo(element) {
     const parent = element.parentElement;
     return parent ? `${pathTo(parent)} > :nth-child(${[...parent.children].indexOf(element) + 1})` : ":root";
@@ -114,7 +123,7 @@ async (name, { most, ...given }) => {
       if (!element.contains(hit) && hit?.closest("label")?.control !== element) {
         return { obstacle: "another element covers it" };
       }
-      element.closest("a[target=_blank]")?.removeAttribute("target"); // an action has one tab
+      keepInTab(element);
       return { x, y };
     },
 
@@ -124,6 +133,7 @@ async (name, { most, ...given }) => {
       // Anywhere else, a screenshot would show it.
       if (password && !element.matches("input[type=password]")) fail("A secret is typed only into a password field.");
       if (!element.matches(":read-write")) fail("The element takes no text.");
+      keepInTab(element);
       element.focus();
       if (!document.activeElement.contains(element)) fail("The element does not take the focus.");
       if (element.select) element.select();

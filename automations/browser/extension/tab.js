@@ -145,7 +145,13 @@ export async function carryOut(command) {
   }
 }
 
+const tabWithId = (id) => [...tabs.values()].find((each) => each.id === id);
+
 chrome.debugger.onEvent.addListener(({ tabId }, method, parameters) => {
-  const tab = [...tabs.values()].find((each) => each.id === tabId);
-  tab?.hear(method, parameters).catch(() => {}); // it has closed since
+  tabWithId(tabId)?.hear(method, parameters).catch(() => {}); // it has closed since
+});
+
+// Nothing would watch a window that the page's own script opens, or ever close it.
+chrome.webNavigation.onCreatedNavigationTarget.addListener(({ sourceTabId, tabId }) => {
+  if (tabWithId(sourceTabId)) chrome.tabs.remove(tabId).catch(() => {});
 });
