@@ -117,7 +117,7 @@ def test_the_change_and_its_run_are_one_transaction_even_in_autocommit(acme, mon
     with transaction.atomic():
         Order.objects.create(shop=acme.shop)
         transaction.set_rollback(True)
-    monkeypatch.setattr(Run, "save", lambda *_, **__: (_ for _ in ()).throw(Killed))
+    monkeypatch.setattr("automations.runs.starting.insert", lambda *_, **__: (_ for _ in ()).throw(Killed))
     with pytest.raises(Killed):
         Order.objects.create(shop=acme.shop)
     assert (Order.objects.count(), Run.objects.count()) == (0, 0)

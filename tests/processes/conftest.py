@@ -1,24 +1,34 @@
+import shutil
+
 import pytest
 
 from tests.conftest import ON_SERVERS
 from tests.processes.site import Site
 
-collect_ignore = [] if ON_SERVERS else ["test_chaos.py", "test_deploying.py", "test_faults.py", "test_races.py"]
+# These are slow, so those that cannot tell the profiles apart run on only one.
+_ON_SERVERS = ["test_chaos.py", "test_deploying.py", "test_faults.py", "test_openapi.py", "test_races.py"]
+_EMBEDDED = ["test_cli.py", "test_extras.py", "test_mcp.py"]
+collect_ignore = _EMBEDDED if ON_SERVERS else _ON_SERVERS
 
 
 @pytest.fixture(scope="session")
-def template(postgres, tmp_path_factory):
+def template(request, tmp_path_factory):
     """A migrated database, to copy for each test."""
-    urls = {"DATABASE_URL": postgres.create("template"), "REDIS_URL": "redis://127.0.0.1:0"}
-    Site(tmp_path_factory.mktemp("template"), urls).ask("migrate")
-    return "template"
+    urls, folder = {}, tmp_path_factory.mktemp("template")
+    if ON_SERVERS:
+        urls["DATABASE_URL"] = request.getfixturevalue("postgres").create("template")
+        urls["REDIS_URL"] = "redis://127.0.0.1:0"
+    Site(folder, urls).ask("migrate")
+    return folder / "data"
 
 
 @pytest.fixture
-def site(request, tmp_path):
+def site(request, template, tmp_path):
     urls = {}
     if ON_SERVERS:
-        postgres, template, redis = map(request.getfixturevalue, ("postgres", "template", "redis"))
-        urls = {"DATABASE_URL": postgres.create("site", template), "REDIS_URL": redis.url()}
+        postgres, redis = map(request.getfixturevalue, ("postgres", "redis"))
+        urls = {"DATABASE_URL": postgres.create("site", "template"), "REDIS_URL": redis.url()}
+    else:
+        shutil.copytree(template, tmp_path / "data")
     with Site(tmp_path, urls) as made:
         yield made

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from tests.processes.site import PROGRAM, ROOT
 
 
 def test_first_commands_may_race_and_run_stays_through_retries_and_delays(site, endpoint):
+    shutil.rmtree(site.folder / "data")
     endpoint.reply("/", 503, times=2)
     nodes = node("call", "http.request", url=endpoint.url), node("nap", "core.delay", seconds=0.2)
     file = site.file(flow(*nodes, node("out", v="{{ trigger }}"), retry={"delay_seconds": 0.1}))

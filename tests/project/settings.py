@@ -14,6 +14,7 @@ from automations_site.settings import *  # noqa: E402, F403
 from automations_site.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 
 INSTALLED_APPS += ["tests.probes", "tests.shop"]
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # quick
 AUTOMATIONS_ALLOW_HOSTS = ["127.0.0.1"]
 
 if "tenants" in os.environ.get("TEST_PROFILE", ""):
