@@ -14,7 +14,7 @@ from automations.conf import config
 from automations.flows.running import runnable
 from automations.graph.fields import Integer, Picker, Text, one_of
 from automations.graph.registry import RawSettings
-from automations.runs import waking
+from automations.runs import batching, waking
 from automations.runs.calls import Children
 from automations.runs.starting import Target
 from automations.values import Json
@@ -65,15 +65,15 @@ def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
     # A retry finds the children that have succeeded, unless it asks for something else.
     children = Children(UUID(ctx.run_id), uuid5(UUID(ctx.idempotency_key), settings.fingerprint))
     started = children.started()
-    if not ctx.resumed:
-        _target(ctx, settings)
-        if started and settings.wait:
+    target = None if ctx.resumed else _target(ctx, settings)
+    under_way, failed = 0, None
+    if started and settings.wait:
+        if ctx.resumed:
+            children.retry_orphaned()
+        else:
             children.retry_failed()
-    elif settings.wait:
-        children.retry_orphaned()
-    # In this order: a child that fails in between is then counted as one or the other.
-    under_way = children.under_way()
-    failed = children.first_failed() if settings.wait else None
+        # In this order: a child that fails in between is then counted as one or the other.
+        under_way, failed = children.under_way(), children.first_failed()
     if failed and not under_way:
         which = f"item {failed.call_index}, " if settings.has_items else ""
         raise PermanentError(f'{values.decode(failed.error)} (in "{settings.flow}", {which}run {failed.id})')
@@ -83,7 +83,7 @@ def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
         room = 0
     batch = range(started, min(started + min(room, STARTS_AT_ONCE), total))
     if batch:
-        _start(ctx, settings, children, batch)
+        _start(ctx, settings, children, target or _target(ctx, settings), batch)
     if batch and batch.stop < total and len(batch) < room:
         ctx.wait_for(waking.FLOW, ctx.now())
         return None
@@ -100,10 +100,11 @@ def _target(ctx: Context, settings: CallSettings) -> Target:
     return target
 
 
-def _start(ctx: Context, settings: CallSettings, children: Children, batch: range) -> None:
-    target = _target(ctx, settings)
-    for index in batch:
-        children.start(index, target, settings.payloads[index], ctx.scope.execution["actor"], awaited=settings.wait)
+def _start(ctx: Context, settings: CallSettings, children: Children, target: Target, batch: range) -> None:
+    actor_id = ctx.scope.execution["actor"]
+    with batching.batch():
+        for index in batch:
+            children.start(index, target, settings.payloads[index], actor_id, awaited=settings.wait)
 
 
 def _gather(ctx: Context, settings: CallSettings, children: Children) -> Called | None:

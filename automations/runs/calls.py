@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from automations import values
 from automations.conf import config
@@ -28,8 +28,8 @@ class Children:
         return enqueue(target, payload, "call", actor_id=actor_id, call=Call(self.call, index, awaited))
 
     def started(self) -> int:
-        last = self._all.aggregate(last=Max("call_index"))["last"]
-        return 0 if last is None else int(last) + 1
+        last = self._all.order_by("-call_index").values_list("call_index", flat=True).first()
+        return 0 if last is None else last + 1
 
     def under_way(self) -> int:
         # Compared here, or the database might go through all of the call's runs.

@@ -14,13 +14,14 @@ from automations.runs.grouping import Together
 _FIELDS = [field.attname for field in Run._meta.fields if field.name != "created_at"]
 
 
-def insert(run: Run) -> None:
-    """Its `created_at` is the database's own reading, as the order of runs must not depend on who inserts them."""
+def insert(*runs: Run) -> None:
+    """`created_at` is the database's own reading, as the order of runs must not depend on who inserts them."""
     if connection.vendor == "postgresql":
-        _insert([run])
+        _insert(runs)
     else:
-        run.created_at = clock.in_database()
-        run.save(force_insert=True)
+        for run in runs:
+            run.created_at = clock.in_database()
+        Run.objects.bulk_create(runs)
 
 
 @Together

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
-from django.db.models import Max
 
 from automations import values
 from automations.access.credentials import digest
@@ -14,7 +13,7 @@ from automations.errors import BacklogFull, Error
 from automations.events import cause
 from automations.events.types import RUN_FAILED
 from automations.models import Run
-from automations.runs import backlog, clock, lanes, tracing, wakeups
+from automations.runs import backlog, batching, clock, lanes, tracing, wakeups
 from automations.runs.consequences import announce
 from automations.runs.database import write_turn
 from automations.runs.inserting import insert
@@ -86,6 +85,8 @@ def enqueue(
     if error:
         _end_unstarted(run, Run.Status.FAILED, error)
 
+    if batching.hold(run):
+        return run.id
     try:
         with write_turn(), transaction.atomic() if dedupe_key or error else nullcontext():
             insert(run)
@@ -106,8 +107,7 @@ def _join_chain(run: Run, *, limited: bool) -> None:
         return
     run.parent, run.root, run.depth = behind.run_id, behind.root_id, behind.depth + 1
     if limited:
-        # Not a count, which would cost more with each run, nor a counter, which would make workers queue.
-        run.ordinal = (Run.objects.filter(root=run.root).aggregate(last=Max("ordinal"))["last"] or 0) + 1
+        run.ordinal = batching.last_ordinal(run.root) + 1
         config().check("max_chain_depth", run.depth, "The chain of flows starting flows")
         config().check("max_chain_runs", run.ordinal, "The number of runs that one run has led to")
 

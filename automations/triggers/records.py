@@ -11,6 +11,7 @@ from automations.events.types import RECORD_PREFIX
 from automations.graph.fields import Filter, Picker, Verbatim, as_validator, as_value_error
 from automations.records import sources
 from automations.records.sources import Operation, RecordChange, RecordSource, find_source
+from automations.runs import batching
 from automations.triggers.listeners import Listening, listening
 
 ModelName = Annotated[str, as_validator(lambda name: find_source(name).name), Verbatim(), Picker("model")]
@@ -43,6 +44,7 @@ def _changed(change: RecordChange) -> list[str]:
 def dispatch(source: RecordSource, changes: Sequence[RecordChange]) -> None:
     topic = RECORD_PREFIX + source.name
 
+    @batching.batch()
     def start(listener: Listening) -> None:
         settings = listener.settings  # a subscription has none, and takes every change
         wanted = [

@@ -181,3 +181,12 @@ def test_the_command_line_sees_children_through_until_one_needs_a_person(acme):
     see_through(run_id, lambda: False)
     assert [each["status"] for each in acme.flows.record(run_id)["steps"]] == ["succeeded", "succeeded", "waiting"]
     assert (Run.objects.get(flow__name="Asks").status, Run.objects.get(pk=other).status) == ("waiting", "pending")
+
+
+def test_children_that_start_together_each_count_against_the_chain_limit(acme, settings):
+    settings.AUTOMATIONS_MAX_CHAIN_RUNS = 5
+    acme.flows.publish(DOUBLE)
+    assert len(acme.flows.output(calling(items=[1] * 5))["value"]) == 5
+    error = acme.flows.run(calling(items=[1] * 7))["error"]
+    assert "MAX_CHAIN_RUNS" in error
+    assert "item 5," in error
