@@ -6,11 +6,11 @@ from functools import partial
 from types import MethodType
 from typing import Any
 from uuid import UUID
-from weakref import WeakKeyDictionary
 
 from django.apps import apps
-from django.db import connections, transaction
+from django.db import transaction
 from django.db.models import ForeignKey, Q
+from django.db.models.deletion import Collector
 from django.db.models.signals import post_delete, pre_delete
 
 from automations.chunks import chunks
@@ -19,8 +19,7 @@ from automations.models import Flow, Listener, Run
 from automations.records.model_source import ModelSource, Snapshot
 from automations.records.sources import SOURCES, RecordChange, report_changes
 
-# Whether anyone listens, for the length of one `delete()`, which may cover thousands of rows.
-_heard_during: WeakKeyDictionary[object, dict[str, bool]] = WeakKeyDictionary()
+_delete = Collector.delete
 
 
 def watch(source: ModelSource) -> None:
@@ -57,7 +56,8 @@ def watch(source: ModelSource) -> None:
     model._save_parents, model._save_table = watched_parents, watched_table
     for each in apps.get_models():
         if each._meta.concrete_model is model:
-            pre_delete.connect(_before_delete, each)
+            pre_delete.connect(_collect_rows, each)
+    Collector.delete = _watched_delete  # type: ignore[method-assign]
     post_delete.connect(_drop_late_runs, Flow)
 
 
@@ -84,15 +84,25 @@ def _drop_late_runs(instance: Flow, **_: Any) -> None:
     Run.objects.filter(flow=instance.pk).delete()
 
 
-def _before_delete(sender: Any, instance: Any, using: str, **_: Any) -> None:
-    source = source_of(sender)
-    assert source
-    heard = _heard_during.setdefault(connections[using].atomic_blocks[-1], {})
-    if source.name not in heard:
-        heard[source.name] = is_heard(source)
-    if heard[source.name]:
-        rows = _snapshot(source, using, [instance.pk]).items()
-        report_changes(source, [RecordChange("deleted", pk, record, None, home) for pk, (record, home) in rows])
+def _collect_rows(**_: Any) -> None:
+    """Without a receiver, Django would delete rows without finding out which they are."""
+
+
+def _watched_delete(self: Collector) -> tuple[int, dict[str, int]]:
+    """Signals come row by row, and one `delete()` may cover thousands."""
+    going: dict[ModelSource, set[Any]] = {}
+    for model, rows in self.data.items():
+        # A migration's stand-in for the model has the same name.
+        if (source := source_of(model)) and issubclass(model, source.model):
+            going.setdefault(source, set()).update(row.pk for row in rows)
+    if not going:
+        return _delete(self)
+    with transaction.atomic(self.using, savepoint=False):
+        for source in filter(is_heard, going):
+            for some in chunks(sorted(going[source])):
+                found = _snapshot(source, self.using, some).items()
+                report_changes(source, [RecordChange("deleted", pk, row, None, home) for pk, (row, home) in found])
+        return _delete(self)
 
 
 @contextmanager

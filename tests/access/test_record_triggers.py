@@ -16,7 +16,7 @@ from automations.errors import Denied
 from automations.graph.issues import InvalidFlow
 from automations.models import Run
 from automations.records.sources import SOURCES
-from automations.runs import clock
+from automations.runs import batching, clock
 from automations.triggers import record_dates
 from automations.triggers.timers import fire_timers
 from tests.access.conftest import BASICS, grant
@@ -117,7 +117,7 @@ def test_the_change_and_its_run_are_one_transaction_even_in_autocommit(acme, mon
     with transaction.atomic():
         Order.objects.create(shop=acme.shop)
         transaction.set_rollback(True)
-    monkeypatch.setattr(Run, "save", lambda *_, **__: (_ for _ in ()).throw(Killed))
+    monkeypatch.setattr(batching, "insert", lambda *_, **__: (_ for _ in ()).throw(Killed))
     with pytest.raises(Killed):
         Order.objects.create(shop=acme.shop)
     assert (Order.objects.count(), Run.objects.count()) == (0, 0)
@@ -236,3 +236,13 @@ class TestRecordDates:
         Order.objects.bulk_create(Order(shop=acme.shop, code=n, ends_at=local(9_000)) for n in range(510))
         self.publish(acme)
         assert [len(self.fired_after(0)) for _ in range(3)] == [500, 10, 0]
+
+
+def test_a_delete_of_many_rows_starts_their_runs_in_order_with_few_statements(acme, django_assert_max_num_queries):
+    codes = [str(number) for number in range(100)]
+    Order.objects.bulk_create(Order(shop=acme.shop, code=code) for code in codes)
+    acme.flows.publish(on_order(when='{{ gt (toInt (replace "42" "x" $json.code)) -1 }}'))
+    with django_assert_max_num_queries(45):
+        Order.objects.all().delete()
+    assert [code for _, code, _ in seen()] == codes
+    assert Run.objects.get(status="failed").payload.count('"42"') == 1
