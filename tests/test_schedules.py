@@ -122,3 +122,15 @@ def test_ticks_and_the_cron_endpoint_race_and_each_instant_fires_once(flows, cli
     assert fired() == [f"01T08:0{minute}" for minute in range(1, 10)]
     go_to("01T08:10")
     assert client.post("/cron/tick", headers={"Authorization": "Bearer right"}).json() == {"due": 1}
+
+
+def test_schedules_that_are_due_together_each_keep_their_own_next_time(flows, monkeypatch):
+    monkeypatch.setattr("automations.triggers.timers.BATCH", 3)
+    go_to("01T08:01")
+    intervals = [5, 10, 5, 30, 60]
+    for number, minutes in enumerate(intervals):
+        flows.publish(schedule(every_minutes=minutes) | {"name": str(number)})
+    go_to("01T09:01")
+    assert (fire_timers(), fire_timers()) == (5, 0)
+    assert [len(payloads(str(number))) for number in range(5)] == [1] * 5
+    assert [each.next_at.minute for each in Listener.objects.order_by("flow__name")] == [5, 10, 5, 30, 0]

@@ -1,5 +1,6 @@
 """The chore that fires schedules and record dates. Its row lock makes each fire once, whoever races."""
 
+from collections import defaultdict
 from datetime import datetime, timedelta
 from time import monotonic
 
@@ -18,6 +19,8 @@ DATE_POLL = timedelta(minutes=1)
 DATE_SLACK = timedelta(days=1)
 AFTER_A_FAILURE = timedelta(minutes=10)
 TURN_SECONDS = 2
+# Of one transaction. Each timer takes a savepoint, of which PostgreSQL keeps 64 in memory, and SQLite has one writer.
+BATCH, BATCH_SECONDS = 50, 0.1
 
 
 def first_due(settings: ScheduleSettings | RecordDateSettings, now: datetime) -> datetime | None:
@@ -29,15 +32,26 @@ def fire_timers() -> int:
     due = Listener.objects.filter(next_at__lte=now).order_by("next_at")
     while monotonic() < ends:
         with bounded_transaction():
-            timer = due.select_for_update(skip_locked=True, no_key=True).first()
-            if timer is None:
+            if not (timers := list(due.select_for_update(skip_locked=True, no_key=True)[:BATCH])):
                 break
-            _fire(timer, now)
-        count += 1
+            count += _fire_some(timers, now)
     return count
 
 
-def _fire(timer: Listener, now: datetime) -> None:
+def _fire_some(timers: list[Listener], now: datetime) -> int:
+    ends, fired = monotonic() + BATCH_SECONDS, defaultdict(list)
+    listeners = {each.target.flow_id: each for each in listening(Q(pk__in=[timer.pk for timer in timers]))}
+    for timer in timers:
+        _fire(timer, listeners[timer.flow_id], now)
+        fired[timer.next_at, timer.since].append(timer.pk)
+        if monotonic() > ends:
+            break
+    for (next_at, since), ids in fired.items():  # those that were due together mostly are so again
+        Listener.objects.filter(pk__in=ids).update(next_at=next_at, since=since)
+    return sum(map(len, fired.values()))
+
+
+def _fire(timer: Listener, listener: Listening, now: datetime) -> None:
     due_at = timer.next_at
     timer.next_at = now + AFTER_A_FAILURE  # stands if the trigger fails, which sets it aside for a while
 
@@ -45,6 +59,7 @@ def _fire(timer: Listener, now: datetime) -> None:
         if isinstance(listener.settings, ScheduleSettings):
             listener.fire("schedule", values.copy({"scheduled_for": due_at, "fired_at": now}))
             timer.next_at = first_due(listener.settings, now)  # from now, so missed instants make one run
+            timer.since = None  # which only dates need, and which would keep it from sharing an update
             return
         since = timer.since or now
         if fire_due_rows(listener, since, now):
@@ -54,8 +69,7 @@ def _fire(timer: Listener, now: datetime) -> None:
         else:
             timer.next_at = clock.now()
 
-    listening(Q(pk=timer.pk))[0].safely("timer", start)
-    timer.save(update_fields=["next_at", "since"])
+    listener.safely("timer", start)
 
 
 chores.CHORES.append(fire_timers)
