@@ -1,25 +1,28 @@
 """A person's side of an approval. The run's row lock orders deciders, the timeout and a cancel."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, Literal
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef
 from pydantic import BaseModel
 
 from automations import values
 from automations.access import audit, notifications, rules
 from automations.access.backends import User
 from automations.approvals.asking import NOTICE
-from automations.approvals.reading import find_approval
+from automations.approvals.reading import find_approval, still_open
 from automations.chunks import chunks
 from automations.conf import config
 from automations.errors import Conflict, Denied, Invalid
 from automations.models import Approval, Review, Run
 from automations.outcome import Outcome
 from automations.runs import clock, waking
-from automations.runs.database import bounded_transaction, lock_run
+from automations.runs.database import bounded_transaction, lock_run, skipping_locked
 
 Verdict = Literal["approved", "rejected"]
+_REVIEW = ("review", "review__organization", "review__run", "review__run__flow", "review__run__flow__name")
 
 
 class Decision(BaseModel):
@@ -34,22 +37,17 @@ def decide(user: User, approval_id: UUID | str, verdict: Verdict, decision: Deci
             raise Denied("Whoever started a run may not decide on it.")
         raise Denied(f"{user} is not an approver of this.")
     _check(decision, verdict, approval)
-    if not _record(user, approval.review, [approval.id], verdict, decision):
+    if not _record(user, {approval.id: approval.review.run_id}, verdict, decision):
         raise Conflict(_too_late(approval))
 
 
 def decide_all(user: User, approval_ids: Collection[UUID], verdict: Verdict, comment: str = "") -> Outcome:
     decision, outcome = Decision(comment=comment), Outcome()
     _check(decision, verdict, None)
-    by_review: dict[UUID, list[UUID]] = {}
-    for some in chunks(approval_ids):
-        for approval_id, review_id in rules.approvals_to_decide(user).filter(pk__in=some).values_list("id", "review"):
-            by_review.setdefault(review_id, []).append(approval_id)
     done = set[UUID]()
-    for review_id, ids in by_review.items():
-        for review in Review.objects.filter(pk=review_id):
-            for some in chunks(ids):
-                done.update(_record(user, review, some, verdict, decision))
+    for some in chunks(approval_ids):
+        runs = dict(rules.approvals_to_decide(user).filter(pk__in=some).values_list("id", "review__run"))
+        done.update(_record(user, runs, verdict, decision))
     outcome.count = len(done)
     for approval_id in dict.fromkeys(approval_ids):
         if approval_id not in done:  # alone, to learn why not
@@ -71,15 +69,17 @@ def _check(decision: Decision, verdict: Verdict, approval: Approval | None) -> N
         raise Invalid(f"{values.describe(locked[0])} may not be changed. {allowed}")
 
 
-def _record(user: User, review: Review, ids: list[UUID], verdict: Verdict, decision: Decision) -> list[UUID]:
-    """Those that were still open."""
+def _record(user: User, runs: dict[UUID, UUID], verdict: Verdict, decision: Decision) -> list[UUID]:
+    """Takes each approval's run by the approval's id, and returns those that were still open."""
+    run_ids, decided = set(runs.values()), defaultdict(list)
     with bounded_transaction():
-        run = lock_run(review.run_id)
-        if not run or run.finished_at or (review.expires_at and review.expires_at <= clock.now()):
-            return []
-        pending = review.approvals.filter(status="pending")
-        if not (ids := list(pending.filter(pk__in=ids).values_list("pk", flat=True))):
-            return []
+        if len(run_ids) == 1:  # among several, one that is locked is left for later
+            lock_run(*run_ids)
+        going = {run.id for run in skipping_locked(Run.objects.filter(pk__in=run_ids, finished_at=None)).only("pk")}
+        named = Approval.objects.filter(pk__in=[each for each in runs if runs[each] in going])
+        for approval_id, *review in still_open(named).values_list("pk", *_REVIEW):
+            decided[tuple(review)].append(approval_id)
+        ids = [each for some in decided.values() for each in some]
         Approval.objects.filter(pk__in=ids).update(
             status=verdict,
             decided_by=user.get_username(),
@@ -87,11 +87,13 @@ def _record(user: User, review: Review, ids: list[UUID], verdict: Verdict, decis
             comment=decision.comment,
             edits=values.encode(decision.edits),
         )
-        if not pending.exists():
-            waking.wake(Run.objects.filter(pk=run.id, awaits=waking.APPROVAL))
-        flow_id, flow = Run.objects.values_list("flow", "flow__name").get(pk=run.id)
-        audit.note(user, review.organization_id, f"approval.{verdict}", flow, run=run.id, approvals=ids)
-    notifications.mark_read(notifications.about(user, NOTICE, flow_id))
+        pending = Approval.objects.filter(review=OuterRef("pk"), status="pending")
+        done = Review.objects.filter(~Exists(pending), pk__in=[review[0] for review in decided])
+        waking.wake(Run.objects.filter(pk__in=list(done.values_list("run", flat=True)), awaits=waking.APPROVAL))
+        for (_, organization_id, run_id, _, flow), some in decided.items():
+            audit.note(user, organization_id, f"approval.{verdict}", flow, run=run_id, approvals=some)
+    for flow_id in {flow_id for *_, flow_id, _ in decided}:
+        notifications.mark_read(notifications.about(user, NOTICE, flow_id))
     return ids
 
 

@@ -31,9 +31,7 @@ def list_approvals(
     if status not in (*Approval.Status.values, ANY_STATUS):
         raise Invalid(f"An approval's status is one of {', '.join(Approval.Status.values)}, or {ANY_STATUS}.")
     if status != ANY_STATUS:
-        rows = rows.filter(status=status)
-    if status == "pending":
-        rows = rows.filter(Q(review__expires_at=None) | Q(review__expires_at__gt=clock.now()))
+        rows = still_open(rows) if status == "pending" else rows.filter(status=status)
     if flow is not None:  # not through `find_flow`, as an approver need not see the flow
         rows = rows.filter(review__run__flow__in=Flow.objects.filter(called(flow)))
     if run:
@@ -46,6 +44,10 @@ def list_approvals(
         version=F("review__run__version__number"),
     )
     return named.select_related("review").order_by("-id")
+
+
+def still_open(rows: QuerySet[Approval]) -> QuerySet[Approval]:
+    return rows.filter(Q(review__expires_at=None) | Q(review__expires_at__gt=clock.now()), status="pending")
 
 
 def find_approval(user: User, approval_id: UUID | str) -> Approval:

@@ -208,3 +208,16 @@ def test_the_inbox_serves_a_user_who_is_not_staff(acme, client, django_user_mode
     ]
     assert client.get("/inbox/?decided").text.count("by clerk") == 3
     assert "already approved" in client.post("/inbox/", {"action": f"reject {first}"}).text
+
+
+def test_deciding_across_runs_wakes_only_those_with_nothing_left(acme):
+    (whole, all_of), (part, some_of), (ended, too_late), (expired, overdue) = [
+        asked(acme, **settings) for settings in ({}, {}, {}, {"timeout_seconds": 5})
+    ]
+    control.cancel(acme.owner, ended)
+    clock.skip(6)
+    outcome = deciding.decide_all(acme.owner, [*all_of, some_of[0], too_late[0], overdue[0]], "approved")
+    assert (outcome.count, [each["id"] for each in outcome.refused]) == (4, [too_late[0], overdue[0]])
+    found = [Run.objects.get(pk=each).status for each in (whole, part, ended, expired)]
+    assert found == ["pending", "waiting", "cancelled", "waiting"]
+    assert AuditEntry.objects.filter(action="approval.approved").count() == 2
