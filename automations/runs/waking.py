@@ -20,8 +20,10 @@ def wake(runs: QuerySet[Run], **more: Any) -> int:
 
 
 def wake_caller(run_id: UUID) -> None:
+    if Run.objects.filter(pk=run_id, status="pending").exists():
+        return  # it has yet to look at its children, who would otherwise all queue for its lock
     with bounded_transaction():
-        # Locked whatever its status: if it is looking at its children just now, it may be about to wait again.
+        # Locked even if it runs: if it is looking at its children just now, it may be about to wait again.
         if (run := lock_run(run_id)) and run.awaits == FLOW:
             wake(Run.objects.filter(pk=run_id))
 
