@@ -74,13 +74,15 @@ class Slice:
             if len(claimed) == most and not self._called_help:
                 self._called_help = True
                 wake()
-            started = monotonic()
+            started, began = monotonic(), clock.now()
             if len(claimed) > 1:
                 done = execute(claimed, lambda: stopping.value or monotonic() > started + 4 * BATCH_SECONDS)
             else:
                 done = execute(claimed, lambda: self._should_yield(head.flow_id))
         if version and version.plan.is_pure and not version.settings.has_gates:
-            fitting = int(len(claimed) * BATCH_SECONDS / max(monotonic() - started, 1e-6))
+            # Without saving and settling. Where those are slow, smaller batches would only make them slower.
+            walked = max((change.finished_at or clock.now() for change in done), default=clock.now()) - began
+            fitting = int(len(claimed) * BATCH_SECONDS / max(walked.total_seconds(), 1e-6))
             version.batch_size = max(min(fitting, most * 4, MAX_BATCH), 1)
         for change in done:
             self._note_sleep(change)
