@@ -169,7 +169,7 @@ def replay(site: Site, runs: int) -> None:
 
 def schedules(site: Site, flows: int) -> None:
     """Copies of one published flow, as publishing each would take minutes."""
-    first = _publish(site, node("trigger.schedule", cron="0 0 29 2 *"), node("core.constant", value=1))
+    first = _publish(site, node("trigger.schedule", cron="0 0 1 1 *"), node("core.constant", value=1))
     flow, version, timer = (
         rows.values().get()
         for rows in (Flow.objects.filter(pk=first), *(each.objects.filter(flow=first) for each in (Version, Listener)))
