@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from uuid import UUID
 
 from django.db import transaction
 
@@ -43,7 +44,7 @@ def _flush() -> None:
         transaction.on_commit(wakeups.wake)
 
 
-def last_ordinal(root: object) -> int:
+def last_ordinal(root: UUID | None) -> int:
     """Not a count, which would cost more with each run, nor a counter, which would make workers queue."""
     held = (run.ordinal for run in reversed(_held.get() or ()) if run.root == root and run.ordinal)
     # Not Max: PostgreSQL takes a new root to have few runs, and would read them all.

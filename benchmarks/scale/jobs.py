@@ -2,7 +2,7 @@
 
 from itertools import count
 from typing import Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.contrib.auth.models import Group
 from django.db import transaction
@@ -36,8 +36,9 @@ def _start(site: Site, flow: str, payload: Json) -> str:
 def _output(run_id: str, status: str = "succeeded") -> Json:
     run = Run.objects.filter(pk=run_id)
     wait_for(run.filter(status__in=[status, "failed"]).exists, "the run", MOST_SECONDS)
-    expect(run.values_list("status", "error").get()[0], status, f"status, as {run.get().error}")
-    return decode(run.get().output or "null")
+    found = run.get()
+    expect(found.status, status, f"status, as {found.error}")
+    return decode(found.output)
 
 
 def _until_none(**which: Any) -> None:
@@ -157,7 +158,7 @@ def cancel(site: Site, runs: int) -> None:
     _backlog(site, flow := _publish(site, node("core.delay", seconds=3_600)), runs)
     with site.timed():
         site.page(f"/admin/automations/run/?flow={flow}", action="cancel", select_across=1, _selected_action=uuid4())
-    expect(Run.objects.filter(flow=flow, status="cancelled").count(), runs, "number of cancelled runs")
+    expect(Run.objects.filter(flow=UUID(flow), status="cancelled").count(), runs, "number of cancelled runs")
 
 
 def replay(site: Site, runs: int) -> None:
@@ -170,10 +171,8 @@ def replay(site: Site, runs: int) -> None:
 def schedules(site: Site, flows: int) -> None:
     """Copies of one published flow, as publishing each would take minutes."""
     first = _publish(site, node("trigger.schedule", cron="0 0 1 1 *"), node("core.constant", value=1))
-    flow, version, timer = (
-        rows.values().get()
-        for rows in (Flow.objects.filter(pk=first), *(each.objects.filter(flow=first) for each in (Version, Listener)))
-    )
+    flow = Flow.objects.values().get(pk=first)
+    version, timer = (each.objects.values().get(flow=flow["id"]) for each in (Version, Listener))
     ids, now = [(uuid4(), uuid4()) for _ in range(flows)], clock.now()
     with transaction.atomic():
         Flow.objects.bulk_create(Flow(**flow | {"id": f, "name": f"{first} {f}", "published_id": v}) for f, v in ids)
