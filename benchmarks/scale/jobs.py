@@ -6,6 +6,7 @@ from uuid import UUID, uuid4
 
 from django.contrib.auth.models import Group
 from django.db import transaction
+from django.db.models import F
 
 import automations
 from automations.models import Flow, Listener, Run, Version
@@ -173,11 +174,13 @@ def schedules(site: Site, flows: int) -> None:
     first = _publish(site, node("trigger.schedule", cron="0 0 1 1 *"), node("core.constant", value=1))
     flow = Flow.objects.values().get(pk=first)
     version, timer = (each.objects.values().get(flow=flow["id"]) for each in (Version, Listener))
-    ids, now = [(uuid4(), uuid4()) for _ in range(flows)], clock.now()
-    with transaction.atomic():
-        Flow.objects.bulk_create(Flow(**flow | {"id": f, "name": f"{first} {f}", "published_id": v}) for f, v in ids)
-        Version.objects.bulk_create(Version(**version | {"id": v, "flow_id": f}) for f, v in ids)
-        Listener.objects.bulk_create(Listener(**timer | {"id": None, "flow_id": f, "next_at": now}) for f, _ in ids)
+    ids, now = [uuid4() for _ in range(flows)], clock.now()
+    Flow.objects.bulk_create(
+        Flow(**flow | {"id": each, "name": first + each.hex, "published_id": None}) for each in ids
+    )
+    Version.objects.bulk_create(Version(**version | {"id": each, "flow_id": each}) for each in ids)
+    Flow.objects.filter(name__startswith=first).update(published=F("id"))
+    Listener.objects.bulk_create(Listener(**timer | {"id": None, "flow_id": each, "next_at": now}) for each in ids)
     with site.timed():
         wait_for(lambda: not Listener.objects.filter(next_at=now).exists(), "the schedules", MOST_SECONDS, every=0.05)
         _until_all_succeed(flows, origin="schedule", created_at__gte=now)
