@@ -99,7 +99,7 @@ class _Headless:
             script = {"expression": f"({_page_script()})({encode(name)}, {encode(given)})", "awaitPromise": True}
             answer = await self._session.send("Runtime.evaluate", script | {"contextId": world["executionContextId"]})
         except Error as error:
-            if _REPLACED.search(error.message) and "closed" not in error.message:
+            if _REPLACED.search(error.message) and not self._page.is_closed():
                 raise PageChanged from None
             raise
         if "value" not in answer["result"]:
