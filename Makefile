@@ -4,21 +4,22 @@ EDITOR_DIR := automations/editor
 # Installing builds the editor's bundle from these.
 SOURCES := pyproject.toml $(wildcard examples/*.json examples/*/*.json $(EDITOR_DIR)/*.json) $(shell find $(EDITOR_DIR)/src -type f)
 
-.PHONY: run test test-embedded test-server check docs bench chaos soak
+.PHONY: run test test-embedded test-server test-tenants test-tenants-server check docs bench chaos soak
 
 run: .venv/installed ## Start everything, with the example flows
 	$(BIN)/automations up --load examples
 
 test: .venv/installed-dev ## All tests, in two lanes at once
-	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-embedded test-server
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-server test-embedded test-tenants test-tenants-server
 
 test-embedded: .venv/installed-dev ## On SQLite, with the browser and the docs
 	TEST_PROFILE=embedded $(BIN)/pytest -q
 
-test-server: .venv/installed-dev ## On PostgreSQL and Redis, then in a project with its own tenants, users and settings
+test-server: .venv/installed-dev ## On PostgreSQL and Redis
 	TEST_PROFILE=server $(BIN)/pytest -q
-	TEST_PROFILE=tenants $(BIN)/pytest -q tests/access -m "not built_in"
-	TEST_PROFILE=tenants-server $(BIN)/pytest -q tests/access -m "not built_in"
+
+test-tenants test-tenants-server: .venv/installed-dev ## In a project with its own tenants, users and settings
+	TEST_PROFILE=$(@:test-%=%) $(BIN)/pytest -q tests/access -m "not built_in"
 
 check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/ruff check
@@ -30,13 +31,15 @@ check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 docs: .venv/installed-dev ## The generated reference
 	$(BIN)/python -m devtools.reference
 
-bench: .venv/installed-dev .venv/installed-bench ## Our speed beside DBOS, and what triggers, waiting runs and a long history cost
+bench: .venv/installed-dev .venv/installed-bench ## Every figure of docs/performance.md
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.triggering
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.stored
 	$(BIN)/python -m benchmarks.history
 	$(BIN)/python -m benchmarks.history --sqlite
+	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.scale --sqlite
 	$(BIN)/python -m benchmarks.canvas
 	$(BIN)/python -m benchmarks.limits
 

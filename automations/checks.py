@@ -1,5 +1,6 @@
 """System checks. Each says what a project lacks, and how to add it."""
 
+import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,8 @@ def _own_settings(given: Config) -> Iterator[CheckMessage]:
 def _database() -> Iterator[CheckMessage]:
     if connection.vendor not in ("postgresql", "sqlite"):
         yield Error("The default database must be PostgreSQL or SQLite.", id="automations.E003")
+    if connection.vendor == "sqlite" and sqlite3.sqlite_version_info < (3, 35):
+        yield Error("SQLite must be 3.35 or later.", id="automations.E004")
     mode = str(connection.settings_dict["OPTIONS"].get("transaction_mode")).upper()
     if connection.vendor == "sqlite" and mode not in ("IMMEDIATE", "EXCLUSIVE"):
         hint = 'Give the default database the OPTIONS {"transaction_mode": "IMMEDIATE", "timeout": 60}.'
