@@ -63,6 +63,7 @@ class Slice:
 
     def _serve(self, head: Head) -> bool:
         global _last_served
+        _last_served = head.flow_id  # at once, or every free thread would compile this flow and race for its run
         version = compiled_if_valid(head.version_id)
         if not version and routing.is_left_to_others(head):
             return False
@@ -70,7 +71,6 @@ class Slice:
         with self._slots.take(head.flow_id, never_waits=most > 1, suspect=head.losses > 1) as granted:
             if not (granted and (claimed := claims.claim(head, most))):
                 return False
-            _last_served = head.flow_id
             if len(claimed) == most and not self._called_help:
                 self._called_help = True
                 wake()
