@@ -24,7 +24,7 @@ Found = dict[str, dict[str, list[float]]]  # by workload and side
 
 
 def main(
-    runs: Annotated[int, typer.Option(help="How many runs make a load. D has half as many.")] = 2_000,
+    runs: Annotated[int, typer.Option(help="How many runs make a load. D has half as many.")] = 1_500,
     rounds: Annotated[int, typer.Option(help="How often each side runs each workload.")] = 3,
     only: Annotated[str, typer.Option(help="The workloads' letters.")] = "".join(WORKLOADS),
     peers: Annotated[bool, typer.Option(help="Whether DBOS and, if it is on the PATH, n8n take part.")] = True,

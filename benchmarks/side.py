@@ -46,7 +46,7 @@ class Side(ABC):
 
     def figures(self, runs: int, only: str) -> Figures:
         if "A" in only or "G" in only:
-            self.chains(runs // 4)  # to warm up
+            self.chains(runs // 2)  # to warm up
             yield "A", self.chains(runs)
             yield "G", self.memory()
         if "D" in only:

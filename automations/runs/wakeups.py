@@ -5,6 +5,7 @@ import math
 import os
 import threading
 import time
+from collections import Counter
 from functools import cache
 from typing import Any
 
@@ -50,6 +51,7 @@ class _Sender:
         self._due = math.inf
         self._regardless = False
         self._callers = 0
+        self._room = Counter[str]()
         self._connection: Connection | None = None
         threading.Thread(target=self._serve, name="automations-wakeups", daemon=True).start()
 
@@ -80,13 +82,19 @@ class _Sender:
         connection = self._connection = self._connection or connect(self._app)
         # Whoever wakes does not know whose turn it is, so each queue gets a message.
         for name in ("", *config().queues):
-            target = queue(self._app, name)
+            target, arguments = queue(self._app, name), [name] if name else []
             is_read = regardless and not name  # a tick has just come through it
-            if is_read or target(connection.default_channel).queue_declare().message_count < MAX_UNREAD:
-                arguments = [name] if name else []
+            if is_read or self._has_room(name, target(connection.default_channel)):
                 self._app.send_task(
                     WORK_TASK, arguments, queue=target, connection=connection, retry=False, ignore_result=True
                 )
+
+    def _has_room(self, name: str, bound: Any) -> bool:
+        """Counted again only once the room that was last seen is used up, as counting takes as long as sending."""
+        if self._room[name] <= 0:
+            self._room[name] = MAX_UNREAD - bound.queue_declare().message_count
+        self._room[name] -= 1
+        return self._room[name] >= 0
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

@@ -86,8 +86,7 @@ def _in_one_statement(changes: Sequence[Change]) -> Written:
             _run_row(change) | {"id": run_id, "held": change.claim.lease, "change": index, "begun": bool(change.steps)}
         )
         steps += [_step_row(run_id, step, change=index) for step in change.steps]
-    most = 4 ** (((len(runs) - 1).bit_length() + 1) // 2)
-    rows = fetch(_statement(most), values.encode(runs), values.encode(steps))
+    rows = fetch(_statement(), values.encode(runs), values.encode(steps))
     return {(changes[index].claim.id, changes[index].claim.lease) for (index,) in rows}
 
 
@@ -116,17 +115,20 @@ def _step_row(run_id: str, step: Record, **more: object) -> dict[str, Any]:
 
 
 @cache
-def _statement(most_runs: int) -> str:
-    """The limit cuts nothing. Without it the planner expects a hundred runs, and scans the table for them."""
+def _statement() -> str:
+    """`change - change = 0` has the planner expect one run and use the key, where it would scan for a hundred.
+
+    `IS TRUE` has it look steps up by hash all the same.
+    """
     steps = f"""
         SELECT {", ".join(_STEP_FIELDS)}
         FROM json_to_recordset(%s::json) AS (change int, {typed_columns(Step, _STEP_FIELDS)})
-        WHERE change IN (SELECT change FROM written)
+        WHERE (change IN (SELECT change FROM written)) IS TRUE
     """
     return f"""
         WITH new AS (
             SELECT * FROM json_to_recordset(%s::json)
-            AS (change int, held uuid, begun bool, {typed_columns(Run, ["id", *_RUN_FIELDS])}) LIMIT {most_runs}
+            AS (change int, held uuid, begun bool, {typed_columns(Run, ["id", *_RUN_FIELDS])}) WHERE change - change = 0
         ), written AS (
             UPDATE automations_run run
             SET {", ".join(f'"{name}" = new."{name}"' for name in _RUN_FIELDS)},

@@ -7,6 +7,6 @@ FENCE = " AND run.lease = new.held"
 
 def unfence() -> None:
     fenced = writing._statement
-    if fenced(1).count(FENCE) != 1:
+    if fenced().count(FENCE) != 1:
         raise RuntimeError(f'The patch no longer applies: runs/writing.py does not have "{FENCE}" exactly once.')
-    writing._statement = lambda most_runs: fenced(most_runs).replace(FENCE, "")  # type: ignore[assignment]
+    writing._statement = lambda: fenced().replace(FENCE, "")  # type: ignore[assignment]

@@ -66,7 +66,10 @@ DATABASES = {"default": {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS":
 
 CELERY_BROKER_URL = "memory://localhost/" if EMBEDDED else env("REDIS_URL")
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
-    {"polling_interval": 0.01} if EMBEDDED else {"socket_timeout": 10, "socket_connect_timeout": 5}
+    {"polling_interval": 0.01}
+    if EMBEDDED
+    # No message needs delivering again, as the database is the queue.
+    else {"socket_timeout": 10, "socket_connect_timeout": 5, "ack_emulation": False}
 )
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CHANNEL_ERROR_RETRY = True
