@@ -11,6 +11,7 @@ from tests.endpoint import Endpoint
 from tests.mailbox import Mailbox
 
 ON_SERVERS = "server" in os.environ.get("TEST_PROFILE", "")
+collect_ignore = [] if ON_SERVERS else ["test_lost_connection.py"]
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -7,10 +7,9 @@ from django.contrib.auth.models import Group
 from django.db import OperationalError, connection
 
 from tests.building import flow, node, statuses
-from tests.conftest import ON_SERVERS
 from tests.harness import drain, let_leases_run_out
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.skipif(not ON_SERVERS, reason="needs PostgreSQL")]
+pytestmark = pytest.mark.django_db(transaction=True)
 
 ONE_ATTEMPT = flow(node("write", "probe.database", on_error="continue"))
 
