@@ -74,8 +74,8 @@ CASES = [
          110, 10_000, "CODE_BYTES", 10, 350),
     Case("file", lambda p, n: t.fetch(p, size=n, save_as="a"), 25 * MB, 5_000 * MB, "MAX_FILE_BYTES"),
     Case("a run's files", lambda p, n: t.fetch(p, size=25 * MB, times=n, save_as="a"), 10, 200, "MAX_RUN_FILE_BYTES"),
-    Case("document memory", lambda p, n: t.template(p, DOUBLING.format(n)), 256, 9_999, "MAX_FORMAT_BYTES", 10, 1_200),
-    Case("document time", lambda p, n: t.template(p, SHOUTING.format(n)), 100, 99_999, "FORMAT_SECONDS", 70),
+    Case("template, doubling", lambda p, n: t.template(p, DOUBLING.format(n)), 256, 9_999, "instructions", 10, 1_200),
+    Case("template, looping", lambda p, n: t.template(p, SHOUTING.format(n)), 100, 99_999, "instructions", 70),
     Case("recipients", lambda p, n: t.run(p, node("email.send", to="{{ $json }}", subject="", text="x"),
          payload=["a@example.com"] * n), 50, 300_000, "MAX_RECIPIENTS"),
     Case("decision", t.decide, 99_900, 5_000_000, "MAX_DECISION_BYTES", 10, 400, "approved"),
@@ -90,9 +90,9 @@ CASES = [
 
 def main(
     only: Annotated[list[str] | None, typer.Argument(help="Parts of the names of the rows to try.")] = None,
-    full: Annotated[bool, typer.Option(help="Also keep the two slowest limits at their defaults.")] = False,
+    full: Annotated[bool, typer.Option(help="Also keep the limit on a chain's runs at its default.")] = False,
 ) -> None:
-    settings = {"MAX_CHAIN_RUNS": 100_000} if full else {"MAX_CHAIN_RUNS": 1_000, "FORMAT_SECONDS": 20}
+    settings = {"MAX_CHAIN_RUNS": 100_000 if full else 1_000}
     if not full:
         print(f"Lowered, unless you pass --full: {settings}\n")
     print("| Limit | Size | Seconds | Processor seconds | Peak MB | Answer | |\n|---|---|---|---|---|---|---|")

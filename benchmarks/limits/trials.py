@@ -87,8 +87,8 @@ def log(program: Program, lines: int) -> str:
 
 
 def large_run(size: int, steps: int) -> tuple[Json, Json]:
-    """Small objects, which take the most memory for their size. Each step has them as input and as output."""
-    rows = [{"id": 1, "tags": []}] * ((size // steps - 150) // 2 // 19)
+    """Small objects, which take the most memory for their size. Each step has them twice, and the trigger once."""
+    rows = [{"id": 1, "tags": []}] * ((size - 150 * steps) // (2 * steps + 1) // 19)
     body = node("core.constant", value="{{ trigger }}"), node("core.constant", value=0)
     return chain(node("core.for_each", items=[0] * steps, max_items=steps), *body), rows
 
