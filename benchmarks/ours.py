@@ -93,6 +93,8 @@ class Ours(Side):
 
     def multiply(self, total: int) -> None:
         """Copies the stored runs and their steps until there are that many, as starting each would take minutes."""
+        from django.db import connection
+
         from automations.models import Run, Step
 
         copies = total // Run.objects.count() - 1
@@ -100,7 +102,7 @@ class Ours(Side):
         new_id = "(left({0}::text, 28) || lpad(to_hex(copy), 8, '0'))::uuid"
         for model, id_column in [(Step, "run_id"), (Run, "id")]:
             columns = [f'"{each.column}"' for each in model._meta.fields if each.column not in ("id", id_column)]
-            self.database.execute(
+            connection.cursor().execute(
                 f"INSERT INTO {model._meta.db_table} ({id_column}, {', '.join(columns)})"
                 f" SELECT {new_id.format(id_column)}, {', '.join(columns)}"
                 f" FROM {model._meta.db_table}, generate_series(1, {copies}) copy ORDER BY 1"
