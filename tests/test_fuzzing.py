@@ -254,7 +254,8 @@ BODIES = st.one_of(
     st.tuples(st.just("application/x-www-form-urlencoded"), JSON.map(lambda v: urlencode({"payload": json.dumps(v)}))),
     st.tuples(among("multipart/form-data; boundary=b", "multipart/form-data; boundary=é"), PARTS),
 )
-CHARSETS = among("utf-8", "utf-16", "utf-32", "utf-7", "utf-8-sig", "cp037", "iso2022_jp", "hex", "idna", "\0", '"')
+# No NUL, which web servers refuse in a header.
+CHARSETS = among("utf-8", "utf-16", "utf-32", "utf-7", "utf-8-sig", "cp037", "iso2022_jp", "hex", "idna", '"')
 PARAMETERS = among("", "", ";", "; a") | CHARSETS.map("; charset={}".format)
 
 

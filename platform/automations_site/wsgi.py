@@ -1,3 +1,4 @@
+import codecs
 from collections.abc import Iterable
 from typing import Any
 
@@ -24,7 +25,7 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     # Django reads this header before any handler of errors is in place, and fails on a parameter's odd charset.
     if "*" in (content_type := environ.get("CONTENT_TYPE", "")):
         try:
-            parse_header_parameters(content_type)
+            codecs.lookup(parse_header_parameters(content_type)[1].get("charset", "utf-8"))
         except (LookupError, ValueError):
             start_response("400 Bad Request", [("Content-Type", "application/json")])
             return [b'{"error":"Cannot read the Content-Type header.","code":"invalid"}']
