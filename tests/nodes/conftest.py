@@ -5,8 +5,8 @@ from automations.testing import Engine
 from tests.conftest import ON_SERVERS
 
 # Our database has no part in what these nodes do.
-_ONCE = ["documents", "integrations", "isolation", "lists", "mail", "sql", "values"]
-collect_ignore = [f"test_{name}.py" for name in _ONCE] if ON_SERVERS else []
+_ONCE = ["documents", "isolation", "lists", "mail", "sql", "values"]
+collect_ignore = ["integrations", *(f"test_{name}.py" for name in _ONCE)] if ON_SERVERS else []
 
 
 @pytest.fixture
