@@ -16,6 +16,7 @@ from automations.cli.output import coloured, print_json, print_table
 from automations.runs import health, pulse, wakeups
 
 ANSWER_SECONDS = 4
+LATE_SECONDS = 60
 _IF_UNREACHABLE = "Start it, or correct its address."
 
 
@@ -89,15 +90,14 @@ def _broker() -> Finding:
 
 
 def _workers_and_beat(*, can_ask: bool) -> Iterator[Finding]:
-    ticks = health.ticks_arrive
-    works = _answers() if can_ask else ticks()
+    works = _answers() if can_ask else health.ticks_arrive()
     up = "Start `automations up`." if _is_embedded() else ""
     if works:
         yield Finding("workers", True, "A worker answers.")
     else:
         queue = wakeups.queue(current_app).name
         yield Finding("workers", False, "No worker answers.", up or f'Start a worker that reads the queue "{queue}".')
-    beats = _soon(ticks) if works else ticks()
+    beats = _soon(health.ticks_arrive) if works else health.ticks_arrive()
     if beats:
         yield Finding("beat", True, "Ticks arrive.")
     else:
@@ -122,7 +122,7 @@ def _soon(happens: Callable[[], bool]) -> bool:
 
 
 def _queue() -> Finding:
-    if (seconds := health.lateness()) > health.LATE_SECONDS:
+    if (seconds := health.lateness()) > LATE_SECONDS:
         return Finding("queue", False, f"A run has been due for {seconds:,.0f} s.", "Start more workers.")
     return Finding("queue", True, "No run is overdue.")
 

@@ -14,7 +14,6 @@ from automations.runs.tallying import COUNTS
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
-LATE_SECONDS = 60
 RECENT_RUNS = 1_000
 _FLOW = ["flow__organization", "flow__name"]
 _LABELS = ["organization", "flow"]
