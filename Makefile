@@ -19,7 +19,7 @@ test-server: .venv/installed-dev ## On PostgreSQL and Redis
 	TEST_PROFILE=server $(BIN)/pytest -q
 
 test-tenants test-tenants-server: .venv/installed-dev ## In a project with its own tenants, users and settings
-	TEST_PROFILE=$(@:test-%=%) $(BIN)/pytest -q tests/access -m "not built_in"
+	TEST_PROFILE=$(@:test-%=%) $(BIN)/pytest -q -m "access and not built_in"
 
 check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/ruff check

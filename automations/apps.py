@@ -6,6 +6,7 @@ from django.db.models.signals import post_save
 from django.utils.module_loading import autodiscover_modules
 
 from automations.conf import Config
+from automations.hooks import hooks
 
 # Django's migrations look a swappable model up in the settings, even where a project has not swapped it.
 if not hasattr(settings, "AUTOMATIONS_ORGANIZATION_MODEL"):
@@ -19,8 +20,27 @@ class AutomationsConfig(AppConfig):
     def ready(self) -> None:
         import_module("automations.checks")
         import_module("automations.nodes")
-        import_module("automations.triggers.timers")
-        import_module("automations.flows.failures")
-        ready_made = import_module("automations.access.ready_made")
-        post_save.connect(ready_made.add_ready_made_roles, ready_made.Organization)
+        _connect()
         autodiscover_modules("automations")
+
+
+def _connect() -> None:
+    """Every chore and observer. The imports are here, as they need the models."""
+    from automations.access import ready_made
+    from automations.flows import failures
+    from automations.models import Organization
+    from automations.runs.maintenance import counter, rescuer, settler, timeouts, waker
+    from automations.triggers import events, records, timers
+
+    hooks.event_emitted = events.dispatch
+    hooks.records_changed = records.dispatch
+    hooks.run_failed = failures.report
+    hooks.chores = (
+        timeouts.time_out,
+        waker.wake_due,
+        rescuer.rescue,
+        settler.settle,
+        counter.count_ended,
+        timers.fire_timers,
+    )
+    post_save.connect(ready_made.add_ready_made_roles, Organization)

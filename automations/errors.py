@@ -40,6 +40,12 @@ class Denied(Error):
     code = "denied"
 
 
+class OwnerGone(Denied):
+    """The user as whom a run acts is deleted, inactive or no longer a member."""
+
+    code = "owner-gone"
+
+
 class Invalid(Error):
     code = "invalid"
 

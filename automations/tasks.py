@@ -1,7 +1,5 @@
 """Where Celery meets the queue: the tasks, and the signals that tell us about the worker."""
 
-import math
-import threading
 from time import monotonic
 from typing import Any
 from uuid import UUID
@@ -15,9 +13,13 @@ from django.db import close_old_connections
 
 from automations.access import mail
 from automations.conf import config
-from automations.runs import chores, clock, pruning, pulse, worker
-from automations.runs.slots import Slots
-from automations.runs.wakeups import PING_TASK, WORK_TASK, wake
+from automations.runs import clock
+from automations.runs.maintenance import chores, pruner, waker
+from automations.runs.monitoring import pulse
+from automations.runs.process import process
+from automations.runs.worker import loop
+from automations.runs.worker.notifier import PING_TASK, WORK_TASK, wake
+from automations.runs.worker.slots import Slots
 
 TICK_TASK = "automations.tick"
 # Beat's clock sets the expiry and the worker's judges it, so it must outlast any difference between them.
@@ -25,9 +27,6 @@ TICK_EXPIRES_SECONDS = 900
 PRUNE_TASK = "automations.prune"
 PRUNE_REST_SECONDS = 0.5
 MAX_WAITING_MESSAGES = 20
-
-_mailing, _mail_checked = threading.Lock(), -math.inf
-_slots = Slots(concurrency=64, capacity=64)  # until a worker says how many it has
 
 
 @shared_task(name=WORK_TASK, bind=True, max_retries=None, ignore_result=True)
@@ -37,8 +36,8 @@ def work(self: "Task[[str], None]", queue: str = "") -> None:
         return
     close_old_connections()
     if self.request.retries:
-        chores.wake_due()
-    countdown = worker.Slice(_slots, queue).work()
+        waker.wake_due()
+    countdown = loop.Slice(process.slots, queue).work()
     _post_mail_if_due()
     if countdown is not None:
         raise self.retry(countdown=countdown)
@@ -65,11 +64,11 @@ def prune(flow_ids: list[UUID] | None = None, after: UUID | None = None) -> None
     """Delete old runs for a slice of time, and leave the rest to another task."""
     close_old_connections()
     if flow_ids is None:
-        pruning.prune_the_rest()
-        flow_ids = pruning.crowded_flows()
-    ends = monotonic() + worker.SLICE_SECONDS
+        pruner.prune_the_rest()
+        flow_ids = pruner.crowded_flows()
+    ends = monotonic() + loop.SLICE_SECONDS
     for index, flow_id in enumerate(flow_ids):
-        for _, reached in pruning.prune_flow(flow_id, None if index else after):
+        for _, reached in pruner.prune_flow(flow_id, None if index else after):
             if monotonic() > ends:
                 prune.apply_async((flow_ids[index:], reached), countdown=PRUNE_REST_SECONDS)
                 return
@@ -79,13 +78,13 @@ def prune(flow_ids: list[UUID] | None = None, after: UUID | None = None) -> None
 def send_mail() -> None:
     """A task of its own, so that a slow mail server holds up no run and no tick."""
     close_old_connections()
-    ends = monotonic() + worker.SLICE_SECONDS
-    if _mailing.acquire(blocking=False):
+    ends = monotonic() + loop.SLICE_SECONDS
+    if process.mailing.acquire(blocking=False):
         try:
             while mail.send_next(clock.now()) and monotonic() < ends:
                 pass
         finally:
-            _mailing.release()
+            process.mailing.release()
 
 
 def _is_swamped(task_id: str | None) -> bool:
@@ -96,11 +95,8 @@ def _is_swamped(task_id: str | None) -> bool:
 
 
 def _post_mail_if_due() -> None:
-    global _mail_checked
-    if config().send_email and monotonic() > _mail_checked + 1:
-        _mail_checked = monotonic()
-        if mail.due(clock.now()).exists():
-            send_mail.delay()
+    if config().send_email and process.is_time_for("mail", 1) and mail.due(clock.now()).exists():
+        send_mail.delay()
 
 
 @signals.beat_init.connect
@@ -118,17 +114,16 @@ def _schedule_tick(sender: Any, **_: Any) -> None:
 
 @signals.worker_init.connect
 def _count_slots(sender: Any, **_: Any) -> None:
-    global _slots
     autoscale = sender.options.get("autoscale")
     concurrency = max(sender.concurrency, autoscale[0] if autoscale else 0)
-    _slots = Slots(concurrency, config().slots or concurrency)
+    process.slots = Slots(concurrency, config().slots or concurrency)
 
 
 @signals.worker_process_init.connect
 def _take_slot(**_: Any) -> None:
-    _slots.become_child(getattr(current_process(), "index", 0))
+    process.slots.become_child(getattr(current_process(), "index", 0))
 
 
 @signals.worker_shutting_down.connect
 def _hand_runs_back(**_: Any) -> None:
-    worker.stopping.value = True
+    process.stopping.value = True

@@ -18,8 +18,10 @@ from automations.conf import config
 from automations.flows import editing, running
 from automations.graph.file import read_document
 from automations.models import Flow, Run
-from automations.runs import aftermath, chores, claims, clock, ending, reading, waking
-from automations.runs.execution import execute
+from automations.runs import clock, reading, transitions
+from automations.runs.maintenance import chores, settler, timeouts, waker
+from automations.runs.sql import claims
+from automations.runs.worker.executor import execute
 from automations.values import Json
 
 Record = dict[str, Json]
@@ -65,10 +67,10 @@ class Engine:
     def work(self) -> None:
         """Execute all that is ready now."""
         flow_id = claims.NO_FLOW
-        while aftermath.settle() or claims.peek(flow_id):
+        while settler.settle() or claims.peek(flow_id):
             if head := claims.peek(flow_id):
                 flow_id = head.flow_id
-                execute(claims.claim(head, 1), lambda: False)
+                execute(transitions.claim(head, 1), lambda: False)
 
     def drain(self) -> None:
         """Execute all that needs nothing but time: through retries, delays, debouncing and rate limits.
@@ -76,11 +78,11 @@ class Engine:
         It fires no schedule, as one whose runs have a delay would keep it going for ever.
         """
         self.work()
-        by_itself = Run.objects.filter(Q(status="pending") | Q(awaits__in=[waking.TIME, waking.FLOW]))
+        by_itself = Run.objects.filter(Q(status="pending") | Q(waits_for__in=[Run.Wait.TIME, Run.Wait.FLOW]))
         while due := by_itself.aggregate(first=Min("due_at"))["first"]:
             clock.skip(max((due - clock.now()).total_seconds(), 0) + 0.001)
-            ending.time_out()
-            chores.wake_due()
+            timeouts.time_out()
+            waker.wake_due()
             self.work()
 
     def skip(self, **duration: float) -> None:

@@ -45,7 +45,7 @@ def _runs(flows: list[Any], small: Any) -> Iterator[dict[str, Any]]:
 def _store(runs: Iterator[dict[str, Any]]) -> None:
     from automations.chunks import chunks
     from automations.models import Run
-    from automations.runs.database import execute_many
+    from automations.runs.sql.database import execute_many
 
     defaults = {field.column: field.get_default() for field in Run._meta.fields}
     columns, rows = ", ".join(f'"{name}"' for name in defaults), (list((defaults | run).values()) for run in runs)
@@ -75,7 +75,7 @@ def main() -> bool:
 
     from automations.access.rules import choose_organization
     from automations.flows.editing import import_flow
-    from automations.runs import tallying
+    from automations.runs.maintenance import counter
 
     admin, member = User.objects.get(), User.objects.create_user("member", is_staff=True)
     member.user_permissions.add(Permission.objects.get(codename="add_flow"))
@@ -88,7 +88,7 @@ def main() -> bool:
     _store(_runs(flows, small))
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # as autovacuum would
-    while tallying.tally():
+    while counter.tally():
         pass
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE automations_tally")

@@ -131,7 +131,8 @@ class Ours(Side):
         from django.db import transaction
 
         from automations.models import Run, Step
-        from automations.runs.starting import Target, enqueue
+        from automations.runs.enqueue import enqueue
+        from automations.runs.plans import Target
         from automations.values import decode
 
         if not self.keeps_runs:

@@ -39,7 +39,7 @@ def _report_bytes(ours: Ours) -> None:
 def main(ours: Ours) -> bool:
     from automations import tasks
     from automations.models import Run
-    from automations.runs import tallying
+    from automations.runs.maintenance import counter
 
     _report_bytes(ours)
     _settle(ours)
@@ -49,7 +49,7 @@ def main(ours: Ours) -> bool:
     ours.backlog("B", SAMPLE)
     ours.database.execute("UPDATE automations_run SET finished_at = finished_at - interval '1 day'")  # to be pruned
     ours.multiply(STORED)
-    while tallying.tally():
+    while counter.tally():
         pass
     _settle(ours)
     many = _rate(ours)

@@ -71,7 +71,7 @@ def _quiet_runs(ours: Ours) -> list[float]:
 
 
 def beside_waiting_runs(ours: Ours) -> bool:
-    from automations.runs.chores import do_chores
+    from automations.runs.maintenance.chores import do_chores
 
     times: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for waiting in (0, WAITING) * ROUNDS:

@@ -5,18 +5,25 @@ from django.conf import settings
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from automations.runs import clock
+from automations.runs.process import process
 from devtools.servers import Postgres, Redis, find_program
 from tests.endpoint import Endpoint
 from tests.mailbox import Mailbox
 
 ON_SERVERS = "server" in os.environ.get("TEST_PROFILE", "")
-collect_ignore = [] if ON_SERVERS else ["test_lost_connection.py"]
+collect_ignore = [] if ON_SERVERS else ["runs/worker/test_lost_connection.py"]
+pytest_plugins = ["tests.organizations"]
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "acme" in item.fixturenames and item.path.parent.name != "modules":
+            item.add_marker("access")
 
 
 def need(program):
@@ -46,7 +53,7 @@ def django_db_modify_db_settings(request):
 
 @pytest.fixture(autouse=True)
 def _present_time(monkeypatch):
-    monkeypatch.setattr(clock, "_skipped", 0.0)
+    monkeypatch.setattr(process, "skipped_seconds", 0.0)
 
 
 @pytest.fixture

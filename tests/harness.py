@@ -7,14 +7,16 @@ from django.db.models import Min
 from automations.access.rules import choose_organization
 from automations.flows import editing, running
 from automations.models import Run
-from automations.runs import aftermath, chores, claims, clock, ending, reading
-from automations.runs.slots import Slots
-from automations.runs.worker import Slice
+from automations.runs import clock, reading
+from automations.runs.maintenance import rescuer, settler, timeouts, waker
+from automations.runs.sql import claims
+from automations.runs.worker.loop import Slice
+from automations.runs.worker.slots import Slots
 
 
 def work():
     """Until no run is ready."""
-    while aftermath.settle() or claims.peek(claims.NO_FLOW):
+    while settler.settle() or claims.peek(claims.NO_FLOW):
         Slice(Slots(4, 4)).work()
 
 
@@ -22,8 +24,8 @@ def skip_to_next_due():
     due = Run.objects.aggregate(first=Min("due_at"))["first"]
     if due:
         clock.skip(max((due - clock.now()).total_seconds(), 0) + 0.001)
-        ending.time_out()
-        chores.wake_due()
+        timeouts.time_out()
+        waker.wake_due()
     return due
 
 
@@ -35,11 +37,15 @@ def drain():
 
 def let_leases_run_out():
     clock.skip(31)
-    return chores.reap()
+    return rescuer.rescue()
 
 
 class Killed(BaseException):
     """Stands for the death of a worker: nothing in the product catches it."""
+
+
+def die(ctx, value):
+    raise Killed
 
 
 class Flows:

@@ -29,8 +29,8 @@ from automations.references.grammar import rename_steps
 from automations.runs import clock
 from tests.building import flow, node
 from tests.harness import work
-from tests.test_references import evaluate, scope
-from tests.test_webhook_auth import NEW, SIGN
+from tests.references.test_references import evaluate, scope
+from tests.triggers.test_signatures import NEW, SIGN
 
 
 def examples(count):

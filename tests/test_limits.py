@@ -13,7 +13,7 @@ from automations.graph.compiler import validate
 from automations.limits import MB, Limits
 from automations.models import Approval
 from automations.replay.report import replay
-from automations.runs import reading, watching
+from automations.runs import polling, reading
 from tests.building import flow, node, step
 
 HOOK = node("in", "trigger.http", path="in", auth="none")
@@ -70,10 +70,10 @@ def test_the_backlog(flows, settings, client):
 def test_waiting_requests(flows, settings):
     settings.AUTOMATIONS_MAX_WAITING_REQUESTS = 1
     run_id = flows.start(flow())
-    next(first := watching.watch(run_id, 60))
-    assert list(watching.watch(run_id, 60)) == []
+    next(first := polling.watch(run_id, 60))
+    assert list(polling.watch(run_id, 60)) == []
     first.close()
-    assert list(watching.watch(run_id, 0))
+    assert list(polling.watch(run_id, 0))
 
 
 def test_a_replay_stops_when_its_time_is_up(flows, settings):

@@ -8,8 +8,9 @@ from django.core.exceptions import ValidationError
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from automations.access.backends import AnyOrganization, User, backend
-from automations.errors import Denied, Invalid, NotFound
+from automations.errors import Denied, Invalid, NotFound, OwnerGone
 from automations.models import Approval, Approver, Flow, Run, Subscription, Tally
+from automations.models.runs import RunQuerySet
 
 ADD_FLOW = "automations.add_flow"
 CHANGE_FLOW = "automations.change_flow"
@@ -27,8 +28,6 @@ VIEW_MEMBERS = "automations.view_membership"
 VIEW_RUN = "automations.view_run"
 VIEW_RUN_DATA = "automations.view_run_data"
 SEE_RUNS = (VIEW_RUN, VIEW_RUN_DATA)
-
-OWNER_GONE = "Denied: the flow's owner"
 
 
 def allowed(user: User, permission: str, organization: AnyOrganization) -> bool:
@@ -55,10 +54,10 @@ def passes(check: Callable[..., None], *arguments: Any) -> bool:
 
 def flows(user: User) -> QuerySet[Flow]:
     """Those that the user may see."""
-    return Flow.objects.filter(_own_or(user, "organization", VIEW_FLOW, CHANGE_FLOW, RUN_FLOW), archived=False)
+    return Flow.objects.live().filter(_own_or(user, "organization", VIEW_FLOW, CHANGE_FLOW, RUN_FLOW))
 
 
-def runs(user: User) -> QuerySet[Run]:
+def runs(user: User) -> RunQuerySet:
     """Those that the user may see, if not always their data."""
     return Run.objects.filter(_own_or(user, "flow__organization", *SEE_RUNS))
 
@@ -67,23 +66,23 @@ def tallies(user: User) -> QuerySet[Tally]:
     return Tally.objects.filter(_own_or(user, "flow__organization", *SEE_RUNS))
 
 
-def runs_with_data(user: User) -> QuerySet[Run]:
+def runs_with_data(user: User) -> RunQuerySet:
     return Run.objects.filter(_own_or(user, "flow__organization", VIEW_RUN_DATA))
 
 
-def runs_to_cancel(user: User) -> QuerySet[Run]:
+def runs_to_cancel(user: User) -> RunQuerySet:
     return Run.objects.filter(_own_or(user, "flow__organization", CHANGE_FLOW, RUN_FLOW))
 
 
-def runs_to_drive(user: User) -> QuerySet[Run]:
+def runs_to_drive(user: User) -> RunQuerySet:
     """Those that the user may make go on. Another's only where they could start that owner's flow anyway."""
-    still_theirs = Q(owner=F("flow__owner"), version__number__isnull=False, flow__archived=False)
+    still_theirs = Q(owner=F("flow__owner"), version__number__isnull=False, flow__kind="flow", flow__archived=False)
     return Run.objects.filter(_own_or(user, "flow__organization", RUN_FLOW), Q(owner=user.pk) | still_theirs)
 
 
-def runs_to_inherit(user: User) -> QuerySet[Run]:
+def runs_to_inherit(user: User) -> RunQuerySet:
     """Runs of the user's flows that were denied because an earlier owner had left."""
-    denied = Run.objects.filter(status="failed", error__contains=OWNER_GONE, version__number__isnull=False)
+    denied = Run.objects.filter(status="failed", error_code=OwnerGone.code, version__number__isnull=False)
     return denied.filter(flow__in=flows(user).filter(owner=user.pk)).exclude(owner=user.pk)
 
 
@@ -158,11 +157,11 @@ def run_owner(user_id: Any, organization_id: object) -> User:
     try:
         user = model._default_manager.get(pk=user_id)
     except model.DoesNotExist:
-        raise Denied(f"{OWNER_GONE} no longer exists.") from None
+        raise OwnerGone("Denied: the flow's owner no longer exists.") from None
     if not user.is_active:
-        raise Denied(f"{OWNER_GONE}, {user}, is not active.")
+        raise OwnerGone(f"Denied: the flow's owner, {user}, is not active.")
     if not backend().is_member(user, organization_id):
-        raise Denied(f"{OWNER_GONE}, {user}, is no longer a member of its organization.")
+        raise OwnerGone(f"Denied: the flow's owner, {user}, is no longer a member of its organization.")
     return user
 
 

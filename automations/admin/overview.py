@@ -9,7 +9,7 @@ from automations.admin.formats import duration
 from automations.approvals.reading import list_approvals
 from automations.links import link
 from automations.runs import clock
-from automations.runs.overview import Period, overview
+from automations.runs.monitoring.overview import Period, overview
 
 # How many bars, and how many hours to each.
 SPANS = {"24 hours": (24, 1), "7 days": (28, 6), "30 days": (30, 24)}

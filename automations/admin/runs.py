@@ -19,7 +19,7 @@ from automations.graph.issues import parse
 from automations.models import Run
 from automations.models.flows import called
 from automations.outcome import Outcome
-from automations.runs import clock, reading, waking
+from automations.runs import clock, reading
 from automations.runs.control import Retry
 
 FLOWS_OFFERED = 25
@@ -93,7 +93,7 @@ class RunAdmin(ScopedAdmin):
     empty_text = "Runs appear here when a flow is triggered or tested."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        shown = ("created_at", "started_at", "finished_at", "status", "awaits", "origin", "flow__name")
+        shown = ("created_at", "started_at", "finished_at", "status", "waits_for", "origin", "flow__name")
         return reading.listable(request.user).select_related("flow").only(*shown)
 
     def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
@@ -109,8 +109,7 @@ class RunAdmin(ScopedAdmin):
 
     @admin.display(description="status")
     def outcome(self, run: Run) -> str:
-        what = waking.waits_for(run.status, run.awaits)
-        label = f"Waiting for {what}" if what else run.get_status_display()
+        label = f"Waiting for {run.waits_for}" if run.waits_for else run.get_status_display()
         return format_html('<span class="status {}">{}</span>', run.status, label)
 
     def took(self, run: Run) -> str | None:

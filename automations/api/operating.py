@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 from automations.access.credentials import require_setting_secret
 from automations.api.responses import refuse, respond
 from automations.errors import Error
-from automations.runs import health
+from automations.runs.monitoring import health
 
 
 @transaction.non_atomic_requests

@@ -107,6 +107,7 @@ class Run(Shape):
     flow_name: str
     version: int | None
     status: RunRow.Status
+    error_code: str | None
     attempt: int
     origin: str
     parent: UUID | None

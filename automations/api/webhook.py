@@ -10,9 +10,9 @@ from automations.access.credentials import require_setting_secret
 from automations.api.responses import refuse, respond
 from automations.errors import Error
 from automations.graph.issues import InvalidFlow
-from automations.runs import tracing
-from automations.runs.chores import do_chores
-from automations.runs.wakeups import wake
+from automations.runs.maintenance.chores import do_chores
+from automations.runs.monitoring import tracing
+from automations.runs.worker.notifier import wake
 from automations.triggers import http
 from automations.triggers.answers import wait_for_answer
 

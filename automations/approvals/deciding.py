@@ -18,8 +18,8 @@ from automations.conf import config
 from automations.errors import Conflict, Denied, Invalid
 from automations.models import Approval, Review, Run
 from automations.outcome import Outcome
-from automations.runs import clock, waking
-from automations.runs.database import bounded_transaction, lock_run, skipping_locked
+from automations.runs import clock, transitions
+from automations.runs.sql.database import bounded_transaction, lock_ids, lock_run
 
 Verdict = Literal["approved", "rejected"]
 _REVIEW = ("review", "review__organization", "review__run", "review__run__flow", "review__run__flow__name")
@@ -75,7 +75,7 @@ def _record(user: User, runs: dict[UUID, UUID], verdict: Verdict, decision: Deci
     with bounded_transaction():
         if len(run_ids) == 1:  # among several, one that is locked is left for later
             lock_run(*run_ids)
-        going = {run.id for run in skipping_locked(Run.objects.filter(pk__in=run_ids, finished_at=None)).only("pk")}
+        going = set(lock_ids(Run.objects.filter(pk__in=run_ids, finished_at=None)))
         named = Approval.objects.filter(pk__in=[each for each in runs if runs[each] in going])
         for approval_id, *review in still_open(named).values_list("pk", *_REVIEW):
             decided[tuple(review)].append(approval_id)
@@ -89,7 +89,7 @@ def _record(user: User, runs: dict[UUID, UUID], verdict: Verdict, decision: Deci
         )
         pending = Approval.objects.filter(review=OuterRef("pk"), status="pending")
         done = Review.objects.filter(~Exists(pending), pk__in=[review[0] for review in decided])
-        waking.wake(Run.objects.filter(pk__in=list(done.values_list("run", flat=True)), awaits=waking.APPROVAL))
+        transitions.wake(Run.objects.filter(pk__in=list(done.values_list("run", flat=True))), Run.Wait.APPROVAL)
         for (_, organization_id, run_id, _, flow), some in decided.items():
             audit.note(user, organization_id, f"approval.{verdict}", flow, run=run_id, approvals=some)
     for flow_id in {flow_id for *_, flow_id, _ in decided}:

@@ -12,13 +12,12 @@ from pydantic import BaseModel
 from automations import values
 from automations.browser import pairing as pairings
 from automations.browser.driver import Driver, PageChanged, Verb
-from automations.conf import config
 from automations.engine.context import Context
 from automations.errors import Denied, TemporaryError
 from automations.models import BrowserCommand, Pairing
 from automations.runs import clock
-from automations.runs.database import write_turn
-from automations.runs.watching import waiters
+from automations.runs.polling import waiters
+from automations.runs.sql.database import write_turn
 from automations.values import Json
 
 HOLD_SECONDS = 1
@@ -83,7 +82,7 @@ def exchange(pairing: Pairing, answer: Answer | None) -> Json:
         with write_turn():
             awaited = pairing.commands.filter(pk=answer.id, taken=True, answer="").update(answer=values.encode(answer))
         # Only an answer that a worker waits for earns a wait, so no extension can hold a thread by polling.
-        places = waiters(config().max_waiting_requests)
+        places = waiters()
         if awaited and places.acquire(blocking=False):
             try:
                 return next(filter(None, (_take(pairing) for _ in _polling(HOLD_SECONDS))), None)

@@ -13,7 +13,7 @@ from automations.engine.context import Context
 from automations.errors import Denied, NotFound, PermanentError, TemporaryError, Unauthenticated
 from automations.models import Pairing, Run
 from automations.runs import clock
-from automations.runs.database import bounded_transaction, write_turn
+from automations.runs.sql.database import bounded_transaction, write_turn
 
 CODE_MINUTES = 10
 ONLINE_SECONDS = 60

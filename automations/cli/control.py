@@ -26,8 +26,9 @@ from automations.flows import bulk
 from automations.flows.selection import Selection
 from automations.graph.issues import parse
 from automations.outcome import Outcome
-from automations.runs import control, pruning, reading
+from automations.runs import control, reading
 from automations.runs.control import Retry
+from automations.runs.maintenance import pruner
 from automations.values import Json
 
 RunIds = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Or choose by the filters.")]
@@ -90,7 +91,7 @@ def prune(as_json: AsJson = False, as_user: AsUser = None) -> None:
     """Delete old runs now, as beat does every hour."""
     if not rules.may_grant_rights(acting_user(as_user)):
         raise Denied("Only a superuser prunes, as it covers every organization.")
-    print_outcome(Outcome(pruning.prune()), "deleted", as_json)
+    print_outcome(Outcome(pruner.prune()), "deleted", as_json)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

@@ -13,7 +13,8 @@ from django.db import DatabaseError, connection
 from automations.access import encryption
 from automations.cli.options import AsJson
 from automations.cli.output import coloured, print_json, print_table
-from automations.runs import health, pulse, wakeups
+from automations.runs.monitoring import health, pulse
+from automations.runs.worker import notifier
 
 ANSWER_SECONDS = 4
 LATE_SECONDS = 60
@@ -81,7 +82,7 @@ def _is_embedded() -> bool:
 def _broker() -> Finding:
     if _is_embedded():
         return Finding("broker", True, "It lives inside `automations up`.")
-    with wakeups.connect(current_app) as broker:
+    with notifier.connect(current_app) as broker:
         try:
             broker.ensure_connection(max_retries=0)
         except Exception as error:
@@ -95,7 +96,7 @@ def _workers_and_beat(*, can_ask: bool) -> Iterator[Finding]:
     if works:
         yield Finding("workers", True, "A worker answers.")
     else:
-        queue = wakeups.queue(current_app).name
+        queue = notifier.queue(current_app).name
         yield Finding("workers", False, "No worker answers.", up or f'Start a worker that reads the queue "{queue}".')
     beats = _soon(health.ticks_arrive) if works else health.ticks_arrive()
     if beats:
@@ -108,9 +109,9 @@ def _workers_and_beat(*, can_ask: bool) -> Iterator[Finding]:
 
 def _answers() -> bool:
     asked = time.monotonic()
-    with wakeups.connect(current_app) as broker:
-        queue = wakeups.queue(current_app)
-        current_app.send_task(wakeups.PING_TASK, connection=broker, queue=queue, retry=False, ignore_result=True)
+    with notifier.connect(current_app) as broker:
+        queue = notifier.queue(current_app)
+        current_app.send_task(notifier.PING_TASK, connection=broker, queue=queue, retry=False, ignore_result=True)
     return _soon(lambda: pulse.seconds_since(pulse.WORKER) <= time.monotonic() - asked + 0.1)
 
 

@@ -11,7 +11,7 @@ from rich.status import Status
 
 from automations.cli.output import plain
 from automations.models import Run
-from automations.runs import history, waking
+from automations.runs import history
 
 
 @contextmanager
@@ -33,8 +33,8 @@ def showing(run_id: UUID) -> Iterator[None]:
 
 def _follow(run_id: UUID, status: Status, done: threading.Event) -> None:
     while not done.wait(0.2):
-        run = Run.objects.only("status", "awaits", "due_at", "position").get(pk=run_id)
-        position, what = history.read_position(run.position), waking.waits_for(run.status, run.awaits)
+        run = Run.objects.only("status", "waits_for", "due_at", "position").get(pk=run_id)
+        position, what = history.read_position(run.position), run.waits_for
         doing = f"Waiting for {what}" if what else "Backing off" if run.due_at else run.status.capitalize()
         items = "".join(f"[{level.index}]" for level in position.levels[1:])
         status.update(plain(f"{doing} at {position.node or 'the start'}{items}, after {position.count:,} steps"))

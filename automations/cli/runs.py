@@ -16,7 +16,7 @@ from automations.flows import running
 from automations.flows.selection import Selection
 from automations.graph.issues import parse
 from automations.runs import reading
-from automations.runs.foreground import see_through
+from automations.runs.worker.foreground import see_through
 from automations.values import Json
 
 STEPS_SHOWN = 200

@@ -14,7 +14,7 @@ from automations.engine.context import Context
 from automations.engine.host import Host
 from automations.engine.journal import Journal
 from automations.engine.records import Failed, Outcome, Retrying, Step, StepStatus
-from automations.errors import Error, Invalid, TemporaryError
+from automations.errors import Error, Invalid, PermanentError, TemporaryError, TooLarge
 from automations.graph.issues import explain
 from automations.graph.nesting import EACH
 from automations.graph.plan import Node
@@ -33,7 +33,7 @@ class Stop(BaseException):
         self.outcome = outcome
 
 
-class RunFull(Error):
+class RunFull(TooLarge):
     """No error policy applies: a run that went on would only grow."""
 
 
@@ -174,7 +174,8 @@ class Attempt:
             delay = node.retry.delay(failures, error.retry_after if isinstance(error, TemporaryError) else 0)
             outcome = Retrying(self.scope.now() + timedelta(seconds=delay))
         elif node.on_error == "stop" or isinstance(error, RunFull):
-            outcome, spent[place] = Failed(f"{node.name}: {message}"), self.number
+            code = error.code if isinstance(error, Error) else PermanentError.code
+            outcome, spent[place] = Failed(f"{node.name}: {message}", code), self.number
         else:
             self.journal.position.had_errors = True
             fired = {"continue": node.pass_through, "skip": (), "branch": (ERROR,)}[node.on_error]

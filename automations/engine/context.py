@@ -132,14 +132,14 @@ class Context:
             raise PermanentError("Only a pure node can wait.")
         self.waiting = Waiting(time) if time > self.now() else None
 
-    def wait_for(self, what: str, until: datetime | None = None) -> None:
+    def wait_for(self, what: str, until: datetime | None = None, key: str = "") -> None:
         """Hold the run until it is woken for `what`, or until a time, and then call the function again.
 
         The wait is saved together with the function's writes, so nobody can answer them too early.
         """
         if self.effect != "database":
             raise PermanentError("Only a database node can wait for something.")
-        self.waiting = Waiting(until, what)
+        self.waiting = Waiting(until, what, key)
 
     def go_on(self, progress: object, effect: Literal["database", "external"]) -> None:
         """Save `progress` when the function returns, and then call it again as a node of that effect.

@@ -105,6 +105,7 @@ class Succeeded:
 @dataclass
 class Failed:
     error: str
+    code: str
 
 
 @dataclass
@@ -115,7 +116,8 @@ class Retrying:
 @dataclass
 class Waiting:
     until: datetime | None
-    awaits: str = ""  # what else wakes the run
+    what: str = "time"  # what wakes the run sooner, if not just time
+    key: str = ""  # of a signal
 
 
 @dataclass

@@ -67,7 +67,7 @@ class Walk:
         except Stop as stop:
             return stop.outcome
         except RunFull as error:
-            return Failed(str(error))
+            return Failed(str(error), error.code)
         return Succeeded(frame.result, self.journal.position.had_errors)
 
     def _block(self, block: Block, frame: Frame) -> None:

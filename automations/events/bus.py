@@ -1,6 +1,5 @@
-"""Emitting. Subscribers are called at once, in the emitter's transaction."""
+"""Emitting. The flows that listen get their runs at once, in the emitter's transaction."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from automations import values
@@ -10,6 +9,7 @@ from automations.conf import config
 from automations.errors import Denied, Invalid
 from automations.events import cause
 from automations.events.types import EVENT_TYPES, NEVER_START_FLOWS, RECORD_PREFIX, check_name
+from automations.hooks import hooks
 from automations.values import Json
 
 
@@ -19,9 +19,6 @@ class Event:
     payload: Json
     organization_id: object
     actor: User | None
-
-
-subscribers: list[Callable[[Event], None]] = []
 
 
 def emit(
@@ -49,5 +46,4 @@ def emit_as(user: User, organization: AnyOrganization, name: str, payload: Json)
 
 
 def publish(event: Event) -> None:
-    for subscriber in subscribers:
-        subscriber(event)
+    hooks.event_emitted(event)

@@ -10,10 +10,11 @@ from automations.access.backends import User
 from automations.chunks import chunks
 from automations.flows.selection import Selection
 from automations.models import Run
+from automations.models.runs import RunQuerySet
 from automations.outcome import Outcome
-from automations.runs import control, requeuing, waking
-from automations.runs.control import DELAYED, Retry
-from automations.runs.database import bounded_transaction, skipping_locked
+from automations.runs import control, transitions
+from automations.runs.control import Retry
+from automations.runs.sql.database import bounded_transaction, lock_ids
 
 
 def cancel(user: User, which: Selection | Q) -> Outcome:
@@ -29,22 +30,22 @@ def cancel(user: User, which: Selection | Q) -> Outcome:
 
 
 def end_delay(user: User, which: Selection | Q) -> Outcome:
-    def wake(some: QuerySet[Run]) -> list[UUID]:
-        ids = _locked(some.filter(DELAYED))
-        waking.wake(Run.objects.filter(pk__in=ids))
+    def wake(some: RunQuerySet) -> list[UUID]:
+        ids = lock_ids(some.delayed())
+        transitions.wake(Run.objects.filter(pk__in=ids), Run.Wait.TIME)
         return ids
 
-    runs = rules.runs_to_drive(user).filter(DELAYED)
+    runs = rules.runs_to_drive(user).delayed()
     return _apply(user, which, runs, "runs.delay_ended", wake, lambda run_id: control.end_delay(user, run_id))
 
 
 def retry(user: User, which: Selection | Q, how: Retry) -> Outcome:
     """A filter finds only failed runs that were not started over, so that it cannot repeat what has been done."""
 
-    def requeue(some: QuerySet[Run]) -> list[UUID]:
+    def requeue(some: RunQuerySet) -> list[UUID]:
         plain = some.filter(status="failed", started_at__isnull=False, unsettled=False, lease=None, successor=None)
-        ids = _locked(plain) if how.mode == "continue" and not how.as_me else []
-        requeuing.requeue(Run.objects.filter(pk__in=ids))
+        ids = lock_ids(plain) if how.mode == "continue" and not how.as_me else []
+        transitions.retry(Run.objects.filter(pk__in=ids))
         return ids
 
     runs = control.retriable(user, how).filter(status="failed", successor=None)
@@ -58,7 +59,7 @@ def _apply(
     which: Selection | Q,
     runs: QuerySet[Run],
     action: str,
-    at_once: Callable[[QuerySet[Run]], Iterable[UUID]],
+    at_once: Callable[[RunQuerySet], Iterable[UUID]],
     alone: Callable[[UUID], object],
 ) -> Outcome:
     """`at_once` does what it can of a batch, and `alone` the rest."""
@@ -85,7 +86,3 @@ def _batches(runs: QuerySet[Run]) -> Iterator[tuple[tuple[object, str], list[UUI
     for run_id, organization_id, flow in runs.values_list("pk", "flow__organization", "flow__name").iterator():
         groups.setdefault((organization_id, flow), []).append(run_id)
     return ((flow, some) for flow, ids in groups.items() for some in chunks(sorted(ids)))
-
-
-def _locked(runs: QuerySet[Run]) -> list[UUID]:
-    return [run.id for run in skipping_locked(runs).only("pk")]

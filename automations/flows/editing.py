@@ -31,8 +31,10 @@ def import_flow(
     user: User, document: Json, organization: AnyOrganization, *, publish: bool = False, revision: int | None = None
 ) -> Imported:
     """Save a file as the draft of the flow with its name. If it cannot be published, nothing is saved."""
-    flow, created = Flow.objects.select_for_update(no_key=True).get_or_create(
-        organization=organization, name=parse_file(document, config()).name, archived=False, defaults={"owner": user}
+    flow, created = (
+        Flow.objects.live()
+        .select_for_update(no_key=True)
+        .get_or_create(organization=organization, name=parse_file(document, config()).name, defaults={"owner": user})
     )
     if created:
         rules.require(user, rules.ADD_FLOW, organization)
@@ -45,7 +47,7 @@ def create_flow(user: User, document: Json, organization: AnyOrganization, *, fi
     """Unlike an import, it never overwrites a draft."""
     rules.require(user, rules.ADD_FLOW, organization)
     name = parse_file(document, config()).name
-    flows = Flow.objects.filter(organization=organization, archived=False)
+    flows = Flow.objects.live().filter(organization=organization)
     candidates = chain([name], (f"{name[:190]} {number}" for number in count(2)))
     free = next(each for each in candidates if not flows.filter(name=each).exists())
     if free != name and not find_free_name:

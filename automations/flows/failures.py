@@ -9,9 +9,9 @@ from automations.flows.running import runnable
 from automations.graph.plan import Plan
 from automations.links import admin_link
 from automations.models import Flow, Run
-from automations.runs import aftermath, clock, history
+from automations.runs import clock, history
+from automations.runs.enqueue import enqueue
 from automations.runs.plans import compiled_if_valid
-from automations.runs.starting import enqueue
 
 ORIGIN = "failure"
 
@@ -70,6 +70,3 @@ def _tell(user: User, run: Run, text: str) -> None:
     page = admin_link(user, "automations_run_change", run.id)
     title = f'A run of "{run.flow}" failed'
     notifications.notify([user], run.flow, ORIGIN, clock.now(), title=title, text=text, link=page)
-
-
-aftermath.on_failure.append(report)

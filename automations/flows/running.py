@@ -17,8 +17,8 @@ from automations.graph.file import parse_file
 from automations.graph.plan import Plan
 from automations.models import Flow, Version
 from automations.runs import clock
-from automations.runs.plans import entrance
-from automations.runs.starting import Target, enqueue
+from automations.runs.enqueue import enqueue
+from automations.runs.plans import Target, entrance
 from automations.triggers.schedules import ScheduleSettings
 from automations.values import Json
 
@@ -71,9 +71,8 @@ def start_file(
 ) -> UUID:
     """Queue a test of a file, with the user's own rights. No flow's draft or published version changes."""
     rules.require(user, rules.ADD_FLOW, organization)
-    # Such runs hang on an archived flow, which keeps their history but takes up no name.
     name = parse_file(document, config()).name
-    holder = {"organization": organization, "name": name, "owner": user, "archived": True, "published": None}
+    holder = {"organization": organization, "name": name, "owner": user, "kind": Flow.Kind.FILE}
     flow = Flow.objects.filter(**holder).first() or Flow.objects.create(**holder)
     return _start_test(flow, document, payload, user, pins or {}, wake)
 

@@ -13,7 +13,7 @@ from automations.errors import Invalid
 from automations.flows.finding import find_flow_id
 from automations.models import Run
 from automations.models.ids import id_at
-from automations.runs.reading import with_status
+from automations.models.runs import with_status
 
 CLOCK_SLACK_SECONDS = 3600
 _FILTERS = ("ids", "flow", "status", "since", "until")

@@ -41,7 +41,9 @@ def subscribe(user: User, organization: AnyOrganization, url: str, events: Seque
     for topic in topics:
         require_hearing(Reach(user, organization), check_name(topic))
 
-    flow = Flow.objects.create(organization=organization, name=f"To {target.host}"[:200], owner=user, archived=True)
+    flow = Flow.objects.create(
+        organization=organization, kind=Flow.Kind.SUBSCRIPTION, name=f"To {target.host}"[:200], owner=user
+    )
     flow.published = Version.objects.create(flow=flow, number=1, document=values.encode(_DOCUMENT), author=user)
     flow.save()
     Listener.objects.bulk_create(Listener(flow=flow, organization=organization, topic=topic) for topic in topics)

@@ -13,7 +13,7 @@ from automations.errors import Invalid
 from automations.flows import editing, finding, publishing, running, webhooks
 from automations.mcp.compact import filled
 from automations.mcp.reading import File, FlowName, Organization, get_run
-from automations.runs import control, reading, watching
+from automations.runs import control, polling, reading
 from automations.values import Json
 
 
@@ -50,7 +50,7 @@ def run_flow(
     pins: Annotated[
         File | None, Field(description='With draft: {"node": {"output": …}} for nodes not to call.')
     ] = None,
-    wait_seconds: Annotated[float, Field(ge=0, le=watching.MOST_SECONDS)] = 10,
+    wait_seconds: Annotated[float, Field(ge=0, le=polling.MOST_SECONDS)] = 10,
 ) -> Json:
     """Start a run of the published version, or a test of the draft. Its nodes act for real either way."""
     if draft:
@@ -59,7 +59,7 @@ def run_flow(
         raise Invalid("pins need draft.")
     else:
         run_id = running.start(flow, input, user=user, refuse_if_full=True)
-    watching.comes_to_rest(run_id, wait_seconds)
+    polling.comes_to_rest(run_id, wait_seconds)
     return get_run(user, str(run_id)) if rules.runs(user).filter(pk=run_id).exists() else _brief(run_id)
 
 

@@ -1,3 +1,6 @@
+from collections.abc import Collection
+from uuid import UUID
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
@@ -43,6 +46,12 @@ class Approver(models.Model):
         return self.role or str(self.user)
 
 
+class ApprovalQuerySet(models.QuerySet["Approval"]):
+    def withdraw(self, run_ids: Collection[UUID]) -> None:
+        """Those that are still open, of runs that have ended."""
+        self.filter(review__run__in=run_ids, status="pending").update(status="withdrawn")
+
+
 class Approval(models.Model):
     class Status(models.TextChoices):
         PENDING = "pending"
@@ -60,6 +69,8 @@ class Approval(models.Model):
     comment = models.TextField(blank=True)
     edits = models.TextField(default="{}")
     item = models.TextField()
+
+    objects = ApprovalQuerySet.as_manager()
 
     class Meta:
         default_permissions = ()

@@ -1,5 +1,5 @@
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 from uuid import UUID
 
 from django.conf import settings
@@ -10,10 +10,24 @@ from automations.models.ids import new_id
 from automations.models.times import Moment
 from automations.values import storable
 
+_LIVE = models.Q(kind="flow", archived=False)
+
+
+class FlowQuerySet(models.QuerySet["Flow"]):
+    def live(self) -> Self:
+        """Those that people see and edit. Each has a name of its own in its organization."""
+        return self.filter(_LIVE)
+
 
 class Flow(models.Model):
+    class Kind(models.TextChoices):
+        FLOW = "flow"
+        FILE = "file", "Holds the test runs of a file"
+        SUBSCRIPTION = "subscription", "Delivers an outgoing webhook"
+
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=12, choices=Kind, default=Kind.FLOW)
     name = models.CharField(max_length=200)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     draft = models.TextField(default="null")
@@ -26,6 +40,8 @@ class Flow(models.Model):
     created_at = Moment(auto_now_add=True)
     updated_at = Moment(auto_now=True)
 
+    objects = FlowQuerySet.as_manager()
+
     class Meta:
         permissions = [
             ("run_flow", "Can run another's flow"),
@@ -34,11 +50,7 @@ class Flow(models.Model):
             ("send_email", "Can send email from flows"),
         ]
         constraints = [
-            models.UniqueConstraint(
-                fields=["organization", "name"],
-                condition=models.Q(archived=False),
-                name="automations_flow_name",
-            )
+            models.UniqueConstraint(fields=["organization", "name"], condition=_LIVE, name="automations_flow_name")
         ]
 
     def __str__(self) -> str:

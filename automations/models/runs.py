@@ -1,3 +1,6 @@
+from typing import Self
+from uuid import UUID
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
@@ -6,16 +9,68 @@ from automations.models.flows import Flow, Version
 from automations.models.ids import new_id
 from automations.models.times import Moment
 
-READY = Q(status="pending", due_at__isnull=True, queued_at__isnull=False)
-RUNNING = Q(status="running")
-NOT_SUCCEEDED = ~Q(status="succeeded")
-UNFINISHED = NOT_SUCCEEDED & Q(status__in=["pending", "running", "waiting"])  # the first part names an index
-HELD_BACK = Q(status="pending") & (Q(due_at__isnull=False) | Q(queued_at__isnull=True))
-IN_A_LANE = Q(lane__gt="", finished_at__isnull=True)
-AWAITED = Q(awaited=True, finished_at__isnull=True)
-CALL_FAILED = Q(call__isnull=False) & (Q(status="failed") | Q(status="cancelled"))
-UNSETTLED = Q(unsettled=True)
-TIMED = Q(deadline__isnull=False, finished_at__isnull=True)
+# The conditions of the partial indexes. A query must repeat one as it stands, or SQLite does not use the index.
+_READY = Q(status="pending", due_at__isnull=True, queued_at__isnull=False)
+_RUNNING = Q(status="running")
+_NOT_SUCCEEDED = ~Q(status="succeeded")
+_HELD_BACK = Q(status="pending") & (Q(due_at__isnull=False) | Q(queued_at__isnull=True))
+_IN_A_LANE = Q(lane__gt="", finished_at__isnull=True)
+_THROTTLED = Q(throttled=True, finished_at__isnull=True)
+_SIGNALLED = Q(signal_key__gt="")
+_AWAITED = Q(awaited=True, finished_at__isnull=True)
+_CALL_FAILED = Q(call__isnull=False) & (Q(status="failed") | Q(status="cancelled"))
+_UNSETTLED = Q(unsettled=True)
+_TIMED = Q(deadline__isnull=False, finished_at__isnull=True)
+
+_UNFINISHED = ["pending", "running", "waiting"]
+_FINAL = ["succeeded", "succeeded_with_errors", "failed", "cancelled"]
+
+
+def with_status(status: str) -> Q:
+    return Q(status=status) if status == "succeeded" else Q(status=status) & _NOT_SUCCEEDED
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def ready(self) -> Self:
+        """Those that a worker may claim."""
+        return self.filter(_READY)
+
+    def held_back(self) -> Self:
+        """Pending, but in a backoff or behind a limit."""
+        return self.filter(_HELD_BACK)
+
+    def running(self) -> Self:
+        return self.filter(_RUNNING)
+
+    def unfinished(self) -> Self:
+        return self.filter(_NOT_SUCCEEDED, status__in=_UNFINISHED)
+
+    def delayed(self) -> Self:
+        return self.filter(status="waiting", waits_for="time")
+
+    def waiting_for_signal(self, key: str) -> Self:
+        return self.filter(_SIGNALLED, signal_key=key)
+
+    def in_lane(self, lane: str) -> Self:
+        return self.filter(_IN_A_LANE, lane=lane)
+
+    def throttled(self, flow_id: UUID) -> Self:
+        """In line for the flow's rate limit."""
+        return self.filter(_THROTTLED, flow=flow_id)
+
+    def awaited(self) -> Self:
+        """Unfinished children whose parents want their results."""
+        return self.filter(_AWAITED)
+
+    def failed_calls(self) -> Self:
+        """Children that have failed or were cancelled."""
+        return self.filter(_CALL_FAILED)
+
+    def unsettled(self) -> Self:
+        return self.filter(_UNSETTLED)
+
+    def timed(self) -> Self:
+        return self.filter(_TIMED)
 
 
 class Run(models.Model):
@@ -29,6 +84,22 @@ class Run(models.Model):
         SUCCEEDED_WITH_ERRORS = "succeeded_with_errors", "Succeeded with errors"
         FAILED = "failed"
         CANCELLED = "cancelled"
+
+    class Wait(models.TextChoices):
+        TIME = "time"
+        APPROVAL = "approval"
+        SIGNAL = "signal"
+        FLOW = "flow"
+
+    class Code(models.TextChoices):
+        """The queue's own reasons for ending a run. One that a step fails has the code of the step's error."""
+
+        CANCELLED = "cancelled"
+        ORPHANED = "orphaned"
+        DROPPED = "dropped"
+        DEBOUNCED = "debounced"
+        TIMED_OUT = "timed-out"
+        WORKER_LOST = "worker-lost"
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     flow = models.ForeignKey(Flow, models.CASCADE, related_name="runs", db_index=False)
@@ -55,6 +126,7 @@ class Run(models.Model):
     payload = models.TextField(blank=True, help_text="Emptied once the trigger's step holds it.")
     output = models.TextField(default="null")
     error = models.TextField(default="null")
+    error_code = models.CharField(max_length=40, blank=True)
     dedupe_key = models.CharField(max_length=64, blank=True)
     origin = models.CharField(max_length=220, help_text="What started it, such as a webhook or an event's name.")
     # Plain ids, as a run outlives those that led to it.
@@ -72,7 +144,9 @@ class Run(models.Model):
 
     queued_at = Moment(null=True, help_text="Its place in line. Null while a limit holds it back.")
     due_at = Moment(null=True, help_text="The end of its backoff or wait.")
-    awaits = models.CharField(max_length=80, blank=True, help_text="What wakes it, besides time.")
+    waits_for = models.CharField(max_length=8, blank=True, choices=Wait)
+    signal_key = models.CharField(max_length=80, blank=True, help_text="Of the signal that it waits for.")
+    throttled = models.BooleanField(default=False, help_text="Whether it is in line for its flow's rate limit.")
     deadline = Moment(null=True, help_text="When it times out.")
     # Kept when a run is ended from outside, until its worker has recorded the step that was in flight.
     lease = models.UUIDField(null=True)
@@ -82,9 +156,11 @@ class Run(models.Model):
     admitted = models.BooleanField(default=False, help_text="Whether it holds a place in its lane.")
     burst = models.CharField(max_length=64, blank=True, help_text="Shared by runs that debounce each other.")
     cleared = models.BooleanField(default=False, help_text="Whether it has passed all of its flow's limits.")
-    unsettled = models.BooleanField(default=False, help_text="It has ended, and others have yet to hear of it.")
+    unsettled = models.BooleanField(default=False, help_text="Ended, with its parent, children or owner not yet told.")
     position = models.TextField(blank=True)
     trace = models.CharField(max_length=55, null=True, help_text="Its trigger's span.")  # noqa: DJ001
+
+    objects = RunQuerySet.as_manager()
 
     class Meta:
         default_permissions = ("view",)
@@ -93,23 +169,33 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["flow", "id"], name="automations_run_history"),
             models.Index(fields=["owner"], name="automations_run_owner"),
-            models.Index(fields=["status", "flow"], condition=NOT_SUCCEEDED, name="automations_run_status"),
+            models.Index(fields=["status", "flow"], condition=_NOT_SUCCEEDED, name="automations_run_status"),
             models.Index(fields=["finished_at"], condition=Q(finished_at__isnull=False), name="automations_run_ended"),
-            models.Index(fields=["flow", "queued_at"], condition=READY, name="automations_run_ready"),
+            models.Index(fields=["flow", "queued_at"], condition=_READY, name="automations_run_ready"),
             models.Index(fields=["root", "ordinal"], condition=Q(root__isnull=False), name="automations_run_chain"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="automations_run_due"),
-            models.Index(fields=["started_at"], condition=RUNNING, name="automations_run_running"),
-            models.Index(fields=["lane", "admitted", "created_at"], condition=IN_A_LANE, name="automations_run_lane"),
-            models.Index(fields=["flow"], condition=HELD_BACK, name="automations_run_held"),
-            models.Index(fields=["awaits", "created_at"], condition=Q(awaits__gt=""), name="automations_run_awaits"),
+            models.Index(fields=["started_at"], condition=_RUNNING, name="automations_run_running"),
+            models.Index(fields=["lane", "admitted", "created_at"], condition=_IN_A_LANE, name="automations_run_lane"),
+            models.Index(fields=["flow"], condition=_HELD_BACK, name="automations_run_held"),
+            models.Index(fields=["signal_key", "created_at"], condition=_SIGNALLED, name="automations_run_signal"),
+            models.Index(fields=["flow", "created_at"], condition=_THROTTLED, name="automations_run_throttled"),
             models.Index(fields=["burst", "created_at"], condition=Q(burst__gt=""), name="automations_run_burst"),
-            models.Index(fields=["deadline"], condition=TIMED, name="automations_run_deadline"),
-            models.Index(fields=["finished_at"], condition=UNSETTLED, name="automations_run_unsettled"),
-            models.Index(fields=["parent"], condition=AWAITED, name="automations_run_awaited"),
+            models.Index(fields=["deadline"], condition=_TIMED, name="automations_run_deadline"),
+            models.Index(fields=["finished_at"], condition=_UNSETTLED, name="automations_run_unsettled"),
+            models.Index(fields=["parent"], condition=_AWAITED, name="automations_run_awaited"),
             models.Index(fields=["call", "call_index"], condition=Q(call__isnull=False), name="automations_run_call"),
-            models.Index(fields=["call"], condition=CALL_FAILED, name="automations_run_call_failed"),
+            models.Index(fields=["parent", "call"], condition=_CALL_FAILED, name="automations_run_call_failed"),
         ]
         constraints = [
+            models.CheckConstraint(
+                condition=Q(status__in=_UNFINISHED, finished_at__isnull=True)
+                | Q(status__in=_FINAL, finished_at__isnull=False),
+                name="automations_run_known_status",
+            ),
+            models.CheckConstraint(
+                condition=Q(status="waiting", waits_for__gt="") | ~Q(status="waiting") & Q(waits_for=""),
+                name="automations_run_wait",
+            ),
             models.CheckConstraint(
                 condition=Q(status="running", lease__isnull=False)
                 | ~Q(status="running") & Q(lease__isnull=True)

@@ -9,7 +9,7 @@ from automations.access import secrets
 from automations.graph.fields import SecretName
 from automations.net import oauth
 from automations.net.oauth import OAuth2
-from automations.runs.database import bounded_transaction
+from automations.runs.sql.database import bounded_transaction
 
 
 class Bearer(BaseModel):

@@ -14,9 +14,10 @@ from automations.conf import config
 from automations.flows.running import runnable
 from automations.graph.fields import Integer, Picker, Text, one_of
 from automations.graph.registry import RawSettings
-from automations.runs import batching, waking
+from automations.models import Run
+from automations.runs import enqueue
 from automations.runs.calls import Children
-from automations.runs.starting import Target
+from automations.runs.plans import Target
 from automations.values import Json
 
 # In one transaction, which on SQLite keeps every other writer waiting.
@@ -85,10 +86,10 @@ def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
     if batch:
         _start(ctx, settings, children, target or _target(ctx, settings), batch)
     if batch and batch.stop < total and len(batch) < room:
-        ctx.wait_for(waking.FLOW, ctx.now())
+        ctx.wait_for(Run.Wait.FLOW, ctx.now())
         return None
     if settings.wait and (under_way or batch):
-        ctx.wait_for(waking.FLOW)
+        ctx.wait_for(Run.Wait.FLOW)
         return None
     return _gather(ctx, settings, children)
 
@@ -102,7 +103,7 @@ def _target(ctx: Context, settings: CallSettings) -> Target:
 
 def _start(ctx: Context, settings: CallSettings, children: Children, target: Target, batch: range) -> None:
     actor_id = ctx.scope.execution["actor"]
-    with batching.batch():
+    with enqueue.batch():
         for index in batch:
             children.start(index, target, settings.payloads[index], actor_id, awaited=settings.wait)
 
@@ -113,7 +114,7 @@ def _gather(ctx: Context, settings: CallSettings, children: Children) -> Called 
         ids.append(run_id)
         if settings.wait:
             if not status.startswith("succeeded"):  # someone has just retried it
-                ctx.wait_for(waking.FLOW)
+                ctx.wait_for(Run.Wait.FLOW)
                 return None
             size += values.size(output)
             config().check("max_output_bytes", size, "The size of the children's outputs")

@@ -11,7 +11,7 @@ from automations.errors import NotFound
 from automations.graph.fields import Integer, Picker, as_value_error
 from automations.graph.registry import Function, RawSettings
 from automations.records.sources import Query, Reach, Record, RecordSource, find_source
-from automations.runs.database import lock_flow
+from automations.runs.sql.database import lock_flow
 from automations.triggers.records import ModelName
 from automations.values import Json
 

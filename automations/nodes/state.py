@@ -14,7 +14,7 @@ from automations.nodes.lists import Items, listed
 from automations.references.compare import identity
 from automations.references.scope import MISSING, look
 from automations.runs import memory
-from automations.runs.database import lock_flow
+from automations.runs.sql.database import lock_flow
 from automations.values import Json
 
 Key = Annotated[Text, Field(min_length=1)]

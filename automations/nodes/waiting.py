@@ -14,9 +14,9 @@ from automations.conf import config
 from automations.graph.fields import Number, Picker, Text, as_list, current_item
 from automations.graph.file import YEAR_SECONDS
 from automations.graph.registry import ITEM
-from automations.models import Review
+from automations.models import Review, Run
 from automations.nodes.records import Id
-from automations.runs import signals, waking
+from automations.runs import signals
 from automations.values import Json
 
 # Not nullable, or a misspelt reference would wait for ever.
@@ -66,7 +66,7 @@ def human_in_loop(ctx: Context, settings: ReviewSettings) -> Reviewed | None:
     elif items:
         _ask(ctx, settings, review, items)
     if asking.is_open(review):
-        ctx.wait_for(waking.APPROVAL, review.expires_at)
+        ctx.wait_for(Run.Wait.APPROVAL, review.expires_at)
         return None
     decided = {name: asking.decided(review_id, name) for name in Reviewed.model_fields}
     ctx.fire(*(name for name, some in decided.items() if some))
@@ -103,7 +103,7 @@ def wait_for_signal(ctx: Context, settings: WaitSettings) -> Signalled | None:
     if not signal and not (ctx.resumed and is_over):
         signal = signals.take_kept(run_id, name)
     if not (signal or is_over):
-        ctx.wait_for(name, deadline)
+        ctx.wait_for(Run.Wait.SIGNAL, deadline, name)
         return None
     ctx.fire("out" if signal else "timeout")
     return Signalled(payload=signal and values.decode(signal.payload))

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 
 from automations.access.backends import AnyOrganization, User
 from automations.errors import Denied, NotFound, suggestion
+from automations.hooks import hooks
 from automations.values import Json
 
 Record = dict[str, Json]
@@ -70,8 +71,6 @@ Offer = Callable[[Reach], dict[str, list[str]]]
 SOURCES: dict[str, RecordSource] = {}
 _finders: list[Callable[[str], RecordSource | None]] = [SOURCES.get]
 _offers: list[Offer] = []
-# Told of every change, with the ids' visibility still to be decided for each listener.
-observers: list[Callable[[RecordSource, Sequence[RecordChange]], None]] = []
 
 
 def add_record_sources(finder: Callable[[str], RecordSource | None], offer: Offer | None = None) -> None:
@@ -91,8 +90,7 @@ def find_source(name: str) -> RecordSource:
 def report_changes(source: RecordSource, changes: Sequence[RecordChange]) -> None:
     """Call in the changing transaction: after a create or an update, but before a delete."""
     if changes:
-        for observer in observers:
-            observer(source, changes)
+        hooks.records_changed(source, changes)
 
 
 def offered(reach: Reach) -> dict[str, list[str]]:

@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
-
 from automations import values
 from automations.conf import config
 from automations.models import Run
-from automations.models.runs import AWAITED, CALL_FAILED
-from automations.runs.aftermath import ORPHANED
-from automations.runs.requeuing import requeue
-from automations.runs.starting import Call, Target, enqueue
+from automations.runs import transitions
+from automations.runs.enqueue import Call, enqueue
+from automations.runs.plans import Target
 from automations.values import Json
 
 
@@ -20,7 +17,8 @@ class Children:
     def __init__(self, parent_id: UUID, call: UUID) -> None:
         self.call = call
         self._parent_id = parent_id
-        self._all: QuerySet[Run] = Run.objects.filter(call=call, call__isnull=False)
+        self._all = Run.objects.filter(call=call, call__isnull=False)
+        self._failed = Run.objects.failed_calls().filter(parent=parent_id, call=call)
 
     def start(self, index: int, target: Target, payload: Json, actor_id: Any, *, awaited: bool = True) -> UUID:
         """`actor_id` is the parent's, or a call would be a way round the ban on approving what you started."""
@@ -33,18 +31,20 @@ class Children:
 
     def under_way(self) -> int:
         # Compared here, or the database might go through all of the call's runs.
-        return list(Run.objects.filter(AWAITED, parent=self._parent_id).values_list("call", flat=True)).count(self.call)
+        return list(Run.objects.awaited().filter(parent=self._parent_id).values_list("call", flat=True)).count(
+            self.call
+        )
 
     def first_failed(self) -> Run | None:
-        failed = self._all.filter(CALL_FAILED).values_list("call_index", "id")
+        failed = self._failed.values_list("call_index", "id")
         return Run.objects.only("call_index", "error").get(pk=min(failed)[1]) if failed else None
 
     def retry_failed(self) -> None:
-        requeue(self._all.filter(CALL_FAILED, started_at__isnull=False) | self._all.filter(status="cancelled"))
+        transitions.retry(self._failed.exclude(status="failed", started_at=None))
 
     def retry_orphaned(self) -> None:
         """Those that were cancelled only because this run had ended, as it evidently goes on."""
-        requeue(self._all.filter(CALL_FAILED, error=values.encode(ORPHANED)))
+        transitions.retry(self._failed.filter(error_code=Run.Code.ORPHANED))
 
     def results(self) -> Iterator[tuple[UUID, str, str, str]]:
         return self._all.order_by("call_index").values_list("id", "status", "output", "error").iterator(chunk_size=50)

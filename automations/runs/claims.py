@@ -1,49 +1,15 @@
-"""Taking runs off the queue. In SQL, as building these queries with the ORM cost more than running them."""
+"""A run as its worker holds it, and what the worker is about to write to it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-from uuid import UUID, uuid4
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
 
-from django.contrib.auth import get_user_model
 from django.db.models import QuerySet
 
-from automations.conf import config
-from automations.events.types import RUN_EVENTS
+from automations.engine.records import Position, Step
 from automations.models import Run
-from automations.models.runs import RUNNING
-from automations.runs import clock
-from automations.runs.database import SKIP_LOCKED, as_uuid, fetch, write_turn
-
-NO_FLOW = UUID(int=0)
-# Larger payloads are read one at a time, so that a batch of them cannot fill the memory.
-INLINE_PAYLOAD = 16_384
-# Undoes the claim of a run that may not start yet.
-UNCLAIMED: dict[str, Any] = {"status": "pending", "lease": None, "lease_expires_at": None, "started_at": None}
-
-_READY = "status = 'pending' AND due_at IS NULL AND queued_at IS NOT NULL"
-_FIRST = f"""
-    SELECT flow_id, version_id, losses FROM automations_run
-    WHERE {_READY} AND flow_id > %s ORDER BY flow_id, queued_at LIMIT 1
-"""
-_PEEK = f"SELECT * FROM ({_FIRST}) onward UNION ALL SELECT * FROM ({_FIRST}) wrapped LIMIT 1"
-_CLAIM = f"""
-    WITH picked AS MATERIALIZED (
-        SELECT id FROM automations_run WHERE {_READY} AND {{which}} ORDER BY queued_at LIMIT %s {SKIP_LOCKED}
-    )
-    UPDATE automations_run
-    SET status = 'running', lease = %s, lease_expires_at = %s, started_at = COALESCE(started_at, %s)
-    WHERE id IN (SELECT id FROM picked)
-    RETURNING id, flow_id, version_id, root, owner_id, actor_id, depth, attempt, losses, lane, admitted, cleared,
-        awaited, deadline <= %s, trace, position,
-        CASE WHEN substr(payload, {INLINE_PAYLOAD}, 1) = '' THEN payload END,
-        EXISTS (
-            SELECT 1 FROM automations_listener listener WHERE topic IN {RUN_EVENTS} AND listener.organization_id = (
-                SELECT organization_id FROM automations_flow flow WHERE flow.id = automations_run.flow_id
-            )
-        )
-"""
-_CLAIM_BATCH = _CLAIM.format(which="flow_id = %s AND version_id = %s AND losses <= %s")
-_CLAIM_ONE = _CLAIM.format(which="id = %s")
 
 
 class Head(NamedTuple):
@@ -78,37 +44,36 @@ class Claim:
 
     def row(self) -> QuerySet[Run]:
         """The run, for as long as this claim holds."""
-        return Run.objects.filter(RUNNING, pk=self.id, lease=self.lease)
+        return Run.objects.running().filter(pk=self.id, lease=self.lease)
 
 
-def peek(after: UUID) -> Head | None:
-    """The next flow with a ready run, going round in the order of their ids."""
-    rows = fetch(_PEEK, after, NO_FLOW)
-    return Head(as_uuid(rows[0][0]), as_uuid(rows[0][1]), rows[0][2]) if rows else None
+@dataclass(slots=True, eq=False)
+class Change:
+    """Made and saved by `transitions`."""
 
+    claim: Claim
+    steps: Collection[Step]
+    status: str
+    position: str
+    attempt: int
+    losses: int
+    output: str = "null"
+    error: str = "null"
+    error_code: str = ""
+    due_at: datetime | None = None
+    finished_at: datetime | None = None
+    lease: UUID | None = None
+    lease_expires_at: datetime | None = None
+    waits_for: str = ""
+    signal_key: str = ""
+    reached: Position | None = None  # which `position` leaves out once the run has succeeded
+    saved: bool = False
 
-def claim(head: Head, most: int) -> list[Claim]:
-    """Runs of the head's version, oldest first, under one lease."""
-    # A run that may have killed a worker goes alone, so that it takes no other with it again.
-    return _claim(_CLAIM_BATCH, head.flow_id, head.version_id, head.losses, 1 if head.losses else most)
+    @property
+    def succeeded(self) -> bool:
+        return self.status.startswith("succeeded")
 
-
-def claim_one(run_id: UUID) -> list[Claim]:
-    return _claim(_CLAIM_ONE, run_id, 1)
-
-
-def _claim(sql: str, *parameters: object) -> list[Claim]:
-    lease, user_id = uuid4(), get_user_model()._meta.pk.to_python
-    with write_turn():
-        rows = fetch(sql, *parameters, lease, clock.after(config().lease_seconds), now := clock.now(), now)
-    claims = []
-    for run, flow, version, root, owner, actor, *rest in sorted(rows):
-        fields: list[Any] = [
-            *map(as_uuid, (run, flow, version, root or run)),
-            user_id(owner),
-            user_id(actor),
-            *rest,
-            lease,
-        ]
-        claims.append(Claim(*fields))
-    return claims
+    @property
+    def unsettled(self) -> bool:
+        """Whether the run's end leaves work for the settler."""
+        return bool(self.finished_at and (self.claim.awaited or not self.succeeded))

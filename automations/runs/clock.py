@@ -8,18 +8,18 @@ from django.db import connection
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Now
 
-SYNC_SECONDS = 10
+from automations.runs.process import process
 
-_offset = -math.inf  # the database's time, less ours
-_next_sync = -math.inf
-_skipped = 0.0
+SYNC_SECONDS = 10
 
 
 def now() -> datetime:
     # Never inside a transaction, which a failing node may have left unable to run a query.
-    if time.monotonic() > _next_sync and not (connection.in_atomic_block and math.isfinite(_offset)):
+    if time.monotonic() > process.clock_good_until and not (
+        connection.in_atomic_block and math.isfinite(process.clock_offset)
+    ):
         _sync()
-    return datetime.fromtimestamp(time.monotonic() + _offset + _skipped, UTC)
+    return datetime.fromtimestamp(time.monotonic() + process.clock_offset + process.skipped_seconds, UTC)
 
 
 def after(seconds: float) -> datetime:
@@ -32,31 +32,29 @@ def hours_from_now(hours: float) -> datetime | None:
 
 def in_database() -> Combinable:
     """The database's own reading, for an order that must not depend on which process inserts."""
-    return Now() + skipped() if _skipped else Now()
+    return Now() + skipped() if process.skipped_seconds else Now()
 
 
 def skip(seconds: float) -> None:
     """Move this process's time on, for tests."""
-    global _skipped
-    _skipped += seconds
+    process.skipped_seconds += seconds
 
 
 def skipped() -> timedelta:
-    return timedelta(seconds=_skipped)
+    return timedelta(seconds=process.skipped_seconds)
 
 
 def return_to_present() -> None:
-    skip(-_skipped)
+    skip(-process.skipped_seconds)
 
 
 def _sync() -> None:
-    global _offset, _next_sync
     before = time.monotonic()
     reading = _read()
     later = time.monotonic()
     # The reading was taken somewhere in between. Moving no more than that demands keeps time from jumping.
-    _offset = min(max(_offset, reading - later), reading - before)
-    _next_sync = later + SYNC_SECONDS
+    process.clock_offset = min(max(process.clock_offset, reading - later), reading - before)
+    process.clock_good_until = later + SYNC_SECONDS
 
 
 def _read() -> float:

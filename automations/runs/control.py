@@ -11,13 +11,13 @@ from automations.access import audit, rules
 from automations.access.backends import User
 from automations.errors import Conflict, Denied
 from automations.models import Run
-from automations.runs import aftermath, clock, ending, requeuing, waking
-from automations.runs.database import bounded_transaction, lock_run
-from automations.runs.plans import compiled
+from automations.models.runs import RunQuerySet
+from automations.runs import clock, retries, transitions
+from automations.runs.enqueue import enqueue
+from automations.runs.maintenance import settler
+from automations.runs.plans import Target, compiled
 from automations.runs.reading import find_run
-from automations.runs.starting import Target, enqueue
-
-DELAYED = Q(status="waiting", awaits=waking.TIME)
+from automations.runs.sql.database import bounded_transaction, lock_run
 
 
 class Retry(BaseModel):
@@ -36,10 +36,10 @@ def cancel(user: User, run_id: UUID | str) -> UUID:
 
 
 def cancel_now(user: User, runs: QuerySet[Run]) -> list[UUID]:
-    ended = ending.end(runs, "cancelled", f"Cancelled by {user.get_username()}.")
+    ended = transitions.end(runs, Run.Code.CANCELLED, f"Cancelled by {user.get_username()}.")
 
     def settle() -> None:
-        aftermath.settle(Q(pk__in=ended))
+        settler.settle(Q(pk__in=ended))
 
     transaction.on_commit(settle, robust=True)
     return ended
@@ -48,7 +48,7 @@ def cancel_now(user: User, runs: QuerySet[Run]) -> list[UUID]:
 def end_delay(user: User, run_id: UUID | str) -> UUID:
     run = _permitted(user, run_id, rules.runs_to_drive(user), "hurry")
     with bounded_transaction():
-        if not waking.wake(Run.objects.filter(DELAYED, pk=run.id)):
+        if not transitions.wake(Run.objects.filter(pk=run.id), Run.Wait.TIME):
             raise Conflict("The run is not in a delay.")
         _note(user, "run.delay_ended", run)
     return run.id
@@ -58,7 +58,7 @@ def retry(user: User, run_id: UUID | str, how: Retry) -> UUID:
     """Returns the id of the run that goes on, which is a new one if it starts over."""
     run = _permitted(user, run_id, retriable(user, how), "retry")
     if run.unsettled:
-        aftermath.settle(Q(pk=run.id))
+        settler.settle(Q(pk=run.id))
     with bounded_transaction():
         lock_run(run.id)
         run = Run.objects.select_related("flow").defer("output", "flow__draft").get(pk=run.id)
@@ -73,7 +73,7 @@ def retry(user: User, run_id: UUID | str, how: Retry) -> UUID:
     return going_on
 
 
-def retriable(user: User, how: Retry) -> QuerySet[Run]:
+def retriable(user: User, how: Retry) -> RunQuerySet:
     return rules.runs_to_inherit(user) if how.as_me else rules.runs_to_drive(user)
 
 
@@ -87,17 +87,17 @@ def _continue(user: User, run: Run, how: Retry) -> UUID:
             "The run's version is not the one that you took over. Continue it in the newest, or start it over."
         )
     if how.mode == "newest" and (version_id := _newest(run, owner_id)) != run.version_id:
-        requeuing.require_fit(run, version_id)
+        retries.require_fit(run, version_id)
     version = compiled(version_id)
-    lane = version.key("concurrency", requeuing.payload_for(run, version))
-    requeuing.requeue(Run.objects.filter(pk=run.id), version=version_id, owner=owner_id, lane=lane)
+    lane = version.key("concurrency", retries.payload_for(run, version))
+    transitions.retry(Run.objects.filter(pk=run.id), version=version_id, owner=owner_id, lane=lane)
     return run.id
 
 
 def _restart(user: User, run: Run, how: Retry) -> UUID:
     owner_id = user.pk if how.as_me else run.owner_id
     version_id = run.version_id if run.version.number is None else _newest(run, owner_id)
-    payload = requeuing.payload_for(run, compiled(version_id))
+    payload = retries.payload_for(run, compiled(version_id))
     # Its first actor stays, or starting over would be a way round the ban on approving what you started.
     actor_id = user.pk if run.actor_id is None else run.actor_id
     new = enqueue(Target(run.flow_id, version_id, owner_id), payload, "retry", actor_id=actor_id, refuse_if_full=True)
@@ -109,7 +109,7 @@ def _newest(run: Run, owner_id: Any) -> UUID:
     flow = run.flow
     if run.version.number is None or flow.published_id is None:
         raise Conflict("A test has no newer version. Test the draft again.")
-    if flow.archived and not compiled(run.version_id).is_delivery:
+    if flow.archived:
         raise Conflict(f'"{flow}" has been archived.')
     if flow.owner_id != owner_id:
         raise Denied(f'"{flow}" has a new owner, whose versions must not run with the old one\'s rights.')

@@ -9,7 +9,7 @@ from automations import values
 from automations.access.credentials import digest
 from automations.chunks import chunks
 from automations.models import Memory
-from automations.runs.database import lock_flow
+from automations.runs.sql.database import lock_flow
 from automations.values import Json
 
 

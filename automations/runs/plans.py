@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from automations import values
@@ -15,10 +16,18 @@ from automations.graph.compiler import compile_flow
 from automations.graph.file import FlowSettings
 from automations.graph.issues import InvalidFlow, Issues
 from automations.graph.plan import Plan
-from automations.models import Version
+from automations.models import Flow, Version
 from automations.references.scope import Scope
 from automations.runs import clock
 from automations.values import Json
+
+
+class Target(NamedTuple):
+    """What to run, and as whom."""
+
+    flow_id: UUID
+    version_id: UUID
+    owner_id: Any
 
 
 @dataclass
@@ -67,8 +76,8 @@ class Compiled:
 @lru_cache(maxsize=2_048)
 def entrance(version_id: UUID) -> Compiled:
     """Enough to start a run, even where a node type is missing. In a rolling deploy, another process has it."""
-    columns = ("document", "pins", "number", "flow", "flow__organization", "flow__subscription")
-    text, pinned, number, flow_id, organization_id, hook = Version.objects.values_list(*columns).get(pk=version_id)
+    columns = ("document", "pins", "number", "flow", "flow__organization", "flow__kind")
+    text, pinned, number, flow_id, organization_id, kind = Version.objects.values_list(*columns).get(pk=version_id)
     document, pins, issues = values.decode(text), {}, None
     try:
         plan = compile_flow(document, config())
@@ -76,7 +85,7 @@ def entrance(version_id: UUID) -> Compiled:
     except InvalidFlow as error:
         triggers = [node for node in document["nodes"] if node["type"].startswith("trigger.")]
         plan, issues = compile_flow(document | {"nodes": triggers, "edges": []}, config()), error.issues
-    return Compiled(plan, flow_id, organization_id, number is None, hook is not None, pins, issues)
+    return Compiled(plan, flow_id, organization_id, number is None, kind == Flow.Kind.SUBSCRIPTION, pins, issues)
 
 
 def compiled(version_id: UUID) -> Compiled:

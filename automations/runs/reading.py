@@ -10,8 +10,6 @@ from automations.access import rules
 from automations.access.backends import User
 from automations.errors import NotFound
 from automations.models import Flow, Run, Step
-from automations.models.runs import NOT_SUCCEEDED
-from automations.runs.waking import waits_for
 from automations.values import Json, decode, encode
 
 _SUMMARY = ("id", "flow", "status", "attempt", "origin", "parent", "created_at", "started_at", "finished_at", "due_at")
@@ -38,11 +36,6 @@ def listable(user: User) -> QuerySet[Run]:
     return runs.filter(pk__in=candidates[: 100 * _MANY_RUNS]) if candidates[:_MANY_RUNS].count() < _MANY_RUNS else runs
 
 
-def with_status(status: str) -> Q:
-    """With the index's own condition, which SQLite cannot infer."""
-    return Q(status=status) if status == "succeeded" else Q(status=status) & NOT_SUCCEEDED
-
-
 def find_run(runs: QuerySet[Run], run_id: UUID | str) -> Run:
     """Without its data."""
     with suppress(ValueError, Run.DoesNotExist):
@@ -56,14 +49,15 @@ def brief(run_id: UUID) -> dict[str, Json]:
 
 def _rows(runs: QuerySet[Run], *more: str) -> QuerySet[Run, Json]:
     rows: QuerySet[Run, Json] = runs.values(
-        *_SUMMARY, "awaits", *more, flow_name=F("flow__name"), number=F("version__number")
+        *_SUMMARY, "waits_for", "error_code", *more, flow_name=F("flow__name"), number=F("version__number")
     )
     return rows
 
 
 def summary(row: dict[str, Json]) -> dict[str, Json]:
     run = {"version" if name == "number" else name: value for name, value in row.items()}
-    run["waits_for"] = waits_for(run["status"], run.pop("awaits"))
+    run["waits_for"] = run["waits_for"] or None
+    run["error_code"] = run["error_code"] or None
     return run
 
 
@@ -86,7 +80,7 @@ class StoredRecord:
         for row in rows.values(*_STEP, *more, *_STEP_DATA * self.shown).iterator(_STEPS_AT_ONCE):
             step: dict[str, Json] = row | {name: row.get(name) or "null" for name in (*more, *_STEP_DATA)}
             if (status := step_status(step["status"], run["status"])) != step["status"]:
-                step.update(status=status, output="null", error=run["error"], finished_at=run["finished_at"])
+                step |= {"status": status, "output": "null", "error": run["error"], "finished_at": run["finished_at"]}
             yield step
 
     def decoded(self, most_steps: int | None = None) -> dict[str, Json]:

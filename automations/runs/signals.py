@@ -14,8 +14,8 @@ from automations.conf import config
 from automations.errors import Invalid
 from automations.events import cause
 from automations.models import Receipt, Run, Signal
-from automations.runs import clock, waking
-from automations.runs.database import lock_key, write_turn
+from automations.runs import clock, transitions
+from automations.runs.sql.database import lock_key, write_turn
 from automations.values import Json
 
 
@@ -39,11 +39,11 @@ def signal(key: object, payload: object = None, *, organization: AnyOrganization
         # A run that is just about to wait must either be found by us or find the signal.
         lock_key(name, shared=True)
         sent = Signal.objects.create(key=name, payload=text, sent_at=clock.in_database())
-        waiting = Run.objects.filter(in_time, awaits=name, awaits__gt="", status="waiting").order_by("created_at", "id")
+        waiting = Run.objects.waiting_for_signal(name).filter(in_time).order_by("created_at", "id")
         woken = list(waiting.select_for_update(no_key=True).values_list("id", flat=True))
         for some in chunks(woken):
             Receipt.objects.bulk_create(Receipt(run_id=run_id, signal=sent) for run_id in some)
-            waking.wake(Run.objects.filter(pk__in=some))
+            transitions.wake(Run.objects.filter(pk__in=some), Run.Wait.SIGNAL)
     return len(woken)
 
 
@@ -56,7 +56,7 @@ def name_of(organization_id: object, key: Json) -> str:
     # As text, so that invoice 7 and invoice "7" are one.
     if not (text := values.to_text(key)):
         raise Invalid("A signal's key cannot be empty.")
-    return f"{waking.SIGNAL}:{digest(f'{organization_id}:{text}')}"
+    return f"signal:{digest(f'{organization_id}:{text}')}"
 
 
 def take_handed(run_id: UUID, name: str) -> Signal | None:

@@ -7,7 +7,7 @@ from uuid import UUID
 from automations import values
 from automations.conf import config
 from automations.models import Step
-from automations.runs.watching import watch
+from automations.runs.polling import watch
 from automations.values import Json
 
 RESPOND = "http.respond"

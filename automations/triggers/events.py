@@ -50,6 +50,3 @@ def _audience(event: bus.Event) -> Q:
         return default
     own = backend().own_organizations(event.actor)
     return Q(organization__in=own.values("pk")) | (default & ~Q(Exists(own)))
-
-
-bus.subscribers.append(dispatch)

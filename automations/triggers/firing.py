@@ -2,9 +2,9 @@
 
 from uuid import UUID
 
-from automations.errors import Error
-from automations.runs.plans import entrance
-from automations.runs.starting import Target, enqueue
+from automations.errors import Error, Invalid
+from automations.runs.enqueue import enqueue
+from automations.runs.plans import Target, entrance
 from automations.values import Json, to_text
 
 
@@ -21,7 +21,7 @@ def fire(
             # Prefixed, or an order's id could pass for some other request's idempotency key.
             key = f"dedupe:{own}" if (own := to_text(own_key(version.scope_before_run(payload)))) else key
     except Error as problem:
-        error = f"{version.plan.trigger.name}: {problem}"
+        error = Invalid(f"{version.plan.trigger.name}: {problem}")
     return enqueue(
         target,
         payload,

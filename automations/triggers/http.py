@@ -12,8 +12,8 @@ from automations.access import credentials, secrets
 from automations.errors import Error, Unauthenticated
 from automations.graph.fields import Filter, OnTrigger, SecretName
 from automations.runs import clock
-from automations.runs.addresses import find_address
 from automations.runs.plans import entrance
+from automations.runs.sql.webhooks import find_address
 from automations.triggers import bodies, signatures
 from automations.triggers.answers import RESPOND
 from automations.triggers.firing import fire

@@ -10,13 +10,13 @@ from django.db.models import Q
 
 from automations.access import rules
 from automations.access.backends import organization_by_id
-from automations.errors import Denied
+from automations.errors import Denied, PermanentError
 from automations.models import Listener
 from automations.records.sources import Reach
 from automations.runs import clock
-from automations.runs.database import write_turn
-from automations.runs.plans import entrance
-from automations.runs.starting import Target, enqueue
+from automations.runs.enqueue import enqueue
+from automations.runs.plans import Target, entrance
+from automations.runs.sql.database import write_turn
 from automations.triggers.firing import fire
 from automations.values import Json
 
@@ -50,7 +50,9 @@ class Listening:
         except Exception as error:
             logger.exception("The trigger of flow %s failed.", self.target.flow_id)
             # Without the payload, as it is not known that the owner may see it.
-            enqueue(self.target, None, origin, error=f"The trigger failed: {type(error).__name__}: {error}")
+            enqueue(
+                self.target, None, origin, error=PermanentError(f"The trigger failed: {type(error).__name__}: {error}")
+            )
 
 
 def listening(which: Q) -> list[Listening]:

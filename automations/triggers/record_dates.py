@@ -8,7 +8,8 @@ from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema, model_va
 from automations.chunks import chunks
 from automations.graph.fields import Filter, Picker, as_value_error
 from automations.records.sources import find_source
-from automations.runs import batching, memory
+from automations.runs import memory
+from automations.runs.enqueue import batch
 from automations.triggers.listeners import Listening
 from automations.triggers.records import ModelName
 from automations.values import Json
@@ -43,7 +44,7 @@ class RecordDateSettings(BaseModel):
         return self
 
 
-@batching.batch()
+@batch()
 def fire_due_rows(listener: Listening, since: datetime, now: datetime) -> bool:
     """Whether that was all of them."""
     settings: RecordDateSettings = listener.settings

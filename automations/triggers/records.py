@@ -9,9 +9,8 @@ from pydantic import BaseModel, Field, model_validator
 from automations.events import cause
 from automations.events.types import RECORD_PREFIX
 from automations.graph.fields import Filter, Picker, Verbatim, as_validator, as_value_error
-from automations.records import sources
 from automations.records.sources import Operation, RecordChange, RecordSource, find_source
-from automations.runs import batching
+from automations.runs.enqueue import batch
 from automations.triggers.listeners import Listening, listening
 
 ModelName = Annotated[str, as_validator(lambda name: find_source(name).name), Verbatim(), Picker("model")]
@@ -44,7 +43,7 @@ def _changed(change: RecordChange) -> list[str]:
 def dispatch(source: RecordSource, changes: Sequence[RecordChange]) -> None:
     topic = RECORD_PREFIX + source.name
 
-    @batching.batch()
+    @batch()
     def start(listener: Listening) -> None:
         settings = listener.settings  # a subscription has none, and takes every change
         wanted = [
@@ -68,6 +67,3 @@ def dispatch(source: RecordSource, changes: Sequence[RecordChange]) -> None:
 
     for listener in listening(Q(topic=topic, organization__in={change.organization_id for change in changes})):
         listener.safely(topic, start)
-
-
-sources.observers.append(dispatch)

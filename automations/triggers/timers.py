@@ -8,8 +8,8 @@ from django.db.models import Q
 
 from automations import values
 from automations.models import Listener
-from automations.runs import chores, clock
-from automations.runs.database import bounded_transaction
+from automations.runs import clock
+from automations.runs.sql.database import bounded_transaction
 from automations.triggers.listeners import Listening, listening
 from automations.triggers.record_dates import RecordDateSettings, fire_due_rows
 from automations.triggers.schedules import ScheduleSettings
@@ -70,6 +70,3 @@ def _fire(timer: Listener, listener: Listening, now: datetime) -> None:
             timer.next_at = clock.now()
 
     listener.safely("timer", start)
-
-
-chores.CHORES.append(fire_timers)

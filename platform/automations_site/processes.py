@@ -10,7 +10,7 @@ from django.conf import settings
 
 from automations.conf import config
 from automations.errors import Error
-from automations.runs.worker import stopping
+from automations.runs.process import process as this_process
 from automations_site.celery import app
 from automations_site.supervising import get_ready_to_fork
 
@@ -86,7 +86,7 @@ def run_worker(slots: int, queues: list[str] | None) -> None:
     )
     worker.start()
     # To Celery, being stopped by Ctrl-C is a failure.
-    raise SystemExit(0 if stopping.value else worker.exitcode)
+    raise SystemExit(0 if this_process.stopping.value else worker.exitcode)
 
 
 def all_queues() -> list[str]:

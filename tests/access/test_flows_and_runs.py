@@ -8,9 +8,9 @@ from automations.access.credentials import create_token
 from automations.errors import Denied, NotFound
 from automations.flows import editing, running
 from automations.models import Flow, Run, Token
-from tests.access.conftest import grant, leave
 from tests.building import flow, node, order, statuses
 from tests.harness import Flows, drain, work
+from tests.organizations import grant, leave
 
 WAITS = flow(node("nap", "core.delay", seconds=9), node("add", "probe.add_group", name="g"))
 

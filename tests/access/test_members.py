@@ -6,9 +6,9 @@ from automations.access import members, rules, secrets
 from automations.access.ready_made import READY_MADE_ROLES
 from automations.errors import Denied
 from automations.models import AuditEntry, Notification, Role
-from tests.access.conftest import grant
 from tests.building import flow, node
 from tests.harness import Flows
+from tests.organizations import grant
 
 MODEL = get_user_model()._meta.model_name
 CHANGE_USER = f"change_{MODEL}"

@@ -9,11 +9,11 @@ from django.db import connection
 from automations.access import encryption, secrets
 from automations.errors import Denied, Error
 from automations.models import AuditEntry, Grant, Run, Secret, Step
-from automations.runs import claims, clock
-from automations.runs.execution import execute
-from tests.access.conftest import BASICS, grant
+from automations.runs import clock, transitions
+from automations.runs.worker.executor import execute
 from tests.building import flow, node, step
 from tests.endpoint import Endpoint
+from tests.organizations import BASICS, grant
 
 VALUE = 'hunter2 "é/+&<pass'
 BEARER = {"type": "bearer", "secret": "KEY"}
@@ -192,7 +192,10 @@ class TestOAuth2:
         call(auth=auth)
         clock.skip(600)
         document = flow(node("a", "http.request", url=endpoint.url, auth=auth))
-        claimed, together = [claims.claim_one(acme.flows.start(document)) for _ in range(10)], threading.Barrier(10)
+        claimed, together = (
+            [transitions.claim_one(acme.flows.start(document)) for _ in range(10)],
+            threading.Barrier(10),
+        )
 
         def serve(claim):
             together.wait()

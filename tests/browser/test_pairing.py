@@ -10,7 +10,7 @@ from automations.errors import NotFound
 from automations.flows import editing, publishing, running
 from automations.models import BrowserCommand, Pairing
 from automations.runs import clock
-from automations.runs.watching import waiters
+from automations.runs.polling import waiters
 from automations.testing import Engine
 from tests.browser.shop import flow_of, go
 
@@ -76,7 +76,7 @@ def test_polling_holds_no_thread(engine, owner, post, monkeypatch, settings):
     first, second = (mine.commands.create(request="{}", taken=True, expires_at=clock.after(60)).pk for _ in range(2))
     post("poll", token)
     post("poll", token, {"answer": {"id": str(uuid4())}})
-    with waiters(1):
+    with waiters():
         post("poll", token, {"answer": {"id": str(first)}})
     assert not waits
     for _ in range(2):

@@ -8,8 +8,8 @@ from django.test import Client
 from automations.access.credentials import create_token
 from automations.models import Membership, Role, Run
 from automations.testing import Engine
-from tests.access.conftest import acme as organizations  # noqa: F401
 from tests.building import flow, node
+from tests.organizations import acme as organizations  # noqa: F401
 
 
 def hold(user, organization, *roles):

@@ -1,8 +1,8 @@
 import pytest
 
 import automations
-from tests.access.conftest import grant, leave
 from tests.modules.conftest import hold
+from tests.organizations import grant, leave
 
 EDITS = ("PUT", "DELETE")
 

@@ -15,9 +15,9 @@ from automations.flows.finding import find_flow
 from automations.flows.selection import Selection
 from automations.models import Step
 from automations.outcome import Outcome
-from automations.runs import control, files, reading, watching
+from automations.runs import control, files, polling, reading
 from automations.runs.control import Retry
-from automations.runs.overview import overview
+from automations.runs.monitoring.overview import overview
 from automations.values import Json
 
 
@@ -31,11 +31,11 @@ class Test(Start):
 
 
 class Wait(BaseModel):
-    wait: float = Field(default=0, ge=0, le=watching.MOST_SECONDS, description="Seconds to wait for the run's record.")
+    wait: float = Field(default=0, ge=0, le=polling.MOST_SECONDS, description="Seconds to wait for the run's record.")
 
 
 def _started(user: User, run_id: UUID, query: Wait) -> Answer | HttpResponseBase:
-    if query.wait and watching.comes_to_rest(run_id, query.wait):
+    if query.wait and polling.comes_to_rest(run_id, query.wait):
         return respond_with_pieces(reading.StoredRecord(user, run_id, started_it=True).pieces())
     return Answer(202, {"run_id": run_id})
 

@@ -12,11 +12,11 @@ from pydantic import AfterValidator, BaseModel, Field
 import automations
 from automations import Context, PermanentError
 from automations.graph.fields import Integer, Text, Verbatim
+from automations.models import Run
 from automations.nodes.ai import tools
 from automations.nodes.ai.conversation import Question, Tool, ToolCall, Turn
 from automations.nodes.ai.schemas import Schema
 from automations.nodes.ai.settings import ModelSettings, Usage
-from automations.runs import waking
 
 
 def _distinct(given: list[Tool]) -> list[Tool]:
@@ -75,7 +75,7 @@ def ask(ctx: Context, settings: AskSettings) -> Answered | None:
     elif runs.gather():
         ctx.go_on(progress, "external")
     else:
-        ctx.wait_for(waking.FLOW)
+        ctx.wait_for(Run.Wait.FLOW)
     return None
 
 

@@ -10,7 +10,7 @@ from automations.flows.running import runnable
 from automations.nodes.ai.conversation import Tool, ToolCall, Turn
 from automations.nodes.ai.schemas import mismatch
 from automations.runs.calls import Children
-from automations.runs.starting import Target
+from automations.runs.plans import Target
 
 
 def target(ctx: Context, flow: str) -> Target:

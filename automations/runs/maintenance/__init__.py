@@ -1,0 +1,1 @@
+"""The chores: changes that time alone brings about. Any number of processes may do them at once."""

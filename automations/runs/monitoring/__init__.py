@@ -1,0 +1,1 @@
+"""How the queue is doing: health, metrics, the overview and traces."""

@@ -1,0 +1,1 @@
+"""Every hand-written statement, and what differs between PostgreSQL and SQLite."""

@@ -1,0 +1,122 @@
+"""What differs between PostgreSQL and SQLite when the queue writes."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime
+from time import monotonic
+from typing import Any
+from uuid import UUID
+from zlib import crc32
+
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db.models import Model, QuerySet
+
+from automations.conf import config
+from automations.models import Flow, Run
+from automations.models.times import for_sqlite
+from automations.runs.process import process
+
+REPLAN_SECONDS = 5
+_OUR_LOCKS = 0x6175746F
+
+
+def write_turn() -> AbstractContextManager[object]:
+    """SQLite's busy writers starve each other, so this process's take turns."""
+    # Inside a transaction we may hold SQLite's lock already, for which the turn's holder would be waiting.
+    return process.sqlite_turn if connection.vendor == "sqlite" and not connection.in_atomic_block else nullcontext()
+
+
+def transaction_seconds() -> float:
+    """For one statement, or one pause between statements."""
+    return config().lease_seconds * 2 / 3
+
+
+@contextmanager
+def bounded_transaction() -> Iterator[None]:
+    """A transaction that a frozen process cannot hold open, with its locks, for as long as a lease."""
+    with write_turn(), transaction.atomic():
+        if connection.vendor == "postgresql":
+            milliseconds = str(int(transaction_seconds() * 1000))
+            fetch(
+                "SELECT set_config('idle_in_transaction_session_timeout', %s, true),"
+                " set_config('statement_timeout', %s, true)",
+                milliseconds,
+                milliseconds,
+            )
+        yield
+
+
+def lock_flow(flow_id: UUID) -> None:
+    """Until the transaction ends. A plain lock would block the inserts of triggering requests."""
+    Flow.objects.select_for_update(no_key=True).values_list("pk").get(pk=flow_id)
+
+
+def lock_key(key: str, *, shared: bool) -> None:
+    """Until the transaction ends, for what has no row yet. SQLite has one writer anyway."""
+    if connection.vendor == "postgresql":
+        # Keys share 1,024 locks, as one transaction with very many would fill PostgreSQL's lock table.
+        fetch(f"SELECT pg_advisory_xact_lock{'_shared' * shared}(%s, %s)", _OUR_LOCKS, crc32(key.encode()) % 1_024)
+
+
+def skipping_locked(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """For changing many runs. Waiting for one while holding others could deadlock with a worker's batch."""
+    return runs.select_for_update(skip_locked=True, no_key=True, of=["self"])
+
+
+def lock_ids(runs: QuerySet[Run], most: int | None = None) -> list[UUID]:
+    """The ids of those that could be locked."""
+    return list(skipping_locked(runs).values_list("pk", flat=True)[:most])
+
+
+def lock_run(run_id: UUID) -> Run | None:
+    rows = Run.objects.select_for_update(no_key=True).only("status", "waits_for", "finished_at")
+    return rows.filter(pk=run_id).first()
+
+
+SKIP_LOCKED = "FOR NO KEY UPDATE SKIP LOCKED"
+
+
+def fetch(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+    """Run SQL that both databases read. SKIP_LOCKED is left out on SQLite, which has one writer anyway."""
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    if database.vendor == "sqlite":
+        with database.cursor() as cursor:
+            cursor.execute(sql.replace(SKIP_LOCKED, ""), [_for_sqlite(each) for each in parameters])
+            return list(cursor.fetchall())
+
+    import psycopg  # only now, as it is slow to load
+
+    database.close_if_health_check_failed()
+    database.ensure_connection()
+    database.validate_no_broken_transaction()
+    # Not Django's cursor, which cannot prepare: planning these statements takes longer than running them.
+    with database.wrap_database_errors, psycopg.Cursor(database.connection) as cursor:
+        if monotonic() > getattr(process.this_thread, "replan_at", 0):
+            # A plan made while the tables were small would scan them whole once a backlog has come.
+            cursor.execute("DISCARD PLANS", prepare=False)
+            process.this_thread.replan_at = monotonic() + REPLAN_SECONDS
+        return cursor.execute(sql, parameters).fetchall()
+
+
+def typed_columns(model: type[Model], names: Iterable[str]) -> str:
+    """For `json_to_recordset`, by which many rows travel as one parameter."""
+    types = {field.attname: field.db_type(connection) for field in model._meta.fields}
+    return ", ".join(f'"{name}" {types[name]}' for name in names)
+
+
+def execute_many(sql: str, rows: Iterable[Iterable[Any]]) -> None:
+    """For many rows: `bulk_create` would cost more than the engine itself."""
+    with connection.cursor() as cursor:
+        if cursor.db.vendor == "sqlite":
+            rows = ([_for_sqlite(each) for each in row] for row in rows)
+        cursor.executemany(sql, [list(row) for row in rows])
+
+
+def _for_sqlite(value: object) -> Any:
+    if isinstance(value, datetime):
+        return for_sqlite(value)
+    return value.hex if isinstance(value, UUID) else value
+
+
+def as_uuid(value: UUID | str) -> UUID:
+    return value if isinstance(value, UUID) else UUID(value)

@@ -1,0 +1,1 @@
+"""Executing runs. Start at `loop`, then `executor`."""

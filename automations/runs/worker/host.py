@@ -1,0 +1,108 @@
+"""What the engine is given to walk a claimed run with: its owner, and the database."""
+
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
+from time import monotonic
+
+from django.db import IntegrityError, connection, transaction
+
+from automations.access import rules, secrets
+from automations.access.backends import AnyOrganization, User, organization_by_id
+from automations.engine.host import Interrupted, StandIn
+from automations.engine.records import Position, Step, Waiting
+from automations.errors import Error
+from automations.graph.plan import Node
+from automations.references.secrets import Revealed
+from automations.runs import history, transitions
+from automations.runs.claims import Claim
+from automations.runs.monitoring import tracing
+from automations.runs.plans import Compiled
+from automations.runs.sql.database import bounded_transaction, lock_run, transaction_seconds
+from automations.runs.worker import leases
+from automations.runs.worker.committer import commit
+
+logger = logging.getLogger(__name__)
+
+
+class RunHost:
+    def __init__(self, claim: Claim, version: Compiled, owner: User, wants_pause: Callable[[], bool]) -> None:
+        self.owner = owner
+        self._claim = claim
+        self._version = version
+        self._wants_pause = wants_pause
+        self._has_begun = False
+        self.wait_is_saved = False
+
+    @cached_property
+    def organization(self) -> AnyOrganization:
+        return organization_by_id(self._version.organization_id)
+
+    def wants_pause(self) -> bool:
+        leases.note_progress(self._claim.lease)
+        # Every claim makes a step, or a run that takes a whole slice to load would never move.
+        has_begun, self._has_begun = self._has_begun, True
+        return has_begun and self._wants_pause()
+
+    def authorize(self, permission: str | None) -> None:
+        self.owner = rules.run_owner(self._claim.owner_id, self._version.organization_id)
+        if permission:
+            rules.require(self.owner, permission, self.organization)
+
+    def reveal(self, name: str) -> Revealed:
+        self.authorize(None)
+        return secrets.reveal(self.owner, self.organization, name)
+
+    def stand_in(self, node: Node, iteration: tuple[int, ...], resolve: Callable[[], str]) -> StandIn | None:
+        if pin := self._version.pins.get(node.name):
+            with suppress(Error):  # the input is only for show, and a secret may not be stored yet
+                resolve()
+        return pin
+
+    def commit(self, steps: Collection[Step], position: Position, waiting: Waiting | None) -> None:
+        claim = self._claim
+        change = (
+            transitions.stop(claim, steps, position, waiting)
+            if waiting
+            else transitions.progress(claim, steps, position)
+        )
+        try:
+            refused = commit([change])
+        except Exception as error:
+            raise Interrupted(str(error)) from error
+        if refused:
+            raise Interrupted("its lease ran out, or it was cancelled.")
+        self.wait_is_saved = bool(waiting)
+
+    def watching(self, node: Node) -> AbstractContextManager[object]:
+        return tracing.span(node.name, type=node.type.name)
+
+    def hold(self) -> None:
+        lock_run(self._claim.id)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        stage, session, in_time_until = ["beginning"], None, monotonic() + transaction_seconds()
+        try:
+            with bounded_transaction():
+                stage.append("node")
+                session = connection.connection
+                transaction.on_commit(lambda: stage.append("committed"))
+                yield
+                stage.append("committing")
+        except Exception as error:
+            # A database that went away is no fault of the node's, and must not use up what may be its only attempt.
+            # Our own time-out closes the connection too, but not this soon.
+            cut_off = getattr(session, "closed", False) and monotonic() < in_time_until
+            if stage[-1] == "committed":
+                logger.exception("An on_commit callback of run %s failed.", self._claim.id)
+            elif (stage[-1] == "node" and not cut_off) or isinstance(error, IntegrityError):
+                self.wait_is_saved = False
+                raise
+            else:
+                # The commit may have gone through. The next worker reads which, and we must not guess.
+                raise Interrupted(str(error)) from error
+
+    def finished_outputs(self, after: int, nodes: Collection[str], depth: int) -> Iterable[tuple[int, str]]:
+        return history.finished_outputs(self._claim.id, after, nodes, depth)
