@@ -8,6 +8,7 @@ from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User, organization_by_id
 from automations.conf import config
+from automations.engine.context import Context
 from automations.engine.pins import read_pins
 from automations.errors import Invalid
 from automations.events import cause
@@ -48,6 +49,11 @@ def runnable(user: User, flow: Flow | UUID | str, organization: AnyOrganization 
     if flow.published_id is None:
         raise Invalid(f'"{flow}" has not been published.')
     return Target(flow.id, flow.published_id, flow.owner_id)
+
+
+def called_from(ctx: Context, flow: str) -> Target:
+    """The flow that a node of a run names."""
+    return runnable(ctx.owner, flow, ctx.organization)
 
 
 def start_draft(

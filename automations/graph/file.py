@@ -1,8 +1,8 @@
 """The flow file's shape."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from automations import values
 from automations.errors import Invalid
@@ -57,6 +57,19 @@ class RateLimit(_Part, json_schema_extra={"examples": [{"runs": 60, "per_seconds
 class Debounce(_Part, json_schema_extra={"examples": [{"seconds": 30}]}):
     seconds: Seconds
     key: Key = ""
+    max_wait_seconds: Seconds | None = Field(
+        default=None, description="A burst that lasts this long gets a run all the same. By default, ten times seconds."
+    )
+
+    @model_validator(mode="after")
+    def _waits_long_enough(self) -> Self:
+        if self.longest_wait <= self.seconds:
+            raise ValueError("max_wait_seconds must be more than seconds")
+        return self
+
+    @property
+    def longest_wait(self) -> float:
+        return self.max_wait_seconds or 10 * self.seconds
 
 
 class FlowSettings(_Part):
@@ -67,6 +80,7 @@ class FlowSettings(_Part):
     timeout_seconds: Seconds | None = None
     backlog_limit: int | None = Field(default=None, ge=1, description="With this many pending, requests are refused.")
     failure_flow: Annotated[Name | None, Picker("flow")] = Field(default=None, description="Runs when a run fails.")
+    keep_days: float | None = Field(default=None, gt=0, le=36_500, description="Finished runs go after this long.")
     queue: str | None = Field(default=None, description="Only workers that read this queue run the flow.")
 
     @property

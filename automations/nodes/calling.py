@@ -11,7 +11,7 @@ from automations import Context, PermanentError, values
 from automations.access import rules
 from automations.access.credentials import digest
 from automations.conf import config
-from automations.flows.running import runnable
+from automations.flows.running import called_from
 from automations.graph.fields import Integer, Picker, Text, one_of
 from automations.graph.registry import RawSettings
 from automations.models import Run
@@ -95,7 +95,7 @@ def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
 
 
 def _target(ctx: Context, settings: CallSettings) -> Target:
-    target = runnable(ctx.owner, settings.flow, ctx.organization)
+    target = called_from(ctx, settings.flow)
     if settings.wait and target.owner_id != ctx.owner.pk:
         rules.require(ctx.owner, rules.VIEW_RUN_DATA, ctx.organization)  # its output is another's data
     return target

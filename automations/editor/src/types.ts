@@ -7,6 +7,7 @@ export interface FlowNode {
   settings?: JsonObject;
   position?: [number, number] | null;
   disabled?: boolean;
+  once?: boolean;
   on_error?: string | null;
   retry?: JsonObject | null;
   notes?: string;
@@ -124,6 +125,7 @@ export interface Run {
   origin: string;
   parent: string | null;
   error: string | null;
+  error_code: string | null;
   waits_for: string | null;
   due_at: string | null;
   created_at: string;

@@ -6,7 +6,7 @@ from uuid import UUID, uuid5
 from automations import Context, PermanentError, values
 from automations.conf import config
 from automations.errors import Denied
-from automations.flows.running import runnable
+from automations.flows.running import called_from
 from automations.nodes.ai.conversation import Tool, ToolCall, Turn
 from automations.nodes.ai.schemas import mismatch
 from automations.runs.calls import Children
@@ -14,7 +14,7 @@ from automations.runs.plans import Target
 
 
 def target(ctx: Context, flow: str) -> Target:
-    found = runnable(ctx.owner, flow, ctx.organization)
+    found = called_from(ctx, flow)
     # A flow runs as its own owner, and nobody's model may steer another person's rights.
     if found.owner_id != ctx.owner.pk:
         raise Denied(f'"{flow}" has another owner than this run, so it cannot be a tool.')
