@@ -2,7 +2,7 @@ from importlib import import_module
 
 from django.apps import AppConfig
 from django.conf import settings
-from django.db.models.signals import post_save
+from django.db.models.signals import post_save, pre_delete
 from django.utils.module_loading import autodiscover_modules
 
 from automations.conf import Config
@@ -28,8 +28,9 @@ def _connect() -> None:
     """Every chore and observer. The imports are here, as they need the models."""
     from automations.access import ready_made
     from automations.flows import failures
-    from automations.models import Organization
-    from automations.runs.maintenance import counter, rescuer, settler, timeouts, waker
+    from automations.models import Flow, Organization
+    from automations.runs import control
+    from automations.runs.maintenance import counter, rescuer, settler, timeouts, unblocker, waker
     from automations.triggers import events, records, timers
 
     hooks.event_emitted = events.dispatch
@@ -40,7 +41,9 @@ def _connect() -> None:
         waker.wake_due,
         rescuer.rescue,
         settler.settle,
+        unblocker.unblock,
         counter.count_ended,
         timers.fire_timers,
     )
     post_save.connect(ready_made.add_ready_made_roles, Organization)
+    pre_delete.connect(control.stop_writers, Flow)

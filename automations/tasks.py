@@ -18,7 +18,7 @@ from automations.runs.maintenance import chores, pruner, waker
 from automations.runs.monitoring import pulse
 from automations.runs.process import process
 from automations.runs.worker import loop
-from automations.runs.worker.notifier import PING_TASK, WORK_TASK, wake
+from automations.runs.worker.notifier import PING_TASK, WORK_TASK, time_limits, wake
 from automations.runs.worker.slots import Slots
 
 TICK_TASK = "automations.tick"
@@ -29,7 +29,12 @@ PRUNE_REST_SECONDS = 0.5
 MAX_WAITING_MESSAGES = 20
 
 
-@shared_task(name=WORK_TASK, bind=True, max_retries=None, ignore_result=True)
+class _OwnLimits(Task):  # type: ignore[type-arg]
+    def apply_async(self, *arguments: Any, **options: Any) -> Any:
+        return super().apply_async(*arguments, **options | time_limits())
+
+
+@shared_task(base=_OwnLimits, name=WORK_TASK, bind=True, max_retries=None, ignore_result=True)
 def work(self: "Task[[str], None]", queue: str = "") -> None:
     """Execute ready runs for a slice of time."""
     if _is_swamped(self.request.id):
@@ -43,7 +48,7 @@ def work(self: "Task[[str], None]", queue: str = "") -> None:
         raise self.retry(countdown=countdown)
 
 
-@shared_task(name=TICK_TASK, ignore_result=True, expires=TICK_EXPIRES_SECONDS)
+@shared_task(base=_OwnLimits, name=TICK_TASK, ignore_result=True, expires=TICK_EXPIRES_SECONDS)
 def tick() -> None:
     """Queue what has come due or lost its worker, and wake a worker in case a message was lost."""
     close_old_connections()
@@ -53,13 +58,13 @@ def tick() -> None:
     pulse.note_tick()
 
 
-@shared_task(name=PING_TASK, ignore_result=True)
+@shared_task(base=_OwnLimits, name=PING_TASK, ignore_result=True)
 def ping() -> None:
     close_old_connections()
     pulse.note(pulse.WORKER)
 
 
-@shared_task(name=PRUNE_TASK, ignore_result=True, expires=1800)
+@shared_task(base=_OwnLimits, name=PRUNE_TASK, ignore_result=True, expires=1800)
 def prune(flow_ids: list[UUID] | None = None, after: UUID | None = None) -> None:
     """Delete old runs for a slice of time, and leave the rest to another task."""
     close_old_connections()
@@ -74,7 +79,7 @@ def prune(flow_ids: list[UUID] | None = None, after: UUID | None = None) -> None
                 return
 
 
-@shared_task(name="automations.mail", ignore_result=True, expires=TICK_EXPIRES_SECONDS)
+@shared_task(base=_OwnLimits, name="automations.mail", ignore_result=True, expires=TICK_EXPIRES_SECONDS)
 def send_mail() -> None:
     """A task of its own, so that a slow mail server holds up no run and no tick."""
     close_old_connections()

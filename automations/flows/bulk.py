@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from automations.access import audit, rules
 from automations.access.backends import User
@@ -12,21 +12,19 @@ from automations.flows.selection import Selection
 from automations.models import Run
 from automations.models.runs import RunQuerySet
 from automations.outcome import Outcome
-from automations.runs import control, transitions
+from automations.runs import clock, control, transitions
 from automations.runs.control import Retry
 from automations.runs.sql.database import bounded_transaction, lock_ids
 
 
 def cancel(user: User, which: Selection | Q) -> Outcome:
-    runs = rules.runs_to_cancel(user).filter(finished_at=None)
-    return _apply(
-        user,
-        which,
-        runs,
-        "runs.cancelled",
-        lambda some: control.cancel_now(user, some),
-        lambda run_id: control.cancel(user, run_id),
-    )
+    """In one transaction that first locks them all, so that no worker starts the last while the first are ended."""
+    runs, began = rules.runs_to_cancel(user).unfinished(), clock.now()
+    with bounded_transaction():
+        lock_ids(chosen := _chosen(user, which, runs))
+        done = _at_once(user, chosen, "runs.cancelled", lambda some: control.cancel_now(user, some))
+        control.settle_on_commit(Q(finished_at__gte=began))
+    return _the_rest(which, done, lambda run_id: control.cancel(user, run_id))
 
 
 def end_delay(user: User, which: Selection | Q) -> Outcome:
@@ -35,8 +33,8 @@ def end_delay(user: User, which: Selection | Q) -> Outcome:
         transitions.wake(Run.objects.filter(pk__in=ids), Run.Wait.TIME)
         return ids
 
-    runs = rules.runs_to_drive(user).delayed()
-    return _apply(user, which, runs, "runs.delay_ended", wake, lambda run_id: control.end_delay(user, run_id))
+    done = _at_once(user, _chosen(user, which, rules.runs_to_drive(user).delayed()), "runs.delay_ended", wake)
+    return _the_rest(which, done, lambda run_id: control.end_delay(user, run_id))
 
 
 def retry(user: User, which: Selection | Q, how: Retry) -> Outcome:
@@ -44,39 +42,43 @@ def retry(user: User, which: Selection | Q, how: Retry) -> Outcome:
 
     def requeue(some: RunQuerySet) -> list[UUID]:
         plain = some.filter(status="failed", started_at__isnull=False, unsettled=False, lease=None, successor=None)
+        # A caller or a called run is retried alone, with a look at its family.
+        plain = plain.filter(~Exists(Run.objects.failed_calls().filter(parent=OuterRef("pk"))), awaited=False)
         ids = lock_ids(plain) if how.mode == "continue" and not how.as_me else []
-        transitions.retry(Run.objects.filter(pk__in=ids))
+        transitions.retry(Run.objects.filter(pk__in=ids), on_newest=False)
         return ids
 
     runs = control.retriable(user, how).filter(status="failed", successor=None)
     if how.mode == "restart":
         runs = runs.filter(awaited=False)  # a new parent starts new children, and nobody waits for another
-    return _apply(user, which, runs, "runs.retried", requeue, lambda run_id: control.retry(user, run_id, how))
+    done = _at_once(user, _chosen(user, which, runs), "runs.retried", requeue)
+    return _the_rest(which, done, lambda run_id: control.retry(user, run_id, how))
 
 
-def _apply(
-    user: User,
-    which: Selection | Q,
-    runs: QuerySet[Run],
-    action: str,
-    at_once: Callable[[RunQuerySet], Iterable[UUID]],
-    alone: Callable[[UUID], object],
-) -> Outcome:
-    """`at_once` does what it can of a batch, and `alone` the rest."""
-    outcome = Outcome()
-    if isinstance(which, Selection) and which.names_runs:
-        for run_id in dict.fromkeys(which.ids or ()):
-            outcome.attempt(run_id, alone)
-        return outcome
-    chosen = runs.filter(which if isinstance(which, Q) else which.narrowed(user))
-    for (organization_id, flow), ids in _batches(chosen):
+def _chosen(user: User, which: Selection | Q, runs: RunQuerySet) -> RunQuerySet:
+    return runs.filter(which if isinstance(which, Q) else which.narrowed(user))
+
+
+def _at_once(
+    user: User, runs: RunQuerySet, action: str, act: Callable[[RunQuerySet], Iterable[UUID]]
+) -> dict[UUID, bool]:
+    """`act` does what it can of a batch. Returns for each run whether it was done."""
+    found = dict[UUID, bool]()
+    for (organization_id, flow), ids in _batches(runs):
         with bounded_transaction():
-            if done := set(at_once(Run.objects.filter(pk__in=ids))):
+            if done := set(act(Run.objects.filter(pk__in=ids))):
                 audit.note(user, organization_id, action, flow, count=len(done))
-        outcome.count += len(done)
-        for run_id in ids:
-            if run_id not in done:
-                outcome.attempt(run_id, alone)
+        found |= {run_id: run_id in done for run_id in ids}
+    return found
+
+
+def _the_rest(which: Selection | Q, done: dict[UUID, bool], act: Callable[[UUID], object]) -> Outcome:
+    """One by one, which waits for a run that was locked, and says why one is refused."""
+    outcome = Outcome(sum(done.values()))
+    named = which.ids if isinstance(which, Selection) and which.names_runs else None
+    for run_id in dict.fromkeys(named or done):
+        if not done.get(run_id):
+            outcome.attempt(run_id, act)
     return outcome
 
 

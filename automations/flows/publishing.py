@@ -12,6 +12,7 @@ from automations.flows.finding import locked
 from automations.graph.compiler import compile_flow
 from automations.models import Flow, Version, Webhook
 from automations.records.sources import Reach
+from automations.runs import limits
 from automations.runs.plans import compiled
 
 
@@ -48,8 +49,10 @@ def _make_current(user: User, flow: Flow, document: str, action: str) -> str | N
     # A new owner gets a version of their own, even of the same text: their browser runs no other.
     if not (flow.published and (flow.published.document, flow.published.author_id) == (document, user.pk)):
         number = (flow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
+        before = flow.published_id
         flow.published = Version.objects.create(flow=flow, number=number, document=document, author=user)
         _changed(user, flow, action, version=number)
+        limits.republished(flow.id, before)
     return webhooks.listen(flow, plan)
 
 

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Self
 from uuid import UUID
 
@@ -54,6 +55,10 @@ class RunQuerySet(models.QuerySet["Run"]):
     def in_lane(self, lane: str) -> Self:
         return self.filter(_IN_A_LANE, lane=lane)
 
+    def parked(self) -> Self:
+        """Out of the queue until their lane has a place for them."""
+        return self.filter(_IN_A_LANE, status="pending", queued_at=None, admitted__in=[False])
+
     def throttled(self, flow_id: UUID) -> Self:
         """In line for the flow's rate limit."""
         return self.filter(_THROTTLED, flow=flow_id)
@@ -65,6 +70,10 @@ class RunQuerySet(models.QuerySet["Run"]):
     def failed_calls(self) -> Self:
         """Children that have failed or were cancelled."""
         return self.filter(_CALL_FAILED)
+
+    def in_flight(self, now: datetime) -> Self:
+        """Those on which a worker may be executing a node, even if they have been ended meanwhile."""
+        return self.filter(lease__isnull=False, lease_expires_at__gt=now)
 
     def unsettled(self) -> Self:
         return self.filter(_UNSETTLED)
@@ -135,6 +144,7 @@ class Run(models.Model):
     depth = models.IntegerField(default=0)
     ordinal = models.IntegerField(default=0, help_text="About how many runs its root had led to by then.")
     successor = models.UUIDField(null=True, help_text="The run that started it over.")
+    on_newest = models.BooleanField(default=False, help_text="Whether its failed children go on in newer versions.")
     call = models.UUIDField(null=True, help_text="Shared by the runs that one step of its parent started.")
     call_index = models.IntegerField(null=True)
     awaited = models.BooleanField(default=False, help_text="Whether its parent waits for its result.")
@@ -155,6 +165,7 @@ class Run(models.Model):
     lane = models.CharField(max_length=64, blank=True, help_text="Shared by runs under one concurrency limit.")
     admitted = models.BooleanField(default=False, help_text="Whether it holds a place in its lane.")
     burst = models.CharField(max_length=64, blank=True, help_text="Shared by runs that debounce each other.")
+    burst_since = Moment(null=True, help_text="When the first of those came that have not led to a run yet.")
     cleared = models.BooleanField(default=False, help_text="Whether it has passed all of its flow's limits.")
     unsettled = models.BooleanField(default=False, help_text="Ended, with its parent, children or owner not yet told.")
     position = models.TextField(blank=True)

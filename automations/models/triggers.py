@@ -52,12 +52,14 @@ class Memory(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+", db_constraint=False, db_index=False)
     key = models.CharField(max_length=64)
     value = models.TextField(default="null")
+    seen_at = Moment(null=True, help_text="Only on a key that goes when it has not been seen for long.")
 
     class Meta:
         default_permissions = ()
         indexes = [
             models.Index(fields=["flow", "key"], name="automations_memory_key"),
             models.Index(fields=["run"], condition=Q(run__isnull=False), name="automations_memory_run"),
+            models.Index(fields=["seen_at"], condition=Q(seen_at__isnull=False), name="automations_memory_seen"),
         ]
 
     def __str__(self) -> str:

@@ -1,15 +1,13 @@
 """Running other flows. The parent wakes as children end, and starts more until all have run."""
 
-from functools import cached_property
 from typing import Annotated, Any
-from uuid import UUID, uuid5
+from uuid import UUID
 
 from pydantic import BaseModel, Field
 
 import automations
 from automations import Context, PermanentError, values
 from automations.access import rules
-from automations.access.credentials import digest
 from automations.conf import config
 from automations.flows.running import called_from
 from automations.graph.fields import Integer, Picker, Text, one_of
@@ -41,10 +39,6 @@ class CallSettings(BaseModel):
     def payloads(self) -> list[Json]:
         return self.items if self.has_items else [self.input]
 
-    @cached_property
-    def fingerprint(self) -> str:
-        return digest(values.encode([self.flow, self.payloads, self.wait]))
-
 
 class Called(BaseModel):
     value: Any
@@ -63,16 +57,15 @@ def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
     """Run another flow, once or for each item, and take its output or its error."""
     total = len(settings.payloads)
     config().check("max_items", total, "The number of items")
-    # A retry finds the children that have succeeded, unless it asks for something else.
-    children = Children(UUID(ctx.run_id), uuid5(UUID(ctx.idempotency_key), settings.fingerprint))
+    children = Children(UUID(ctx.run_id), UUID(ctx.idempotency_key))
     started = children.started()
     target = None if ctx.resumed else _target(ctx, settings)
     under_way, failed = 0, None
+    if started and target:
+        children.retry_failed(target, settings.payloads, ctx.scope.execution["actor"], awaited=settings.wait)
     if started and settings.wait:
         if ctx.resumed:
             children.retry_orphaned()
-        else:
-            children.retry_failed()
         # In this order: a child that fails in between is then counted as one or the other.
         under_way, failed = children.under_way(), children.first_failed()
     if failed and not under_way:

@@ -69,7 +69,8 @@ def only_new(ctx: Context, settings: OnlyNew) -> Items:
     lock_flow(ctx.flow_id)  # or two runs at once would both find an element new
     seen = memory.known(ctx.flow_id, by_key, run_id)
     new = {key: item for key, item in by_key.items() if key not in seen}
-    memory.write(ctx.flow_id, run_id, dict.fromkeys(new, "null"))
+    memory.write(ctx.flow_id, run_id, dict.fromkeys(new, "null"), expires=True)
+    memory.note_seen(ctx.flow_id, seen)
     return listed(list(new.values()))
 
 

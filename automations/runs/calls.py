@@ -1,13 +1,18 @@
-"""The runs that one step has called. Each question costs the same however many they are."""
+"""The runs that one step has called. Looking in on them costs the same however many they are."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
+from django.db.models import OuterRef, QuerySet, Subquery, TextField
+from django.db.models.functions import Coalesce
+
 from automations import values
 from automations.conf import config
-from automations.models import Run
-from automations.runs import transitions
+from automations.errors import Error, PermanentError
+from automations.models import Run, Step
+from automations.runs import clock, retries, transitions
 from automations.runs.enqueue import Call, enqueue
 from automations.runs.plans import Target
 from automations.values import Json
@@ -22,8 +27,7 @@ class Children:
 
     def start(self, index: int, target: Target, payload: Json, actor_id: Any, *, awaited: bool = True) -> UUID:
         """`actor_id` is the parent's, or a call would be a way round the ban on approving what you started."""
-        _, payload = values.admit(payload, config(), "max_body_bytes", "the input")
-        return enqueue(target, payload, "call", actor_id=actor_id, call=Call(self.call, index, awaited))
+        return enqueue(target, _admitted(payload), "call", actor_id=actor_id, call=Call(self.call, index, awaited))
 
     def started(self) -> int:
         last = self._all.order_by("-call_index").values_list("call_index", flat=True).first()
@@ -39,12 +43,55 @@ class Children:
         failed = self._failed.values_list("call_index", "id")
         return Run.objects.only("call_index", "error").get(pk=min(failed)[1]) if failed else None
 
-    def retry_failed(self) -> None:
-        transitions.retry(self._failed.exclude(status="failed", started_at=None))
+    def retry_failed(self, target: Target, payloads: Sequence[Json], actor_id: Any, *, awaited: bool) -> None:
+        """For a step that is tried again, and may now ask for something else. What has succeeded stays done."""
+        first_step = Step.objects.filter(run=OuterRef("pk"), number=0).values("output")
+        given = Coalesce(Subquery(first_step), "payload", output_field=TextField())
+        rows = self._all.annotate(given=given).values_list("id", "call_index", "status", "awaited", "given")
+        changed = set[UUID]()
+        for run_id, index, status, was_awaited, text in rows.iterator(chunk_size=50):
+            is_wanted = index in range(len(payloads)) and was_awaited == awaited
+            if not (is_wanted and text == values.encode(payloads[index or 0])):
+                if not (is_wanted and awaited and status in ("failed", "cancelled")):
+                    raise PermanentError(
+                        f"Item {index} has been run, as run {run_id}, and the call now asks for something else there."
+                        " Undo that change, or start the run over."
+                    )
+                changed.add(run_id)
+        for child in self._locked(self._failed.filter(awaited=True)):
+            never_began = child.status == "failed" and child.started_at is None
+            if not (child.id in changed or child.flow_id != target.flow_id or never_began):
+                self._go_on(child)
+            elif not Run.objects.filter(pk=child.id).in_flight(clock.now()).exists():
+                retries.replace(child, target, _admitted(payloads[child.call_index or 0]), actor_id)
 
     def retry_orphaned(self) -> None:
         """Those that were cancelled only because this run had ended, as it evidently goes on."""
-        transitions.retry(self._failed.filter(error_code=Run.Code.ORPHANED))
+        for child in self._locked(self._failed.filter(error_code=Run.Code.ORPHANED)):
+            self._go_on(child)
+
+    def _locked(self, children: QuerySet[Run]) -> QuerySet[Run]:
+        return children.select_for_update(no_key=True, of=["self"]).defer("output").order_by("call_index")
+
+    def _go_on(self, child: Run) -> None:
+        newest = self._on_newest and not child.flow.archived
+        if newest and child.flow.published_id != child.version_id:
+            try:
+                retries.go_on(child, child.owner_id, newest=True)
+            except Error as error:
+                raise PermanentError(
+                    f"Run {child.id} cannot go on in its newest version. {error} Start it over."
+                ) from None
+        else:
+            transitions.retry(Run.objects.filter(pk=child.id), on_newest=newest)
+
+    @cached_property
+    def _on_newest(self) -> bool:
+        return Run.objects.values_list("on_newest", flat=True).get(pk=self._parent_id)
 
     def results(self) -> Iterator[tuple[UUID, str, str, str]]:
         return self._all.order_by("call_index").values_list("id", "status", "output", "error").iterator(chunk_size=50)
+
+
+def _admitted(payload: Json) -> Json:
+    return values.admit(payload, config(), "max_body_bytes", "the input")[1]

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 
 from automations.access import audit, rules
 from automations.access.backends import User
+from automations.chunks import chunks
 from automations.errors import Conflict, Denied
-from automations.models import Run
+from automations.models import Flow, Run
 from automations.models.runs import RunQuerySet
 from automations.runs import clock, retries, transitions
-from automations.runs.enqueue import enqueue
 from automations.runs.maintenance import settler
 from automations.runs.plans import Target, compiled
 from automations.runs.reading import find_run
@@ -32,17 +32,29 @@ def cancel(user: User, run_id: UUID | str) -> UUID:
         if not cancel_now(user, Run.objects.filter(pk=run.id)):
             raise Conflict("The run has already ended.")
         _note(user, "run.cancelled", run)
+        settle_on_commit(Q(pk=run.id) | Q(root=run.root or run.id))
     return run.id
 
 
 def cancel_now(user: User, runs: QuerySet[Run]) -> list[UUID]:
+    """A batch of them, with all that they wait for. They are left for the caller to settle."""
     ended = transitions.end(runs, Run.Code.CANCELLED, f"Cancelled by {user.get_username()}.")
+    settler.cancel_descendants(ended)
+    return ended
+
+
+def settle_on_commit(which: Q) -> None:
+    """As many as take a moment. The tick does the rest."""
 
     def settle() -> None:
-        settler.settle(Q(pk__in=ended))
+        settler.settle(which)
 
     transaction.on_commit(settle, robust=True)
-    return ended
+
+
+def stop_writers(instance: Flow, using: str, **_: Any) -> None:
+    """As a flow is deleted with its organization. Else a worker could add steps after the others have gone."""
+    list(Run.objects.using(using).filter(flow=instance).select_for_update().values_list("pk"))
 
 
 def end_delay(user: User, run_id: UUID | str) -> UUID:
@@ -57,15 +69,15 @@ def end_delay(user: User, run_id: UUID | str) -> UUID:
 def retry(user: User, run_id: UUID | str, how: Retry) -> UUID:
     """Returns the id of the run that goes on, which is a new one if it starts over."""
     run = _permitted(user, run_id, retriable(user, how), "retry")
-    if run.unsettled:
-        settler.settle(Q(pk=run.id))
+    settler.settle(Q(pk=run.id) | Q(root=run.root or run.id))
     with bounded_transaction():
-        lock_run(run.id)
+        # From the top down, as a parent's worker does. So a parent and its child are never retried at the same time.
+        for each in (*reversed(list(retries.callers(run))), run):
+            lock_run(each.id)
         run = Run.objects.select_related("flow").defer("output", "flow__draft").get(pk=run.id)
         if not run.finished_at if how.mode == "restart" else run.status != "failed":
             raise Conflict(f"The run's status is {run.status}, so it cannot be retried like this.")
-        if run.lease and run.lease_expires_at and run.lease_expires_at > clock.now():
-            raise Conflict("A node of the run is still in flight. Try again in a moment.")
+        _require_not_done_elsewhere(run, how)
         if how.as_me:
             _require_owner_gone(run)
         going_on = _restart(user, run, how) if how.mode == "restart" else _continue(user, run, how)
@@ -77,43 +89,37 @@ def retriable(user: User, how: Retry) -> RunQuerySet:
     return rules.runs_to_inherit(user) if how.as_me else rules.runs_to_drive(user)
 
 
-def _continue(user: User, run: Run, how: Retry) -> UUID:
-    owner_id = user.pk if how.as_me else run.owner_id
-    version_id = run.version_id
+def _require_not_done_elsewhere(run: Run, how: Retry) -> None:
     if run.successor:
         raise Conflict(f"The run has been started over, as run {run.successor}.")
-    if how.as_me and how.mode == "continue" and version_id != run.flow.published_id:
+    if caller := next((each for each in retries.callers(run) if each.successor), None):
+        raise Conflict(f"Run {caller.id}, which called this one, has been started over, as run {caller.successor}.")
+    for some in chunks([run.id, *retries.without_result(run.id)]):
+        family = Run.objects.filter(pk__in=some).only("pk")
+        if busy := family.filter(finished_at__isnull=False).in_flight(clock.now()).first():
+            whose = "the run" if busy.id == run.id else f"run {busy.id}, which this one called,"
+            raise Conflict(f"A node of {whose} is still in flight. Try again when it has ended.")
+        if how.mode == "restart" and (busy := family.unfinished().first()):
+            raise Conflict(f"Run {busy.id}, which this one called, is under way. Cancel it, or continue this one.")
+
+
+def _continue(user: User, run: Run, how: Retry) -> UUID:
+    if how.as_me and how.mode == "continue" and run.version_id != run.flow.published_id:
         raise Denied(
             "The run's version is not the one that you took over. Continue it in the newest, or start it over."
         )
-    if how.mode == "newest" and (version_id := _newest(run, owner_id)) != run.version_id:
-        retries.require_fit(run, version_id)
-    version = compiled(version_id)
-    lane = version.key("concurrency", retries.payload_for(run, version))
-    transitions.retry(Run.objects.filter(pk=run.id), version=version_id, owner=owner_id, lane=lane)
+    if not retries.go_on(run, user.pk if how.as_me else run.owner_id, newest=how.mode == "newest"):
+        raise Conflict("The run's failure is still being reported. Try again in a moment.")
     return run.id
 
 
 def _restart(user: User, run: Run, how: Retry) -> UUID:
     owner_id = user.pk if how.as_me else run.owner_id
-    version_id = run.version_id if run.version.number is None else _newest(run, owner_id)
+    version_id = run.version_id if run.version.number is None else retries.newest_version(run, owner_id)
     payload = retries.payload_for(run, compiled(version_id))
     # Its first actor stays, or starting over would be a way round the ban on approving what you started.
     actor_id = user.pk if run.actor_id is None else run.actor_id
-    new = enqueue(Target(run.flow_id, version_id, owner_id), payload, "retry", actor_id=actor_id, refuse_if_full=True)
-    Run.objects.filter(pk=run.id).update(successor=new)
-    return new
-
-
-def _newest(run: Run, owner_id: Any) -> UUID:
-    flow = run.flow
-    if run.version.number is None or flow.published_id is None:
-        raise Conflict("A test has no newer version. Test the draft again.")
-    if flow.archived:
-        raise Conflict(f'"{flow}" has been archived.')
-    if flow.owner_id != owner_id:
-        raise Denied(f'"{flow}" has a new owner, whose versions must not run with the old one\'s rights.')
-    return flow.published_id
+    return retries.replace(run, Target(run.flow_id, version_id, owner_id), payload, actor_id, refuse_if_full=True)
 
 
 def _require_owner_gone(run: Run) -> None:

@@ -129,7 +129,8 @@ def _apply_limits(run: Run, version: Compiled, payload: Json, debounce: bool) ->
     settings = version.settings
     run.lane, limit = version.key("concurrency", payload), settings.concurrency
     if debounce and settings.debounce:
-        run.burst, run.due_at = version.key("debounce", payload), clock.after(settings.debounce.seconds)
+        run.burst = version.key("debounce", payload)
+        limits.join_burst(run, settings.debounce)
     elif run.lane and limit and limit.when_full == "drop" and limits.lane_is_full(run.lane, limit.limit):
         transitions.stillborn(run, Run.Code.DROPPED, limits.DROPPED)
 

@@ -1,16 +1,77 @@
-"""Whether a run that has ended can go on, or start over, in a given version."""
+"""Having a run that has ended go on, or start over. `control` has checked who asks."""
 
+from collections.abc import Iterator
 from operator import attrgetter
+from typing import Any
 from uuid import UUID
 
+from automations.chunks import chunks
 from automations.engine.records import Position
-from automations.errors import Conflict
+from automations.errors import Conflict, Denied
+from automations.events.cause import Cause, caused_by
 from automations.graph.order import reach
 from automations.graph.plan import Plan
 from automations.models import Run, Step
-from automations.runs import history
-from automations.runs.plans import Compiled, compiled
+from automations.runs import history, transitions
+from automations.runs.enqueue import Call, enqueue
+from automations.runs.plans import Compiled, Target, compiled
 from automations.values import Json, decode
+
+
+def go_on(run: Run, owner_id: Any, *, newest: bool) -> bool:
+    """Whether it is queued. With `newest`, the runs that it has called move to their newest versions too."""
+    version_id = newest_version(run, owner_id) if newest else run.version_id
+    if version_id != run.version_id:
+        _require_fit(run, version_id)
+    version = compiled(version_id)
+    changes = {"version": version_id, "owner": owner_id, "lane": version.key("concurrency", payload_for(run, version))}
+    return bool(transitions.retry(Run.objects.filter(pk=run.id), on_newest=newest, **changes))
+
+
+def replace(run: Run, target: Target, payload: Json, actor_id: Any, *, refuse_if_full: bool = False) -> UUID:
+    """Start a run in this one's stead. Call it with the run locked.
+
+    If a parent wants its result and it has none, the new run takes its place in the call.
+    """
+    old = Run.objects.filter(pk=run.id)
+    if not (run.awaited and run.call and run.call_index is not None and run.status in ("failed", "cancelled")):
+        new = enqueue(target, payload, "retry", actor_id=actor_id, refuse_if_full=refuse_if_full)
+        old.update(successor=new)
+        return new
+    with caused_by(Cause(run_id=run.parent, root_id=run.root, depth=run.depth - 1)):
+        call = Call(run.call, run.call_index, awaited=True)
+        new = enqueue(target, payload, "retry", actor_id=actor_id, refuse_if_full=refuse_if_full, call=call)
+    old.update(successor=new, call=None)
+    return new
+
+
+def newest_version(run: Run, owner_id: Any) -> UUID:
+    flow = run.flow
+    if run.version.number is None or flow.published_id is None:
+        raise Conflict("A test has no newer version. Test the draft again.")
+    if flow.archived:
+        raise Conflict(f'"{flow}" has been archived.')
+    if flow.owner_id != owner_id:
+        raise Denied(f'"{flow}" has a new owner, whose versions must not run with the old one\'s rights.')
+    return flow.published_id
+
+
+def callers(run: Run) -> Iterator[Run]:
+    """The run that wants this one's result, the one that wants that one's, and so on."""
+    runs = Run.objects.only("parent", "awaited", "successor")
+    while run.awaited and (parent := runs.filter(pk=run.parent).first() if run.parent else None):
+        yield (run := parent)
+
+
+def without_result(run_id: UUID) -> list[UUID]:
+    """The runs that it has called and waited for, and theirs, as far as they have not succeeded."""
+    found, generation = list[UUID](), [run_id]
+    parts = Run.objects.awaited(), Run.objects.failed_calls().filter(awaited=True)
+    while generation:
+        children = (part.filter(parent__in=some) for some in chunks(generation) for part in parts)
+        generation = [child for each in children for child in each.values_list("pk", flat=True)]
+        found += generation
+    return found
 
 
 def payload_for(run: Run, version: Compiled) -> Json:
@@ -24,7 +85,7 @@ def payload_for(run: Run, version: Compiled) -> Json:
     return payload
 
 
-def require_fit(run: Run, version_id: UUID) -> None:
+def _require_fit(run: Run, version_id: UUID) -> None:
     """Going on in another version must not do again what the run has done."""
     old, new = compiled(run.version_id).plan, compiled(version_id).plan
     if old.trigger.type is not new.trigger.type:

@@ -3,6 +3,7 @@
 A run is born `pending`, unless it is `stillborn`. The diagram is in docs/runs.md.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -10,7 +11,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Case, F, Q, QuerySet, When
 
 from automations import values
 from automations.conf import config
@@ -22,7 +23,7 @@ from automations.runs import clock
 from automations.runs.claims import Change, Claim, Head
 from automations.runs.history import read_position
 from automations.runs.sql import claims, saves
-from automations.runs.sql.database import bounded_transaction, lock_ids, skipping_locked
+from automations.runs.sql.database import bounded_transaction, lock_ids, skipping_locked, write_turn
 from automations.runs.worker import notifier
 
 Status, Code = Run.Status, Run.Code
@@ -108,13 +109,21 @@ def stop(claim: Claim, steps: Collection[Record], position: Position, outcome: O
 
 
 def save(changes: Sequence[Change]) -> list[Change]:
-    """Commit what the four functions above have made. Returns those that were refused, as their lease is gone."""
+    """Commit what the functions above have made. Returns those that were refused, as their lease is gone."""
     refused = saves.save(changes)
     for change in refused:
         # A run that was ended in mid-node still records what happened. A wait that never began is left out.
         if change.steps and change.status != "waiting":
             saves.save_last_steps(change)
+        else:
+            release(change.claim)
     return refused
+
+
+def release(claim: Claim) -> None:
+    """For a run that was ended while this worker held it: nothing is in flight any longer, so it may be retried."""
+    with write_turn():
+        Run.objects.filter(pk=claim.id, lease=claim.lease, finished_at__isnull=False).update(**_NO_LEASE)
 
 
 # From outside. Locked runs are passed over where many change at once, as waiting could deadlock with a worker.
@@ -149,20 +158,32 @@ def end(runs: QuerySet[Run], code: str, reason: str) -> list[UUID]:
     ended = _ended(code, reason)
     with bounded_transaction():
         rows = list(skipping_locked(runs.filter(finished_at=None)).only("status", "position")[:END_BATCH])
-        for run in (row for row in rows if row.status == Status.WAITING):
-            # The wait becomes a failed attempt, so that a retry waits afresh and does not take it for over.
-            wait = Step.objects.filter(run=run.id, number=read_position(run.position).count - 1, status="waiting")
-            wait.update(
-                status="failed", fired="null", output="null", error=ended["error"], finished_at=ended["finished_at"]
-            )
+        _break_waits([row for row in rows if row.status == Status.WAITING], ended)
         ids = [row.id for row in rows]
         Run.objects.filter(pk__in=ids).update(**ended, **_NO_WAIT, unsettled=True)
     return ids
 
 
+def _break_waits(runs: Sequence[Run], ended: dict[str, Any]) -> None:
+    """Each wait becomes a failed attempt, so that a retry waits afresh and does not take it for over."""
+    by_last_step = defaultdict(list)
+    for run in runs:
+        by_last_step[read_position(run.position).count - 1].append(run.id)
+    for number, ids in by_last_step.items():
+        waits = Step.objects.filter(run__in=ids, number=number, status="waiting")
+        waits.update(
+            status="failed", fired="null", output="null", **{name: ended[name] for name in ("error", "finished_at")}
+        )
+
+
 def retry(runs: QuerySet[Run], **changes: Any) -> int:
-    """Failed or cancelled -> pending, where it stood. It passes its flow's limits again, with a new timeout."""
-    count = runs.filter(status__in=[Status.FAILED, Status.CANCELLED]).update(
+    """Failed or cancelled -> pending, where it stood. It passes its flow's limits again, with a new timeout.
+
+    Not while a node is in flight, nor before its failure is reported, nor once another run has taken its place.
+    """
+    stopped = Q(status=Status.CANCELLED) | Q(status=Status.FAILED, unsettled=False)
+    at_rest = Q(lease=None) | Q(lease_expires_at__lte=clock.now())
+    count = runs.filter(stopped, at_rest, successor=None).update(
         status=Status.PENDING,
         attempt=F("attempt") + 1,
         error="null",
@@ -170,7 +191,7 @@ def retry(runs: QuerySet[Run], **changes: Any) -> int:
         finished_at=None,
         queued_at=clock.now(),
         deadline=None,
-        losses=0,
+        losses=Case(When(lease=None, then=0), default=1),  # a lease that is left is a worker lost in mid-node
         admitted=False,
         cleared=False,
         throttled=False,

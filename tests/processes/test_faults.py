@@ -1,6 +1,7 @@
 """Real web, worker and beat processes on PostgreSQL and Redis, while things break."""
 
 import signal
+import sys
 import time
 
 import pytest
@@ -162,3 +163,12 @@ def test_a_worker_killed_around_a_create_record_step_leaves_one_record(site, mom
     site.worker()
     assert order(site.wait(run_id)) == ["in", "create", "after"]
     assert site.ask("run", site.file(flow(node("all", "record.find", model="shop.note"))))["output"]["count"] == 1
+
+
+def test_a_projects_time_limits_interrupt_no_call(site, endpoint):
+    endpoint.replies["/slow"] = lambda call: (time.sleep(2.5), call.send_response(204), call.end_headers())
+    post = site.webhook(hook(node("each", "core.for_each", items=[1, 2]), *calls(endpoint, "slow")))
+    limits = ["--soft-time-limit", "1", "--time-limit", "2"]
+    site.spawn(sys.executable, "-m", "celery", "-A", "automations_site.celery", "worker", "--concurrency", "2", *limits)
+    assert statuses(site.wait(post()), "slow") == ["succeeded"] * 2
+    assert endpoint.paths == ["/slow"] * 2

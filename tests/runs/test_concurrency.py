@@ -5,7 +5,9 @@ from django.db import connection
 
 from automations import PermanentError, TemporaryError
 from automations.models import Run
-from automations.runs import clock
+from automations.runs import clock, limits
+from automations.runs.maintenance.chores import do_chores
+from automations.runs.process import process
 from tests.building import flow, node
 from tests.harness import Killed, die, drain, let_leases_run_out, skip_to_next_due, work
 
@@ -82,3 +84,55 @@ class TestConcurrencyLimit:
         for act in (threading.Thread.start, threading.Thread.join):
             list(map(act, threads))
         assert events == {key: [n for n in range(key, 90, 3) for _ in "ab"] for key in range(3)}
+
+
+def tree(name="Test", calls="Test", **settings):
+    """Its input is a name, and the inputs of its children."""
+    return flow(
+        node("in", "probe.external", value=["in", "{{ trigger.0 }}"]),
+        node("more", "core.call_flow", flow=f'{{{{ "{calls}" }}}}', items="{{ trigger.1 }}"),
+        node("out", "probe.external", value=["out", "{{ trigger.0 }}"]),
+        name=name,
+        **settings,
+    )
+
+
+def test_a_flow_that_calls_itself_lends_its_place_to_one_child_at_a_time(flows, on_call):
+    events = []
+    on_call(lambda ctx, value: events.append("".join(value).replace("in", "+").replace("out", "-")))
+    document = tree(concurrency={"limit": 1})
+    flows.start(document, ["a", [["b", [["c", []], ["d", []]]], ["e", []]]])
+    flows.start(document, ["z", []])
+    work()
+    assert " ".join(events) == "+a +b +c -c +d -d -b +e -e -a +z -z"
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_flows_that_call_each_other_under_limits_do_not_wait_for_ever(flows, on_call, monkeypatch, at_once):
+    on_call(lambda ctx, value: None)
+    for name, other in ("AB", "BA"):
+        flows.start(tree(name, other, concurrency={"limit": 1}), [name, [["child", []]]])
+    if at_once:  # neither sees the other's child in line
+        with monkeypatch.context() as patch:
+            patch.setattr(limits, "awaited_by_all_holders", lambda lane: None)
+            work()
+        assert Run.objects.unfinished().count() == 4
+        process.done_at.clear()
+        do_chores(unless_done_within=0)
+    work()
+    assert list(Run.objects.values_list("status", flat=True)) == ["succeeded"] * 4
+
+
+@pytest.mark.parametrize(
+    ("new", "under_way"), [({"limit": 3}, 3), (None, 5), ({"limit": 3, "key": "{{ $json.other }}"}, 1)]
+)
+def test_publishing_a_higher_limit_lets_the_line_in(flows, new, under_way):
+    nap = node("nap", "core.delay", seconds=60)
+    for _ in range(5):
+        flows.start(flow(nap, concurrency={"limit": 1}))
+    work()
+    flows.publish(flow(nap, concurrency=new))
+    work()
+    assert Run.objects.delayed().count() == under_way
+    drain()
+    assert not Run.objects.unfinished()

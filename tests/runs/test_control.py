@@ -1,5 +1,7 @@
 import pytest
 from django.contrib.auth.models import Group
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from automations import PermanentError, TemporaryError
 from automations.access import notifications
@@ -197,7 +199,7 @@ def test_starting_over_by_filter_does_each_piece_of_work_once(acme, api):
         control.retry(acme.owner, first, Retry())
     publishing.archive(acme.owner, Flow.objects.get(name="Test"))
     with pytest.raises(Conflict, match="archived"):
-        control.retry(acme.owner, first, Retry(mode="restart"))
+        control.retry(acme.owner, Run.objects.get(pk=first).successor, Retry(mode="restart"))
 
 
 def test_a_new_gate_before_the_open_loop_refuses_the_newest_version(acme):
@@ -232,3 +234,21 @@ def test_an_heir_does_not_run_a_version_that_they_never_saw(acme):
     assert "as yourself" in notifications.inbox(acme.teammate).get().text
     with pytest.raises(Denied, match="not the one that you took over"):
         control.retry(acme.teammate, run_id, Retry(as_me=True))
+
+
+def test_cancelling_many_takes_a_few_statements_for_each_batch_and_their_children_too(acme, api):
+    acme.flows.publish(NAP | {"name": "Child"})
+    document = flow(node("call", "core.call_flow", flow="Child"), concurrency={"key": "{{ $json }}"})
+    published = acme.flows.publish(document).flow
+    for number in range(120):
+        running.start(published, number // 2, user=acme.owner)
+    work()
+    for named in (False, True):
+        ids = Run.objects.unfinished().filter(flow=published).order_by("id").values_list("pk", flat=True)
+        which = {"ids": list(ids)} if named else {"flow": "Test", "status": "waiting"}
+        with CaptureQueriesContext(connection) as queries:
+            assert api(acme.owner, "runs/cancel/", which).json() == {"count": 60, "refused": []}
+        assert len(queries) < 60
+        assert not Run.objects.unfinished().filter(flow__name="Child")
+        work()
+    assert (Run.objects.count(), Run.objects.unfinished().count()) == (240, 0)

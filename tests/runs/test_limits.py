@@ -148,3 +148,30 @@ def test_a_version_that_no_longer_compiles_does_not_jam_the_rate_limit(flows, mo
     plans.entrance.cache_clear()
     flows.run(flow(rate_limit=limit))
     assert all_statuses() == ["succeeded", "failed", "failed", "succeeded"]
+
+
+@pytest.mark.parametrize(("new", "started"), [({"runs": 4, "per_seconds": 3600}, 4), (None, 6)])
+def test_raising_a_rate_limit_releases_the_runs_that_wait(flows, new, started):
+    for _ in range(6):
+        flows.start(flow(rate_limit={"runs": 1, "per_seconds": 3600}))
+    work()
+    flows.publish(flow(rate_limit=new))
+    work()
+    assert all_statuses() == ["succeeded"] * started + ["pending"] * (6 - started)
+
+
+@pytest.mark.parametrize(("more", "ran"), [({"max_wait_seconds": 30}, [3, 7, 11, 15, 19]), ({}, [14, 19])])
+def test_a_burst_that_never_pauses_gets_a_run_by_its_longest_wait(flows, more, ran):
+    flows.publish(flow(ON_EVENT, debounce={"seconds": 10, **more}))
+    for number in range(20):
+        automations.emit("ping", number)
+        clock.skip(6)
+        waker.wake_due()
+        work()
+    drain()
+    assert [number for number, status in enumerate(all_statuses()) if status == "succeeded"] == ran
+
+
+def test_a_longest_wait_must_be_longer_than_the_pause(flows):
+    with pytest.raises(automations.Invalid, match="max_wait_seconds must be more than seconds"):
+        flows.publish(flow(debounce={"seconds": 10, "max_wait_seconds": 10}))

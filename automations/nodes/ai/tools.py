@@ -53,14 +53,14 @@ class ToolRuns:
         self._children.retry_orphaned()
         if self._children.under_way():
             return False
-        calls, size = {call.run_id: call for call in self._calls}, 0
+        calls, size = list(self._calls), 0
         for run_id, status, output, error in self._children.results():
             if status in ("pending", "running", "waiting"):  # someone has just retried it
                 return False
             size += values.size(output) + values.size(error)
             config().check("max_output_bytes", size, "The size of the tools' outputs")
-            call = calls.pop(run_id)
-            call.output, call.error = values.decode(output), values.decode(error)
+            call = calls.pop(0)  # by position, as a run that was started over has another id
+            call.run_id, call.output, call.error = run_id, values.decode(output), values.decode(error)
         if calls:
             raise PermanentError("Some of the tools' runs have been pruned. Start the run over.")
         return True

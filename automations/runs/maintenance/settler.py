@@ -5,19 +5,19 @@ run settles it at once; if they die first, the run stays marked and the tick doe
 """
 
 import logging
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from time import monotonic
 from uuid import UUID
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Q
 
+from automations.chunks import chunks
 from automations.hooks import hooks
 from automations.models import Approval, Run
 from automations.runs import limits, transitions
-from automations.runs.plans import compiled_if_valid
-from automations.runs.sql.database import bounded_transaction, lock_flow, lock_run, skipping_locked
-from automations.runs.worker import notifier
+from automations.runs.sql.database import bounded_transaction, lock_run, skipping_locked
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +39,11 @@ def settle(*only: Q) -> int:
             held = [
                 run for run in skipping_locked(marked.filter(pk__in=ended_at)) if run.finished_at == ended_at[run.id]
             ]
-            children = _close(held)
-        count += len(held)
-        if children:
-            count += settle(Q(pk__in=children))
-        if len(held) < BATCH:
+            stopped = [run.id for run in held if run.position]
+            orphans = cancel_descendants(stopped)
+            done = _close(held, stopped)
+        count += done + sum(settle(Q(pk__in=some)) for some in chunks(orphans))
+        if done < BATCH:
             break
     return count
 
@@ -56,33 +56,39 @@ def wake_caller(run_id: UUID) -> None:
         transitions.wake(Run.objects.filter(pk=run_id), Run.Wait.FLOW)
 
 
-def _make_room(runs: Sequence[Run]) -> None:
-    stopped = [run for run in runs if run.status in ("failed", "cancelled")]
-    for place in {(run.flow_id, run.version_id, run.lane) for run in stopped if run.lane}:
-        with limits.leaving_lane(*place):
-            transaction.on_commit(notifier.wake)
-    for flow_id, version_id in {(run.flow_id, run.version_id) for run in stopped}:
-        if (version := compiled_if_valid(version_id)) is None or version.settings.rate_limit:
-            with bounded_transaction():
-                lock_flow(flow_id)
-                limits.call_up_throttled(flow_id)
-
-
-def _close(runs: Sequence[Run]) -> list[object]:
-    """Returns the children that were cancelled."""
-    stopped = [run.id for run in runs if run.position]
-    Approval.objects.withdraw(stopped)
-    children, cancelled = Run.objects.awaited().filter(parent__in=stopped), list[object]()
-    while stopped and (some := transitions.end(children, Run.Code.ORPHANED, ORPHANED)):
-        cancelled += some
-    unfinished = set(children.values_list("parent", flat=True))  # a child was locked, so the tick tries again
-
-    done = [run for run in runs if run.id not in unfinished]
-    for run in sorted((run for run in done if run.status == "failed"), key=lambda run: run.flow_id):
-        try:
-            with transaction.atomic():
-                hooks.run_failed(run)
-        except Exception:
-            logger.exception("Cannot report the failure of run %s.", run.id)
-    Run.objects.filter(pk__in=[run.id for run in done]).update(unsettled=False)
+def cancel_descendants(parent_ids: Collection[UUID]) -> list[UUID]:
+    """The runs that these ended ones wait for, and theirs. Those that are locked are left for the next tick."""
+    cancelled = list[UUID]()
+    for parents in chunks(parent_ids):
+        while some := transitions.end(Run.objects.awaited().filter(parent__in=parents), Run.Code.ORPHANED, ORPHANED):
+            cancelled += some + cancel_descendants(some)
     return cancelled
+
+
+def _make_room(runs: Sequence[Run]) -> None:
+    lanes = defaultdict[tuple[UUID, UUID], set[str]](set)
+    for run in runs:
+        if run.status in ("failed", "cancelled"):
+            lanes[run.flow_id, run.version_id] |= {run.lane} - {""}
+    for (flow_id, version_id), names in lanes.items():
+        limits.make_room(flow_id, version_id, names)
+
+
+def _close(runs: Sequence[Run], stopped: Sequence[UUID]) -> int:
+    """Returns how many are settled. The tick comes back to the others."""
+    Approval.objects.withdraw(stopped)
+    with_children = set(Run.objects.awaited().filter(parent__in=stopped).values_list("parent", flat=True))
+    in_order = sorted((run for run in runs if run.id not in with_children), key=lambda run: run.flow_id)
+    done = [run.id for run in in_order if run.status != "failed" or _report(run)]
+    return Run.objects.filter(pk__in=done).update(unsettled=False)
+
+
+def _report(run: Run) -> bool:
+    """False if the database failed, which will pass. Any other error would only repeat."""
+    try:
+        with transaction.atomic():
+            hooks.run_failed(run)
+    except Exception as error:
+        logger.exception("Cannot report the failure of run %s.", run.id)
+        return not isinstance(error, OperationalError | InterfaceError)
+    return True

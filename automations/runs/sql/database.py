@@ -46,9 +46,10 @@ def bounded_transaction() -> Iterator[None]:
         yield
 
 
-def lock_flow(flow_id: UUID) -> None:
-    """Until the transaction ends. A plain lock would block the inserts of triggering requests."""
-    Flow.objects.select_for_update(no_key=True).values_list("pk").get(pk=flow_id)
+def lock_flow(flow_id: UUID) -> UUID | None:
+    """Until the transaction ends. Returns its published version."""
+    # FOR NO KEY UPDATE, as a plain lock would block the inserts of triggering requests.
+    return Flow.objects.select_for_update(no_key=True).values_list("published", flat=True).filter(pk=flow_id).first()
 
 
 def lock_key(key: str, *, shared: bool) -> None:

@@ -24,7 +24,7 @@ def commit(changes: Sequence[Change]) -> list[Change]:
 
     with (
         bounded_transaction(),
-        limits.leaving_lane(claim.flow_id, claim.version_id, claim.lane) if leaves_lane else nullcontext(),
+        limits.leaving_lane(claim) if leaves_lane else nullcontext(),
     ):
         refused = save(changes)
         for change in (each for each in changes if each not in refused):

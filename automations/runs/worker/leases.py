@@ -43,8 +43,10 @@ def live() -> dict[UUID, Held]:
 def renew() -> None:
     if leases := live():
         with bounded_transaction():
+            # Also of runs that were ended meanwhile, which must not be retried while their node is in flight.
+            runs = Run.objects.filter(pk__in=[run_id for each in leases.values() for run_id in each.run_ids])
             # A locked run is being saved, which renews or ends its lease anyway.
-            held = skipping_locked(Run.objects.running().filter(lease__in=list(leases)))
+            held = skipping_locked(runs.filter(lease__in=list(leases)))
             Run.objects.filter(pk__in=held.values("pk")).update(lease_expires_at=clock.after(config().lease_seconds))
 
 

@@ -12,7 +12,7 @@ from automations.runs.process import process
 from automations.runs.sql.claims import peek
 from automations.runs.worker import routing
 from automations.runs.worker.executor import execute
-from automations.runs.worker.notifier import wake
+from automations.runs.worker.notifier import LONGEST_TASK_SECONDS, wake
 from automations.runs.worker.slots import Slots
 
 SLICE_SECONDS = 1.0
@@ -31,6 +31,7 @@ class Slice:
         self._slots = slots
         self._queue = queue
         self._ends = monotonic() + SLICE_SECONDS
+        self._ends_at_the_latest = self._ends + LONGEST_TASK_SECONDS
         self._called_help = False
         self._come_back_at: datetime | None = None
 
@@ -85,11 +86,11 @@ class Slice:
         return True
 
     def _should_yield(self, flow_id: UUID) -> bool:
-        """Asked between a run's nodes. It yields to other flows only: its own runs are behind it in line."""
+        """Asked between a run's nodes. It does not yield to its own flow's runs, which are behind it in line."""
         if monotonic() > self._ends:
             _do_overdue_chores()
             head = peek(flow_id)
-            if head and head.flow_id != flow_id:
+            if (head and head.flow_id != flow_id) or monotonic() > self._ends_at_the_latest:
                 return True
             self._ends = monotonic() + SLICE_SECONDS
         return process.stopping.value

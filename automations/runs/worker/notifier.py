@@ -22,11 +22,21 @@ BROKER_TIMEOUT_SECONDS = 2
 BROKER_REST_SECONDS = 3
 # With this many messages unread the workers are down or full, and more would only fill the broker.
 MAX_UNREAD = 100
+LONGEST_TASK_SECONDS = 60
 
 
 def wake(after: float = 0, *, regardless: bool = False) -> None:
     """Have a worker look at the queue. Returns at once, whatever state the broker is in."""
     process.service(_Sender).ask(time.monotonic() + after, regardless)
+
+
+def time_limits() -> dict[str, Any]:
+    """For each of our messages, where they beat a project's own limits, which would interrupt a call in mid-flight.
+
+    A task hands over after a minute, so only a node that hangs reaches these. The soft one is never reached.
+    """
+    hard = config().node_seconds + 2 * LONGEST_TASK_SECONDS
+    return {"time_limit": hard, "soft_time_limit": 2 * hard}
 
 
 def connect(app: Any) -> Connection:
@@ -84,9 +94,8 @@ class _Sender:
             target, arguments = queue(self._app, name), [name] if name else []
             is_read = regardless and not name  # a tick has just come through it
             if is_read or self._has_room(name, target(connection.default_channel)):
-                self._app.send_task(
-                    WORK_TASK, arguments, queue=target, connection=connection, retry=False, ignore_result=True
-                )
+                options = {"retry": False, "ignore_result": True, **time_limits()}
+                self._app.send_task(WORK_TASK, arguments, queue=target, connection=connection, **options)
 
     def _has_room(self, name: str, bound: Any) -> bool:
         """Counted again only once the room that was last seen is used up, as counting takes as long as sending."""

@@ -3,11 +3,12 @@
 from uuid import uuid4
 
 import pytest
+from celery import Task
 from django.contrib.auth.models import Group
 from django.db import transaction
 
 import automations
-from automations import TemporaryError
+from automations import TemporaryError, tasks
 from automations.models import Run, Step, Version
 from automations.runs import clock, plans, transitions
 from automations.runs.maintenance import rescuer
@@ -180,3 +181,20 @@ def test_a_task_asks_to_come_back_after_a_backoff_but_not_after_a_long_delay(flo
     assert loop.Slice(Slots(1, 1)).work() is None
     flows.start(flow(node("a", "probe.pure")))
     assert 9 < loop.Slice(Slots(1, 1)).work() <= 10
+
+
+def test_a_long_run_hands_over_to_a_new_task_after_a_minute(flows, on_call, monkeypatch):
+    calls = []
+    on_call(lambda ctx, value: calls.append(value))
+    monkeypatch.setattr(loop, "monotonic", lambda: 25 * len(calls))
+    flows.start(flow(node("loop", "core.for_each"), node("a", "probe.external")), [0] * 9)
+    loop.Slice(Slots(1, 1)).work()
+    assert (len(calls), Run.objects.get().status) == (3, "pending")
+
+
+def test_each_message_has_time_limits_of_its_own(monkeypatch):
+    sent = []
+    monkeypatch.setattr(Task, "apply_async", lambda task, *_, **options: sent.append(options))
+    for task in (tasks.work, tasks.tick, tasks.prune, tasks.send_mail):
+        task.apply_async(soft_time_limit=1)
+    assert [(each["time_limit"], each["soft_time_limit"]) for each in sent] == [(1020, 2040)] * 4
