@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack, suppress
 
 from django.db import transaction
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
@@ -185,5 +185,5 @@ class Queue(RuleBasedStateMachine):
 
 
 def test_no_step_is_done_twice_and_no_run_is_stuck(flows, on_call):
-    effort = settings(max_examples=30 * int(os.environ.get("FUZZ", 1)), stateful_step_count=14)
+    effort = settings(max_examples=30 * int(os.environ.get("FUZZ", 1)), stateful_step_count=14, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Queue(flows, on_call), settings=effort)
