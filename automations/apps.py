@@ -30,13 +30,14 @@ def _connect() -> None:
     from automations.flows import failures
     from automations.models import Flow, Organization
     from automations.runs import control
-    from automations.runs.maintenance import counter, rescuer, settler, timeouts, unblocker, waker
+    from automations.runs.maintenance import counter, matcher, rescuer, settler, timeouts, unblocker, waker
     from automations.triggers import events, records, timers
 
     hooks.event_emitted = events.dispatch
     hooks.records_changed = records.dispatch
     hooks.run_failed = failures.report
     hooks.chores = (
+        matcher.match,  # first, so that a signal which came in time beats a timeout
         timeouts.time_out,
         waker.wake_due,
         rescuer.rescue,

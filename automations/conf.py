@@ -70,6 +70,8 @@ class Config(Limits):
     )
     keep_runs: Annotated[NonNegativeInt, "Pruning keeps each flow's newest so many"] = 500
     keep_hours: Annotated[NonNegativeFloat, "Pruning keeps any run this long"] = 1
+    keep_days: Annotated[NonNegativeFloat, "Pruning keeps runs this long, up to KEEP_MOST_RUNS"] = 7
+    keep_most_runs: Annotated[NonNegativeInt, "How many of a flow's newest runs KEEP_DAYS holds for"] = 100_000
     keep_failed_days: Annotated[NonNegativeFloat, "Pruning keeps failed runs this long"] = 30
     keep_key_hours: Annotated[NonNegativeFloat, "Pruning keeps runs with an idempotency or dedupe key this long"] = 24
     signal_hours: Annotated[PositiveFloat, "How long a signal is kept"] = 24

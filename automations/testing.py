@@ -19,7 +19,7 @@ from automations.flows import editing, running
 from automations.graph.file import read_document
 from automations.models import Flow, Run
 from automations.runs import clock, reading, transitions
-from automations.runs.maintenance import chores, settler, timeouts, waker
+from automations.runs.maintenance import chores, matcher, settler, timeouts, waker
 from automations.runs.sql import claims
 from automations.runs.worker.executor import execute
 from automations.values import Json
@@ -67,7 +67,7 @@ class Engine:
     def work(self) -> None:
         """Execute all that is ready now."""
         flow_id = claims.NO_FLOW
-        while settler.settle() or claims.peek(flow_id):
+        while matcher.match() or settler.settle() or claims.peek(flow_id):
             if head := claims.peek(flow_id):
                 flow_id = head.flow_id
                 execute(transitions.claim(head, 1), lambda: False)

@@ -8,7 +8,7 @@ from automations.access.rules import choose_organization
 from automations.flows import editing, running
 from automations.models import Run
 from automations.runs import clock, reading
-from automations.runs.maintenance import rescuer, settler, timeouts, waker
+from automations.runs.maintenance import matcher, rescuer, settler, timeouts, waker
 from automations.runs.sql import claims
 from automations.runs.worker.loop import Slice
 from automations.runs.worker.slots import Slots
@@ -16,7 +16,7 @@ from automations.runs.worker.slots import Slots
 
 def work():
     """Until no run is ready."""
-    while settler.settle() or claims.peek(claims.NO_FLOW):
+    while matcher.match() or settler.settle() or claims.peek(claims.NO_FLOW):
         Slice(Slots(4, 4)).work()
 
 

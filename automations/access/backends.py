@@ -6,11 +6,12 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from django.apps import apps
-from django.db.models import QuerySet
+from django.contrib.auth import get_user_model
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.module_loading import import_string
 
 from automations.conf import config
-from automations.models import Membership, Organization, Role
+from automations.models import Membership, Organization, Removal, Role
 
 # Both models are swappable, so nothing more can be said of them.
 User: TypeAlias = Any
@@ -54,14 +55,27 @@ class AccessBackend(ABC):
 
 
 class RoleBackend(AccessBackend):
-    """Members have roles. Everyone is in the default organization, where Django's own permissions count too."""
+    """Members have roles. All but the removed are in the default organization, where Django's permissions count."""
 
     default_organization_id = Organization.DEFAULT_ID
 
     def organizations(self, user: User) -> QuerySet[Any]:
         if _is_superuser(user):
             return Organization.objects.all()
-        return Organization.objects.filter(pk=Organization.DEFAULT_ID) | self.own_organizations(user)
+        removed = Exists(Removal.objects.filter(user=user))
+        default = Organization.objects.filter(~removed, pk=Organization.DEFAULT_ID)
+        return default | self.own_organizations(user).exclude(pk=Organization.DEFAULT_ID)
+
+    def members(self, organization_id: object) -> QuerySet[Any]:
+        """All who count as members, active or not. Superusers do everywhere."""
+        model = get_user_model()
+        if organization_id == Organization.DEFAULT_ID:
+            belongs = ~Q(Exists(Removal.objects.filter(user=OuterRef("pk"))))
+        else:
+            belongs = Q(Exists(Membership.objects.filter(Q(organization=organization_id), user=OuterRef("pk"))))
+        if any(field.name == "is_superuser" for field in model._meta.concrete_fields):
+            belongs |= Q(is_superuser=True)
+        return model._default_manager.filter(belongs)
 
     def own_organizations(self, user: User) -> QuerySet[Any]:
         return Organization.objects.filter(pk__in=Membership.objects.filter(user=user).values("organization"))
@@ -87,7 +101,7 @@ class RoleBackend(AccessBackend):
         return Organization.objects.get_or_create(pk=Organization.DEFAULT_ID, defaults={"name": "Default"})[0]
 
     def is_member(self, user: User, organization_id: object) -> bool:
-        return organization_id == Organization.DEFAULT_ID or super().is_member(user, organization_id)
+        return _is_superuser(user) or self.members(organization_id).filter(pk=user.pk).exists()
 
 
 def organization_by_id(organization_id: object) -> AnyOrganization:

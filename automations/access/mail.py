@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.core.mail import EmailMessage
 from django.db.models import QuerySet
 
+from automations.access.backends import backend
 from automations.models import Notification
 
 logger = logging.getLogger(__name__)
@@ -26,7 +27,8 @@ def send_next(now: datetime) -> bool:
     if not row.filter(mail_at=notice.mail_at).update(mail_at=now + AGAIN_AFTER):
         return True  # another worker has it
     address = getattr(notice.user, notice.user.get_email_field_name(), "")
-    if address and notice.user.is_active and not notice.read_at and now < notice.created_at + GIVE_UP_AFTER:
+    is_member = notice.user.is_active and backend().is_member(notice.user, notice.organization_id)
+    if address and is_member and not notice.read_at and now < notice.created_at + GIVE_UP_AFTER:
         subject = " ".join(notice.title.split())
         try:
             # Not the text, which may hold a run's data.

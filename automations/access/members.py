@@ -24,7 +24,7 @@ from automations.access.roles import (
     require_rights_of,
 )
 from automations.errors import Denied, NotFound
-from automations.models import Membership, Organization
+from automations.models import Membership, Organization, Removal
 from automations.models.cleaning import clean
 
 
@@ -73,11 +73,13 @@ def find_user(name: str) -> User:
 @transaction.atomic
 def add_member(user: User, organization: AnyOrganization, member: User, roles: Sequence[str] = ()) -> None:
     require_manager(user, organization)
+    _lock(member)
     # An account brings its events along, so an organization's own admin cannot just claim a stranger's.
     if not (rules.may_grant_rights(user) or _belongs(member, organization)):
         raise Denied(f"Only a superuser adds an existing account to {organization}.")
     _, is_new = Membership.objects.get_or_create(organization=organization, user=member)
-    if is_new:
+    was_removed = _is_open_to_all(organization) and Removal.objects.filter(user=member).delete()[0]
+    if is_new or was_removed:
         audit.note(user, organization.pk, "member.added", member.get_username())
     for role in roles:
         set_role(user, organization, member, role, held=True)
@@ -101,11 +103,18 @@ def add_service_user(user: User, organization: AnyOrganization, name: str, roles
 @transaction.atomic
 def remove_member(user: User, organization: AnyOrganization, member: User) -> None:
     require_manager(user, organization)
+    _lock(member)
+    if not _belongs(member, organization):
+        raise NotFound(f"{member} is not a member of {organization}.")
     for role in roles_of(member, organization):
         require_rights_of(role, user)
-    deleted, _ = Membership.objects.filter(organization=organization, user=member).delete()
-    if not deleted:
-        raise NotFound(f"{member} is not a member of {organization}.")
+    if _is_open_to_all(organization):
+        # Django's own permissions count here as a role does, so the same rule holds for them.
+        for name in sorted(_django_permissions(member)):
+            if not rules.allowed(user, name, organization):
+                raise Denied(f"{member} has the permission {name}, which {user} lacks.")
+        Removal.objects.create(user=member)
+    Membership.objects.filter(organization=organization, user=member).delete()
     audit.note(user, organization.pk, "member.removed", member.get_username())
 
 
@@ -113,6 +122,7 @@ def remove_member(user: User, organization: AnyOrganization, member: User) -> No
 def set_role(user: User, organization: AnyOrganization, member: User, name: str, *, held: bool, **details: str) -> None:
     require_manager(user, organization)
     role = find_role(organization, name)
+    _lock(member)
     if not _belongs(member, organization):
         raise NotFound(f"{member} is not a member of {organization}.")
     require_rights_of(role, user)
@@ -160,13 +170,26 @@ def describe_organization(organization: AnyOrganization) -> dict[str, object]:
 def member_names(organization: AnyOrganization, most: int) -> list[str]:
     """A project's own backend cannot be asked for them."""
     users = get_user_model()._default_manager.all()
-    if organization.pk != backend().default_organization_id or not are_ours():
+    if _is_open_to_all(organization):
+        users = users.exclude(pk__in=Removal.objects.values("user"))
+    else:
         users = users.filter(pk__in=Membership.objects.filter(organization=organization).values("user"))
     return [user.get_username() for user in users.order_by("pk")[:most] if user.is_active]
 
 
+def _is_open_to_all(organization: AnyOrganization) -> bool:
+    return are_ours() and organization.pk == backend().default_organization_id
+
+
+def _lock(member: User) -> None:
+    """Or a role that is given at the moment of a removal would make them a member again."""
+    get_user_model()._base_manager.select_for_update(no_key=True).filter(pk=member.pk).values_list("pk").first()
+
+
 def _belongs(member: User, organization: AnyOrganization) -> bool:
     """A superuser may act in any organization, but that lets no organization reach them."""
+    if _is_open_to_all(organization):
+        return not Removal.objects.filter(user=member).exists()
     if organization.pk == backend().default_organization_id:
         return backend().is_member(member, organization.pk)
     return backend().own_organizations(member).filter(pk=organization.pk).exists()
@@ -190,13 +213,23 @@ def find_ordinary_member(organization: AnyOrganization, who: int | str) -> User:
     return member
 
 
+def _as_active(member: User) -> User:
+    """An inactive user holds nothing, until someone brings them back."""
+    active = copy(member)
+    active.is_active = True
+    return active
+
+
+def _django_permissions(member: User) -> set[str]:
+    return set(_as_active(member).get_all_permissions()) if hasattr(member, "get_all_permissions") else set()
+
+
 def require_above(user: User, organization: AnyOrganization, member: User) -> None:
     """For changing an account: whoever sets its email address can take it, with all its rights everywhere."""
     if backend().own_organizations(member).exclude(pk=organization.pk).exists():
         raise Denied(f"{member} also belongs to another organization.")
-    active = copy(member)
-    active.is_active = True  # an inactive user holds nothing, until someone brings them back
-    if hasattr(active, "get_all_permissions") and not user.has_perms(active.get_all_permissions()):
+    active = _as_active(member)
+    if (held := _django_permissions(member)) and not user.has_perms(held):
         raise Denied(f"{member} has permissions that {user} lacks.")
     candidates = Permission.objects.all()  # a project's backend can only be asked about one permission at a time
     if are_ours():

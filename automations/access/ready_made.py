@@ -19,7 +19,7 @@ _VIEWER = [rules.VIEW_FLOW, rules.VIEW_RUN]
 _BUILDER = [*_VIEWER, rules.ADD_FLOW, rules.CHANGE_FLOW, rules.VIEW_MEMBERS, rules.NOTIFY]
 _ADMIN = [*_BUILDER, rules.RUN_FLOW, rules.VIEW_RUN_DATA, rules.EMIT, rules.SIGNAL, rules.SUBSCRIBE, rules.VIEW_AUDIT]
 READY_MADE_ROLES = {
-    "admin": [*_ADMIN, rules.SEND_EMAIL, rules.CHANGE_MEMBERS, rules.CHANGE_SECRET],
+    "admin": [*_ADMIN, rules.RECEIVE_SIGNAL, rules.SEND_EMAIL, rules.CHANGE_MEMBERS, rules.CHANGE_SECRET],
     "builder": _BUILDER,
     "approver": [rules.VIEW_RUN],
     "viewer": _VIEWER,

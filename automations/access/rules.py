@@ -7,7 +7,7 @@ from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from automations.access.backends import AnyOrganization, User, backend
+from automations.access.backends import AnyOrganization, RoleBackend, User, backend
 from automations.errors import Denied, Invalid, NotFound, OwnerGone
 from automations.models import Approval, Approver, Flow, Run, Subscription, Tally
 from automations.models.runs import RunQuerySet
@@ -18,6 +18,7 @@ CHANGE_MEMBERS = "automations.change_membership"
 CHANGE_SECRET = "automations.change_secret"
 EMIT = "automations.emit_event"
 NOTIFY = "automations.add_notification"
+RECEIVE_SIGNAL = "automations.receive_signal"
 RUN_FLOW = "automations.run_flow"
 SEND_EMAIL = "automations.send_email"
 SIGNAL = "automations.send_signal"
@@ -153,6 +154,12 @@ def require_run(user: User, flow: Flow) -> None:
 
 def run_owner(user_id: Any, organization_id: object) -> User:
     """The user as whom a run acts, read afresh so that no cached right outlives its revoking."""
+    access = backend()
+    # Every claim asks, so our own backend answers for a member in one query.
+    members = access.members(organization_id).filter(pk=user_id) if isinstance(access, RoleBackend) else ()
+    for member in members:
+        if member.is_active:
+            return member
     model = get_user_model()
     try:
         user = model._default_manager.get(pk=user_id)
@@ -160,13 +167,13 @@ def run_owner(user_id: Any, organization_id: object) -> User:
         raise OwnerGone("Denied: the flow's owner no longer exists.") from None
     if not user.is_active:
         raise OwnerGone(f"Denied: the flow's owner, {user}, is not active.")
-    if not backend().is_member(user, organization_id):
+    if not access.is_member(user, organization_id):
         raise OwnerGone(f"Denied: the flow's owner, {user}, is no longer a member of its organization.")
     return user
 
 
 def choose_organization(user: User, organization_id: str | int | None = None) -> AnyOrganization:
-    """The one with this id, else the default one, else the user's only one."""
+    """The one with this id, else the default one if the user is in it, else the user's only one."""
     default = backend().default_organization()
     joined = backend().organizations(user)
     if organization_id is not None:
@@ -175,7 +182,10 @@ def choose_organization(user: User, organization_id: str | int | None = None) ->
         except (joined.model.DoesNotExist, ValidationError, ValueError):
             raise NotFound(f'{user} is in no organization with the id "{organization_id}".') from None
     if default is not None:
-        return default
+        if backend().is_member(user, default.pk):
+            return default
+        if not joined.exists():
+            raise Denied(f"{user} is not a member of {default}, or of any other organization.")
     if len(some := joined[:2]) != 1:
         raise Invalid(f"Name an organization: {user} is in {'several' if some else 'none'}.")
     return some[0]

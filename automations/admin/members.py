@@ -56,7 +56,7 @@ class MemberAdmin(_OurRolesAdmin):
     list_display = ["user", "organization", "held", "is_service"]
     ordering = ["id"]
     remove_label = "Remove"
-    empty_text = "Every active user is in the default organization. Add one here to give them roles."
+    empty_text = "Every active user is in the default organization until removed. Add one to give roles or remove them."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Membership]:
         return super().get_queryset(request).select_related("user").prefetch_related("roles")

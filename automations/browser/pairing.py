@@ -64,7 +64,7 @@ def revoke(user: User, pairing_id: int) -> None:
 
 def for_run(ctx: Context) -> Pairing:
     """Of the owner's browsers that are online, the one that was paired last."""
-    _require_own_flow(ctx)
+    _require_vouched_for(ctx)
     paired = pairings(ctx.owner).filter(organization=ctx.organization, code_until=None)
     if online := paired.filter(seen_at__gt=clock.after(-ONLINE_SECONDS)).first():
         return online
@@ -73,17 +73,30 @@ def for_run(ctx: Context) -> Pairing:
     raise PermanentError(f'{ctx.owner} has paired no browser. Add one under "Paired browsers" in admin.')
 
 
-def _require_own_flow(ctx: Context) -> None:
-    """A signed-in browser is worth more than a role, so its user must own the flow and have vouched for this text."""
-    run = (
-        Run.objects.select_related("flow", "version")
-        .only("flow__owner", "flow__saved_by", "version__number", "version__author")
-        .get(pk=UUID(ctx.run_id))
+def _require_vouched_for(ctx: Context) -> None:
+    """A signed-in browser is worth more than a role, so its user must have vouched for the text that drives it."""
+    runs = Run.objects.select_related("flow", "version").only(
+        "owner", "origin", "parent", "flow__owner", "version__number", "version__author"
     )
-    if run.flow.owner_id != ctx.owner.pk:
-        raise Denied(f"Only a flow's owner can run it in their browser, and {ctx.owner} does not own this one.")
+    user, run = ctx.owner, runs.get(pk=UUID(ctx.run_id))
+    if run.version.number is not None and run.flow.owner_id != user.pk:
+        raise Denied(f"Only a flow's owner can run it in their browser, and {user} does not own this one.")
+    _require_author(user, run, "this")
+    # A caller chooses the input. Another owner's published flow took the permission run_flow for that.
+    while run.origin in ("call", "manual") and run.parent and (caller := runs.filter(pk=run.parent).first()):
+        run = caller
+        if run.owner_id == user.pk:
+            _require_author(user, run, "the calling")
+        elif run.version.number is None:
+            raise Denied(f"Another user's test called this flow, and a test cannot reach the browser of {user}.")
+
+
+def _require_author(user: User, run: Run, which: str) -> None:
+    if run.version.author_id == user.pk:
+        return
     if run.version.number is None:
-        if run.flow.saved_by not in ("", ctx.owner.get_username()):
-            raise Denied(f"{run.flow.saved_by} saved this draft. Review and publish it to run it in your browser.")
-    elif run.version.author_id != ctx.owner.pk:
-        raise Denied(f"Another user published this version. {ctx.owner} must publish it to run it in their browser.")
+        raise Denied(
+            f"Another user saved {which} draft. To run it in your browser, review it and test it from the editor,"
+            " or as a file."
+        )
+    raise Denied(f"Another user published {which} version. {user} must publish it to run it in their browser.")

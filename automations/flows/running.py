@@ -61,8 +61,12 @@ def start_draft(
 ) -> UUID:
     """Queue a test of the draft, or of an unsaved `document`, with the tester's own rights."""
     rules.require_edit(user, flow)
-    document = values.decode(flow.draft) if document is None else document
-    return _start_test(flow, document, payload, user, pins or {}, wake)
+    author = user
+    if document is None:
+        # In one query, or a save in between would pass another's text off as the tester's own.
+        draft, saved_by = Flow.objects.values_list("draft", "saved_by").get(pk=flow.pk)
+        document, author = values.decode(draft), user if saved_by == user.get_username() else None
+    return _start_test(flow, document, payload, user, author, pins or {}, wake)
 
 
 @transaction.atomic
@@ -79,20 +83,25 @@ def start_file(
     rules.require(user, rules.ADD_FLOW, organization)
     name = parse_file(document, config()).name
     holder = {"organization": organization, "name": name, "owner": user, "kind": Flow.Kind.FILE}
-    flow = Flow.objects.filter(**holder).first() or Flow.objects.create(**holder)
-    return _start_test(flow, document, payload, user, pins or {}, wake)
+    # Locked, as the pruner deletes an empty holder.
+    flow = Flow.objects.select_for_update(no_key=True).filter(**holder).first() or Flow.objects.create(**holder)
+    return _start_test(flow, document, payload, user, user, pins or {}, wake)
 
 
 @transaction.atomic
-def _start_test(flow: Flow, document: Json, payload: object, user: User, pins: Pins, wake: bool) -> UUID:
+def _start_test(
+    flow: Flow, document: Json, payload: object, user: User, author: User | None, pins: Pins, wake: bool
+) -> UUID:
+    """`author` is the tester if they sent or saved this very text. Only then may it drive their browser."""
     plan = compile_flow(document, config())
     read_pins(plan, pins)
     payload = _payload(plan, payload)
     text = values.encode(document)
     pinned, _ = values.admit(pins, config(), "max_body_bytes", "the pins")
-    version = flow.versions.filter(number=None).order_by("id").last()
+    # Locked, as the pruner deletes a version that no run uses.
+    version = flow.versions.select_for_update(no_key=True).filter(number=None, author=author).order_by("id").last()
     if version is None or (version.document, version.pins) != (text, pinned):
-        version = Version.objects.create(flow=flow, author=user, document=text, pins=pinned)
+        version = Version.objects.create(flow=flow, author=author, document=text, pins=pinned)
     return enqueue(Target(flow.id, version.id, user.pk), payload, "test", actor_id=user.pk, wake=wake)
 
 

@@ -3,7 +3,7 @@
 JSON is kept as text, written by `automations.values`: jsonb would refuse NUL, reorder keys and rewrite numbers.
 """
 
-from automations.models.access import Membership, Organization, Role, Token
+from automations.models.access import Membership, Organization, Removal, Role, Token
 from automations.models.approvals import Approval, Approver, Review
 from automations.models.browsers import BrowserCommand, Pairing
 from automations.models.files import File
@@ -13,7 +13,7 @@ from automations.models.runs import Run, Step
 from automations.models.secrets import Grant, Secret
 from automations.models.tallies import Mark, Overview, Tally
 from automations.models.triggers import Listener, Memory, Subscription
-from automations.models.waits import Receipt, Signal, Start
+from automations.models.waits import NewWait, Receipt, Signal, Start
 
 __all__ = [
     "Approval",
@@ -27,11 +27,13 @@ __all__ = [
     "Mark",
     "Membership",
     "Memory",
+    "NewWait",
     "Notification",
     "Organization",
     "Overview",
     "Pairing",
     "Receipt",
+    "Removal",
     "Review",
     "Role",
     "Run",

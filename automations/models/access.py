@@ -50,6 +50,18 @@ class Membership(models.Model):
         return f"{self.user} in {self.organization}"
 
 
+class Removal(models.Model):
+    """A user who was removed from the default organization, of which all others are members."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.user)
+
+
 class Token(models.Model):
     """Signs a user in to the REST API. Only its hash is kept."""
 

@@ -1,18 +1,46 @@
+from typing import Self
+
+from django.conf import settings
 from django.db import models
 
 from automations.models.flows import Flow
 from automations.models.runs import Run
 from automations.models.times import Moment
 
+_UNMATCHED = models.Q(matched_at__isnull=True)
+
+
+class SignalQuerySet(models.QuerySet["Signal"]):
+    def unmatched(self) -> Self:
+        return self.filter(_UNMATCHED)
+
 
 class Signal(models.Model):
     key = models.CharField(max_length=80, help_text="Stands for the organization and the key as it was sent.")
+    # No constraint, as checking one would lock the user's row in the sender's transaction.
+    sender = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.DO_NOTHING,
+        null=True,
+        related_name="+",
+        db_constraint=False,
+        db_index=False,
+        help_text="Null if the project's code sent it.",
+    )
     sent_at = Moment(db_index=True)
+    matched_at = Moment(null=True, help_text="When, after its commit, every run that waited for it had got it.")
     payload = models.TextField()
+
+    objects = SignalQuerySet.as_manager()
 
     class Meta:
         default_permissions = ()
-        indexes = [models.Index(fields=["key", "sent_at"], name="automations_signal_key")]
+        permissions = [("receive_signal", "Can read the payloads of others' signals")]
+        indexes = [
+            models.Index(fields=["key", "sent_at"], name="automations_signal_key"),
+            models.Index(fields=["id"], condition=_UNMATCHED, name="automations_signal_new"),
+            models.Index(fields=["key", "sent_at"], condition=_UNMATCHED, name="automations_signal_new_key"),
+        ]
 
     def __str__(self) -> str:
         return self.key
@@ -34,6 +62,18 @@ class Receipt(models.Model):
 
     def __str__(self) -> str:
         return str(self.run_id)
+
+
+class NewWait(models.Model):
+    """A run has begun to wait, and has yet to look for a signal that was committed at the same moment."""
+
+    run = models.UUIDField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.run)
 
 
 class Start(models.Model):

@@ -99,14 +99,13 @@ def wait_for_signal(ctx: Context, settings: WaitSettings) -> Signalled | None:
     run_id, name = UUID(ctx.run_id), signals.name_of(ctx.organization.pk, settings.key)
     deadline = _deadline(ctx, settings.timeout_seconds)
     is_over = deadline is not None and deadline <= ctx.now()
-    signal = signals.take_handed(run_id, name)
-    if not signal and not (ctx.resumed and is_over):
-        signal = signals.take_kept(run_id, name)
+    signal = signals.take_handed(run_id, name) or signals.take_kept(run_id, name, deadline if ctx.resumed else None)
     if not (signal or is_over):
+        signals.begin_waiting(run_id, name)
         ctx.wait_for(Run.Wait.SIGNAL, deadline, name)
         return None
     ctx.fire("out" if signal else "timeout")
-    return Signalled(payload=signal and values.decode(signal.payload))
+    return Signalled(payload=signal and signals.read_payload(ctx.owner, ctx.organization, signal))
 
 
 class SendSettings(BaseModel):
@@ -121,4 +120,4 @@ class Sent(BaseModel):
 @automations.node("core.send_signal", effect="database", permission=rules.SIGNAL, passes=ITEM)
 def send_signal(ctx: Context, settings: SendSettings) -> Sent:
     """Wake every run that waits on a key."""
-    return Sent(woken=signals.signal(settings.key, settings.payload, organization=ctx.organization))
+    return Sent(woken=signals.signal_as(ctx.owner, ctx.organization, settings.key, settings.payload))

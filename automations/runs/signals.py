@@ -1,26 +1,27 @@
 """Signals: one wakes every run that waits on its key, and is kept a while for those that get there later."""
 
+from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models import Q, Subquery
 
 from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User, backend
 from automations.access.credentials import digest
-from automations.chunks import chunks
 from automations.conf import config
-from automations.errors import Invalid
+from automations.errors import Denied, Invalid
 from automations.events import cause
-from automations.models import Receipt, Run, Signal
-from automations.runs import clock, transitions
-from automations.runs.sql.database import lock_key, write_turn
+from automations.models import NewWait, Receipt, Run, Signal
+from automations.runs import clock
+from automations.runs.maintenance import matcher
+from automations.runs.sql.database import write_turn
 from automations.values import Json
 
 
 def signal(key: object, payload: object = None, *, organization: AnyOrganization | None = None) -> int:
-    """Wake the runs that wait on a key, in the current transaction, and return how many did.
+    """Wake the runs that wait on a key, once the current transaction commits. Returns how many wait for it now.
 
     They are those of `organization`, else of the current run's, else of the default one.
     """
@@ -32,24 +33,29 @@ def signal(key: object, payload: object = None, *, organization: AnyOrganization
     organization_id = next((each for each in candidates if each is not None), None)
     if organization_id is None:
         raise Invalid("Name the signal's organization: this project has no default one.")
-    name = name_of(organization_id, values.copy(key))
-    text, _ = values.admit(payload, config(), "max_body_bytes", "the signal's payload")
-    in_time = Q(due_at=None) | Q(due_at__gt=clock.now())
-    with write_turn(), transaction.atomic():
-        # A run that is just about to wait must either be found by us or find the signal.
-        lock_key(name, shared=True)
-        sent = Signal.objects.create(key=name, payload=text, sent_at=clock.in_database())
-        waiting = Run.objects.waiting_for_signal(name).filter(in_time).order_by("created_at", "id")
-        woken = list(waiting.select_for_update(no_key=True).values_list("id", flat=True))
-        for some in chunks(woken):
-            Receipt.objects.bulk_create(Receipt(run_id=run_id, signal=sent) for run_id in some)
-            transitions.wake(Run.objects.filter(pk__in=some), Run.Wait.SIGNAL)
-    return len(woken)
+    return _send(organization_id, key, payload, sender=None)
 
 
 def signal_as(user: User, organization: AnyOrganization, key: Json, payload: Json) -> int:
     rules.require(user, rules.SIGNAL, organization)
-    return signal(key, payload, organization=organization)
+    return _send(organization.pk, key, payload, sender=user)
+
+
+def _send(organization_id: object, key: object, payload: object, sender: User | None) -> int:
+    name = name_of(organization_id, values.copy(key))
+    text, _ = values.admit(payload, config(), "max_body_bytes", "the signal's payload")
+    waiting = Run.objects.waiting_for_signal(name).filter(Q(due_at=None) | Q(due_at__gt=clock.now()))
+    count = matcher.with_next_signal(waiting).filter(Q(next_signal=None)).count()
+    with write_turn():
+        sent = Signal.objects.create(key=name, payload=text, sender=sender, sent_at=clock.in_database()).pk
+
+    def match() -> None:
+        # The first callback of a transaction matches all its signals together.
+        if Signal.objects.unmatched().filter(pk=sent).exists():
+            matcher.match_signals(after=sent - 1)
+
+    transaction.on_commit(match, robust=True)
+    return count
 
 
 def name_of(organization_id: object, key: Json) -> str:
@@ -67,12 +73,38 @@ def take_handed(run_id: UUID, name: str) -> Signal | None:
     return receipt.signal if receipt else None
 
 
-def take_kept(run_id: UUID, name: str) -> Signal | None:
-    """The first that was sent since the run came to be. If there is none, none is sent until the transaction ends."""
-    lock_key(name, shared=False)
-    came = Subquery(Run.objects.filter(pk=run_id).values("created_at"))
-    kept = Signal.objects.filter(key=name, sent_at__gte=came, sent_at__gt=clock.after(-config().signal_hours * 3600))
-    had = Receipt.objects.filter(signal=OuterRef("pk"), run=run_id)
-    if found := kept.exclude(Exists(had)).order_by("sent_at", "id").first():
+def take_kept(run_id: UUID, name: str, sent_before: datetime | None) -> Signal | None:
+    """The first that was sent since the run came to be."""
+    kept = matcher.kept(name, _came(run_id), run_id)
+    if found := (kept.filter(sent_at__lt=sent_before) if sent_before else kept).first():
         Receipt.objects.create(run_id=run_id, signal=found, read=True)
     return found
+
+
+def begin_waiting(run_id: UUID, name: str) -> None:
+    """In the transaction that saves the wait."""
+    # These are older than the run and committed already, so the matcher must not hand them to it.
+    too_early = matcher.older_unmatched(name, _came(run_id), run_id).values_list("pk", flat=True)
+    Receipt.objects.bulk_create((Receipt(run_id=run_id, signal_id=pk, read=True) for pk in too_early), batch_size=500)
+    wait = NewWait.objects.create(run=run_id).pk
+
+    def match() -> None:
+        matcher.match_waits(Q(pk=wait))
+
+    transaction.on_commit(match, robust=True)
+
+
+def _came(run_id: UUID) -> Subquery:
+    return Subquery(Run.objects.filter(pk=run_id).values("created_at"))
+
+
+def read_payload(user: User, organization: AnyOrganization, signal: Signal) -> Json:
+    """Keys can be guessed, so what others have sent takes a permission."""
+    is_free = signal.payload == "null" or signal.sender_id == user.pk
+    if not (is_free or rules.allowed(user, rules.RECEIVE_SIGNAL, organization)):
+        source = "the project's code" if signal.sender_id is None else "another user"
+        raise Denied(
+            f"The signal has a payload from {source}. To read it, {user} needs the permission"
+            f" {rules.RECEIVE_SIGNAL} in {organization}."
+        )
+    return values.decode(signal.payload)

@@ -145,7 +145,7 @@ def test_a_bulk_action_on_all_reaches_only_what_the_filter_shows(acme, client):
 
 
 def test_the_overview_counts_each_run_once_and_outlives_pruning(acme, settings, monkeypatch):
-    settings.AUTOMATIONS_KEEP_RUNS = 0
+    settings.AUTOMATIONS_KEEP_RUNS = settings.AUTOMATIONS_KEEP_DAYS = 0
     monkeypatch.setattr(counter, "BATCH", 2)
     for document in (flow(), flow(), flow(), FAILS):
         acme.flows.run(document)

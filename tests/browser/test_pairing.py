@@ -6,15 +6,18 @@ import pytest
 
 from automations import start
 from automations.browser import bridge, pairing
-from automations.errors import NotFound
+from automations.errors import Denied, NotFound
 from automations.flows import editing, publishing, running
+from automations.flows.finding import find_flow
 from automations.models import BrowserCommand, Pairing
-from automations.runs import clock
+from automations.runs import clock, control
 from automations.runs.polling import waiters
 from automations.testing import Engine
+from tests import building
 from tests.browser.shop import flow_of, go
 
 FLOW = flow_of({"definition": {"steps": [go("https://example.com")]}, "bridge": True})
+THEIRS = flow_of({"definition": {"steps": [go("https://example.org")]}, "bridge": True})
 
 
 @pytest.fixture
@@ -84,21 +87,59 @@ def test_polling_holds_no_thread(engine, owner, post, monkeypatch, settings):
     assert len(waits) == 1
 
 
-def test_a_browser_serves_only_what_its_user_owns_and_has_vouched_for(engine, owner, editor):
-    def outcome(run_id):
+@pytest.fixture
+def outcome(engine, owner, editor):
+    """A run's error. Both users' browsers are offline, so that it says whose would have served."""
+    for user in (owner, editor):
+        paired(engine, user)
+    Pairing.objects.update(seen_at=clock.after(-3600))
+
+    def error_of(run_id):
         engine.drain()
         return engine.record(run_id)["error"]
 
-    for user in (owner, editor):
-        paired(engine, user)
-    Pairing.objects.update(seen_at=clock.after(-3600))  # so that the error says whose browser would have served
+    return error_of
+
+
+def test_a_browser_serves_only_what_its_user_owns_and_has_published(engine, editor, outcome):
     flow = engine.publish(FLOW)
     assert "The browser of owner is not online" in outcome(start(flow, user=editor))
-    assert "The browser of owner is not online" in outcome(running.start_draft(flow, {}, user=owner))
-    assert "editor does not own this one" in outcome(running.start_draft(flow, {}, user=editor))
-
     publishing.take_over(editor, flow)
     assert "Another user published this version" in outcome(start(flow.pk, user=editor))
-    assert "owner saved this draft" in outcome(running.start_draft(flow, {}, user=editor))
     editing.import_flow(editor, FLOW, engine.organization, publish=True)
     assert "The browser of editor is not online" in outcome(start(flow.pk, user=editor))
+
+
+def test_a_test_uses_the_browser_of_whoever_started_it(engine, owner, editor, outcome):
+    flow = engine.publish(FLOW)
+    for user in (editor, owner):
+        assert f"The browser of {user} is" in outcome(running.start_draft(flow, {}, user=user, document=FLOW))
+    assert "Another user saved this draft" in outcome(running.start_draft(flow, {}, user=editor))
+    own = running.start_draft(flow, {}, user=owner)
+    editing.import_flow(editor, THEIRS, engine.organization)
+    assert "The browser of owner is" in outcome(own)
+    assert "The browser of editor is" in outcome(running.start_draft(flow, {}, user=editor))
+    for mode in ("continue", "restart"):
+        with pytest.raises(Denied):
+            control.retry(editor, own, control.Retry(mode=mode))
+
+
+def test_a_save_that_races_with_a_test_does_not_reach_the_testers_browser(engine, owner, editor, outcome):
+    flow = find_flow(owner, engine.publish(FLOW))
+    editing.import_flow(editor, THEIRS, engine.organization)
+    tricked = running.start_draft(flow, {}, user=owner)
+    editing.import_flow(owner, FLOW, engine.organization)
+    assert "Another user saved this draft" in outcome(tricked)
+    for mode in ("continue", "restart"):
+        assert "Another user saved this draft" in outcome(control.retry(owner, tricked, control.Retry(mode=mode)))
+
+
+def test_a_call_is_no_way_into_anothers_browser(engine, owner, editor, outcome):
+    engine.publish(FLOW)
+    engine.publish(building.flow(building.node("call", "core.call_flow", flow=FLOW["name"]), name="Between"))
+    caller = building.flow(building.node("call", "core.call_flow", flow="Between"), name="Caller")
+    flow = engine.publish(caller)
+    assert "The browser of owner is" in outcome(running.start_draft(flow, {}, user=owner))
+    assert "a test cannot reach the browser of owner" in outcome(running.start_draft(flow, {}, user=editor))
+    editing.import_flow(editor, caller | {"settings": {"timeout_seconds": 10**6}}, engine.organization)
+    assert "Another user saved the calling draft" in outcome(running.start_draft(flow, {}, user=owner))

@@ -45,7 +45,7 @@ def test_files_are_pruned_with_their_run(acme, settings, django_capture_on_commi
     acme.flows.output(flow(NEW))
     path = File.objects.get().path
     assert storage().exists(path)
-    clock.skip(2 * 3600)
+    clock.skip(8 * 24 * 3600)
     with django_capture_on_commit_callbacks(execute=True):
         pruner.prune()
     assert (File.objects.exists(), storage().exists(path)) == (False, False)

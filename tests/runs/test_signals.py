@@ -2,10 +2,18 @@ import pytest
 from django.db import transaction
 
 import automations
-from automations.runs import clock
+from automations.runs import clock, control, transitions
+from automations.runs.maintenance import waker
+from automations.runs.worker.executor import execute
 from tests.building import flow, node, statuses, step
-from tests.harness import drain, work
+from tests.harness import Flows, drain, work
 from tests.organizations import BASICS, grant
+
+
+@pytest.fixture
+def receiver(acme):
+    grant(acme.owner, acme.org, *BASICS, "receive_signal")
+
 
 WEEK = 7 * 24 * 3600
 CHASE = flow(
@@ -35,7 +43,7 @@ def test_a_signal_wakes_every_run_on_its_key_once_and_the_others_time_out(acme, 
 @pytest.mark.parametrize(
     ("before_the_run", "hours", "heard"), [(False, 23, True), (False, 25, False), (True, 1, False)]
 )
-def test_a_signal_is_kept_for_a_run_that_had_started(acme, before_the_run, hours, heard):
+def test_a_signal_is_kept_for_a_run_that_had_started(acme, receiver, before_the_run, hours, heard):
     document = flow(node("nap", "core.delay", seconds=hours * 3600), node("wait", "core.wait_for_signal", key=7))
     if not before_the_run:
         run_id = acme.flows.start(document)
@@ -47,7 +55,7 @@ def test_a_signal_is_kept_for_a_run_that_had_started(acme, before_the_run, hours
     assert acme.flows.record(run_id)["output"] == ({"payload": "early"} if heard else None)
 
 
-def test_each_signal_ends_one_wait_of_a_run_and_a_rollback_ends_none(acme):
+def test_each_signal_ends_one_wait_of_a_run_and_a_rollback_ends_none(acme, receiver):
     run_id = acme.flows.start(
         flow(node("each", "core.for_each"), node("wait", "core.wait_for_signal", key="k")), [0] * 3
     )
@@ -70,3 +78,48 @@ def test_a_signal_after_the_timeout_is_too_late(acme):
     assert automations.signal("invoice 1", organization=acme.org) == 0
     drain()
     assert statuses(acme.flows.record(run_id), "give_up") == ["succeeded"]
+
+
+def test_a_signal_in_time_counts_although_it_is_matched_after_the_timeout(acme):
+    run_id = acme.flows.start(CHASE, {"id": 1})
+    work()
+    automations.signal("invoice 1", organization=acme.org)
+    clock.skip(WEEK + 1)
+    waker.wake_due()
+    execute(transitions.claim_one(run_id), lambda: False)
+    assert statuses(acme.flows.record(run_id), "thank") == ["succeeded"]
+
+
+def test_a_run_that_is_started_after_a_signal_in_the_same_transaction_does_not_hear_it(acme):
+    automations.signal("invoice 1", organization=acme.org)
+    clock.skip(1)
+    run_id = acme.flows.start(CHASE, {"id": 1})
+    execute(transitions.claim_one(run_id), lambda: False)  # quicker than the sender's on_commit
+    work()
+    assert acme.flows.record(run_id)["status"] == "waiting"
+
+
+@pytest.mark.parametrize("waits_first", [True, False])
+@pytest.mark.parametrize("payload", [None, "card 4242"])
+@pytest.mark.parametrize("sender", ["own flow", "own request", "other flow", "other request", "code"])
+def test_the_payload_of_anothers_signal_takes_a_permission(acme, api, sender, payload, waits_first):
+    user = acme.owner if sender.startswith("own") else acme.teammate
+    grant(user, acme.org, *BASICS, "send_signal")
+    nap = node("nap", "core.delay", seconds=0 if waits_first else 60)
+    run_id = acme.flows.start(flow(nap, node("wait", "core.wait_for_signal", key="k")))
+    work()
+    if sender == "code":
+        automations.signal("k", payload, organization=acme.org)
+    elif sender.endswith("flow"):
+        Flows(user, acme.org).start(flow(node("tell", "core.send_signal", key="k", payload=payload), name="Tell"))
+    else:
+        api(user, "signals/", {"key": "k", "payload": payload, "organization": str(acme.org.pk)})
+    drain()
+    if payload and user != acme.owner:
+        run = acme.flows.record(run_id)
+        assert "owner needs the permission automations.receive_signal in Acme" in run["error"]
+        assert payload not in str(run)
+        grant(acme.owner, acme.org, *BASICS, "receive_signal")
+        control.retry(acme.owner, run_id, control.Retry())
+        drain()
+    assert acme.flows.record(run_id)["output"] == {"payload": payload}

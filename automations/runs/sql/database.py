@@ -6,7 +6,6 @@ from datetime import datetime
 from time import monotonic
 from typing import Any
 from uuid import UUID
-from zlib import crc32
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.models import Model, QuerySet
@@ -17,7 +16,6 @@ from automations.models.times import for_sqlite
 from automations.runs.process import process
 
 REPLAN_SECONDS = 5
-_OUR_LOCKS = 0x6175746F
 
 
 def write_turn() -> AbstractContextManager[object]:
@@ -50,13 +48,6 @@ def lock_flow(flow_id: UUID) -> UUID | None:
     """Until the transaction ends. Returns its published version."""
     # FOR NO KEY UPDATE, as a plain lock would block the inserts of triggering requests.
     return Flow.objects.select_for_update(no_key=True).values_list("published", flat=True).filter(pk=flow_id).first()
-
-
-def lock_key(key: str, *, shared: bool) -> None:
-    """Until the transaction ends, for what has no row yet. SQLite has one writer anyway."""
-    if connection.vendor == "postgresql":
-        # Keys share 1,024 locks, as one transaction with very many would fill PostgreSQL's lock table.
-        fetch(f"SELECT pg_advisory_xact_lock{'_shared' * shared}(%s, %s)", _OUR_LOCKS, crc32(key.encode()) % 1_024)
 
 
 def skipping_locked(runs: QuerySet[Run]) -> QuerySet[Run]:
