@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from automations.errors import Error as Error
     from automations.errors import Invalid as Invalid
     from automations.errors import NotFound as NotFound
+    from automations.errors import OutcomeUnknown as OutcomeUnknown
     from automations.errors import PermanentError as PermanentError
     from automations.errors import TemporaryError as TemporaryError
     from automations.events.bus import emit as emit
@@ -71,7 +72,16 @@ _NAMES = {
     "browser.finding": ["browser_locator"],
     "browser.page": ["BrowserPage"],
     "engine.context": ["Context"],
-    "errors": ["Conflict", "Denied", "Error", "Invalid", "NotFound", "PermanentError", "TemporaryError"],
+    "errors": [
+        "Conflict",
+        "Denied",
+        "Error",
+        "Invalid",
+        "NotFound",
+        "OutcomeUnknown",
+        "PermanentError",
+        "TemporaryError",
+    ],
     "events.bus": ["emit"],
     "events.cause": ["acting_as", "actor_middleware"],
     "events.logs": ["RunFilter"],

@@ -28,6 +28,28 @@ class TemporaryError(Exception):
         self.retry_after = retry_after
 
 
+class OutcomeUnknown(TemporaryError):
+    """Raised by a node whose call may have taken effect, though no answer says so.
+
+    It is tried again only if the node has a `retry` of its own, or within the `safe_for` seconds in which the service
+    drops a repeat of `ctx.idempotency_key`.
+    """
+
+    code = "outcome-unknown"
+
+    def __init__(self, message: str, *, retry_after: float = 0, safe_for: float = 0) -> None:
+        super().__init__(message, retry_after=retry_after)
+        self.safe_for = safe_for
+
+
+class FailedAfterEffect(OutcomeUnknown):
+    """The step failed after its call was taken, or may have been, and only a person may send that again."""
+
+
+class MaybeInProgress(PermanentError):
+    """A refusal, such as HTTP 409, that after an unanswered attempt means that the service is still working on it."""
+
+
 class NotFound(Error):
     code = "not-found"
 
@@ -69,6 +91,11 @@ class BacklogFull(Error):
 
 class TooLarge(Invalid):
     code = "too-large"
+
+
+def explained(error: Exception) -> str:
+    """Ours name their cause. Any other needs its type to be understood."""
+    return str(error) if isinstance(error, Error | TemporaryError) else f"{type(error).__name__}: {error}"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
-OPTIONS = ("on_error", "retry", "disabled")
+OPTIONS = ("on_error", "retry", "once", "disabled")
 
 Document = dict[str, Any]
 

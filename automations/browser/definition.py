@@ -175,6 +175,10 @@ class Definition(Part):
     def secrets(self) -> list[str]:
         return [step.secret for step in _flatten(self.steps) if isinstance(step, Type) and step.secret is not None]
 
+    @property
+    def may_repeat(self) -> bool:
+        return self.repeatable or not any(isinstance(step, Click | Type | Select) for step in _flatten(self.steps))
+
     def input_fields(self) -> dict[str, Json]:
         """For `pydantic.create_model`. By alias, as an input may be named like a model's method."""
         return {f"input_{name}": each.as_field(name) for name, each in self.inputs.items()}

@@ -12,7 +12,7 @@ from automations.browser.page import BrowserPage
 from automations.browser.state import read_state
 from automations.conf import config
 from automations.engine.context import Context
-from automations.errors import Error, Invalid, PermanentError, TemporaryError
+from automations.errors import Error, FailedAfterEffect, Invalid, TemporaryError
 from automations.graph.fields import Number, SecretName, Seldom, Verbatim
 from automations.runs.files import save_file
 from automations.values import Json, encode
@@ -36,6 +36,7 @@ def open_page(
     ctx: Context, settings: SessionSettings, inputs: dict[str, Json], typed: Sequence[str] = (), repeatable: bool = True
 ) -> Iterator[BrowserPage]:
     """`typed` names the secrets that are going to be typed."""
+    ctx.changes = not repeatable
     seconds, secrets = settings.timeout_seconds, ctx.scope.secrets
     config().check("node_seconds", seconds, "timeout_seconds")
     names = [name for name in [settings.session, *typed] if name]
@@ -52,9 +53,8 @@ def open_page(
         except Exception as error:
             is_explained = isinstance(error, Error | TemporaryError)
             message = (str(error) if is_explained else f"{type(error).__name__}: {error}.") + _screenshot(ctx, page)
-            # The engine tries again after anything but an `Error`, a full disk or a lost database included.
-            if not isinstance(error, Error) and page.was_touched and not repeatable:
-                raise PermanentError(f"{message} It is not tried again, as it may have had an effect.") from None
+            if page.was_touched and not repeatable:
+                raise FailedAfterEffect(message) from None
             if is_explained:
                 error.args = (message,)
             raise

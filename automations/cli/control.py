@@ -19,6 +19,7 @@ from automations.cli.options import (
     WithStatus,
     acting_user,
     organization_to_change,
+    read_input,
 )
 from automations.cli.output import print_done, print_outcome
 from automations.errors import Denied
@@ -26,7 +27,7 @@ from automations.flows import bulk
 from automations.flows.selection import Selection
 from automations.graph.issues import parse
 from automations.outcome import Outcome
-from automations.runs import control, reading
+from automations.runs import control, reading, unknown
 from automations.runs.control import Retry
 from automations.runs.maintenance import pruner
 from automations.values import Json
@@ -36,11 +37,15 @@ Act = Callable[[User, str], UUID]
 ActOnAll = Callable[[User, Selection], Outcome]
 
 
+def _print_run(run_id: UUID, as_json: bool) -> None:
+    run = reading.brief(run_id)
+    print_done(run, f"Run {run['id']} is {run['status']}.", as_json)
+
+
 def _act(user: User, one: Act, many: ActOnAll, done: str, given: Json, org: str | None, as_json: bool) -> None:
     filters = [name for name, value in given.items() if value is not None]
     if filters == ["ids"] and len(given["ids"]) == 1:
-        run = reading.brief(one(user, given["ids"][0]))
-        return print_done(run, f"Run {run['id']} is {run['status']}.", as_json)
+        return _print_run(one(user, given["ids"][0]), as_json)
     which = parse(Selection, given)
     if not which.ids and (organization := organization_to_change(user, org, which.flow)):
         which.organization = str(organization.pk)
@@ -87,6 +92,18 @@ def retry(
     _act(acting_user(as_user), one, many, "queued", given, org, as_json)
 
 
+def mark_done(
+    run_id: Annotated[str, typer.Argument(metavar="ID")],
+    output: Annotated[str, typer.Option(metavar="JSON", help="The step's output, or @FILE.")] = "null",
+    fire: Annotated[list[str] | None, typer.Option(metavar="OUTPUT", help="If the node has several outputs.")] = None,
+    as_json: AsJson = False,
+    as_user: AsUser = None,
+) -> None:
+    """Let a failed run go on without repeating the call whose outcome is unknown."""
+    how = unknown.MarkDone(output=read_input(output), fire=fire or None)
+    _print_run(unknown.mark_done(acting_user(as_user), run_id, how), as_json)
+
+
 def prune(as_json: AsJson = False, as_user: AsUser = None) -> None:
     """Delete old runs now, as beat does every hour."""
     if not rules.may_grant_rights(acting_user(as_user)):
@@ -98,5 +115,6 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "cancel": _simple("Stop runs that are pending, waiting or running.", control.cancel, bulk.cancel, "cancelled"),
     "end-delay": _simple("Let runs that are in a delay go on now.", control.end_delay, bulk.end_delay, "queued"),
     "retry": retry,
+    "mark-done": mark_done,
     "prune": prune,
 }

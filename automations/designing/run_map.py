@@ -9,7 +9,7 @@ from automations.access import rules
 from automations.access.backends import User
 from automations.designing.outline import outputs, wiring_of
 from automations.models import Run, Step
-from automations.runs import reading
+from automations.runs import reading, unknown
 from automations.values import Json
 
 # Not the settings, as seeing how a run went is no right to read its flow.
@@ -18,7 +18,8 @@ _SHAPE = ("name", "type", "position", "disabled", "on_error")
 
 def run_map(user: User, run_id: UUID | str) -> dict[str, Json]:
     run = reading.record(user, run_id, most_steps=0)
-    document = values.decode(Run.objects.values_list("version__document", flat=True).get(pk=run["id"]))
+    text, owner_id = Run.objects.values_list("version__document", "owner").get(pk=run["id"])
+    document = values.decode(text)
     return {
         "run": {name: value for name, value in run.items() if name not in ("steps", "trigger", "output")},
         "graph": {
@@ -28,7 +29,8 @@ def run_map(user: User, run_id: UUID | str) -> dict[str, Json]:
         },
         "outputs": outputs(wiring_of(document)),
         "nodes": _by_node(run),
-        "may": _may(user, run),
+        "unknown": unknown.unknown_calls(user, run["id"]) if run["status"] in ("failed", "cancelled") else [],
+        "may": _may(user, run) | {"give_output": unknown.may_give_output(user, owner_id)},
     }
 
 

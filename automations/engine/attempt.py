@@ -10,11 +10,23 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from automations import values
+from automations.engine import calls
+from automations.engine.calls import Call, Done, place_of
 from automations.engine.context import Context
 from automations.engine.host import Host
 from automations.engine.journal import Journal
 from automations.engine.records import Failed, Outcome, Retrying, Step, StepStatus
-from automations.errors import Error, Invalid, PermanentError, TemporaryError, TooLarge
+from automations.errors import (
+    Error,
+    FailedAfterEffect,
+    Invalid,
+    OutcomeUnknown,
+    PermanentError,
+    TemporaryError,
+    TooLarge,
+    explained,
+)
+from automations.graph.file import YEAR_SECONDS
 from automations.graph.issues import explain
 from automations.graph.nesting import EACH
 from automations.graph.plan import Node
@@ -57,6 +69,8 @@ class Attempt:
         self.scope = scope
         self.node = node
         self.iteration = iteration
+        self.last = last
+        self.returned = False  # whether the node's function has
         self.waited = last if last and last.status == "waiting" else None
         self.number = last.attempt + (not self.waited) if last else 1
         self.input = self.waited.input if self.waited else "null"
@@ -70,6 +84,8 @@ class Attempt:
         if scope.secrets:
             scope.secrets = Secrets(self.host.reveal)
         context = Context(self.host, scope, node, self.iteration, arrived)
+        if node.type.steady_now and self.last:
+            context.attempt_began, scope.began = self.started_at, self.last.first_started_at
         if node.type.is_paged:
             level = self.journal.position.levels[-1]
             context.page = level.index, level.cursor
@@ -84,10 +100,14 @@ class Attempt:
                 with self.host.watching(node):
                     step = self._call(context)
         except Exception as error:
-            return self._fail(error)
+            return self._fail(error, context)
         if context.waiting:
             raise Stop(context.waiting)
         return step
+
+    @property
+    def _place(self) -> str:
+        return place_of(self.node.name, self.iteration)
 
     @property
     def _stage_key(self) -> str:
@@ -98,13 +118,22 @@ class Attempt:
         node = self.node
         if stand_in := self.host.stand_in(node, self.iteration, self._recorded_input):
             return self._succeed(stand_in.output, stand_in.fired, waits=False)
+        call = self._earlier_call(context) if node.type.effect == "external" else None
+        if call and call.done:
+            return self._take_as_done(call.done)
         context.resumed = bool(self.waited)
         if context.effect == "database" and (self.waited or self.number > 1):  # what it began may answer at any time
             self.host.hold()
         # A database node may check rights of its own, as the record nodes do, and needs a fresh owner for that.
         if node.type.permission or context.effect == "database":
             self.host.authorize(node.type.permission)
-        result = node.type.execute(context, self._settings())
+        settings = self._settings()
+        if call:
+            self._before_call(call, context)
+        result = node.type.execute(context, settings)
+        self.returned = True
+        if call:
+            call.in_flight = False
         if context.next_stage:
             step = self._succeed(result, node.outputs, waits=True)
             self.journal.position.stages[self._stage_key] = context.next_stage
@@ -115,6 +144,41 @@ class Attempt:
         if node.type.is_paged:
             return self._succeed(result, (EACH,), waits=False)
         return self._succeed(result, fired, waits=bool(context.waiting) or node.type.kind == "loop")
+
+    def _earlier_call(self, context: Context) -> Call | None:
+        """What is known of this step's earlier attempts, a lost worker's included. Usually there are none."""
+        journal, node = self.journal, self.node
+        was_lost = journal.may_repeat and context.effect == "external"
+        if not (self.number > 1 or was_lost or node.once or journal.position.calls):
+            return None
+        # Attempts that left no record are those of an earlier release, and nothing says that they were refused.
+        call = journal.position.calls.setdefault(self._place, Call(unanswered=self.number > 1))
+        context.key_changes = call.key
+        if (was_lost or call.in_flight) and not call.done:
+            call.unanswered = True
+            if node.once:
+                raise FailedAfterEffect(calls.NOT_REPEATED)
+            context.log(calls.REPEATED)
+        return call
+
+    def _before_call(self, call: Call, context: Context) -> None:
+        if context.effect != "external":
+            return
+        has_new_key = False
+        if 0 < call.by_hand_from <= self.journal.run_attempt:
+            call.by_hand_from, call.safe_until = 0, None
+            # A step in stages has derived the ids of runs from its key.
+            has_new_key = not context.stage and call.renew_key(self._masked(self.input))
+        if call.safe_until and self.started_at > call.safe_until:
+            raise FailedAfterEffect(calls.TOO_LATE)
+        context.key_changes, call.in_flight = call.key, self.node.once
+        if has_new_key or call.in_flight:  # whoever goes on after a crash has to know
+            self.journal.commit()
+
+    def _take_as_done(self, done: Done) -> Step:
+        self.input = self.last.input if self.last else "null"
+        self.scope.log(f"Marked as done by {done.by}. The call was not made again.")
+        return self._succeed(values.decode(done.output), done.fired, waits=False)
 
     def _settings(self) -> BaseModel:
         if not self.waited:
@@ -161,32 +225,40 @@ class Attempt:
         effect = self.node.type.effect
         if self.journal.position.stages and step.settled:
             self.journal.position.stages.pop(self._stage_key, None)
+        if self.journal.position.calls and step.settled:
+            self.journal.position.calls.pop(self._place, None)
         return self.journal.replace(self.waited, step, effect) if self.waited else self.journal.add(step, effect)
 
-    def _fail(self, error: Exception) -> Step:
-        node = self.node
+    def _fail(self, error: Exception, context: Context) -> Step:
+        node, position, place = self.node, self.journal.position, self._place
+        call = position.calls.setdefault(place, Call()) if node.type.effect == "external" else Call()
+        call.note_failure(error, self._masked(self.input), changes=context.changes, returned=self.returned)
         message = self._message(error)
         # A run that is retried by hand gets another round of attempts.
-        spent, place = self.journal.position.spent, values.encode([node.name, self.iteration])
-        failures = (self.number - spent.get(place, 0)) % node.retry.attempts
-        outcome: Outcome
-        if failures and not isinstance(error, Error):
+        failures = (self.number - position.spent.get(place, 0)) % node.retry.attempts
+        if failures and call.may_repeat(error, own_retry=node.has_own_retry, returned=self.returned):
+            if isinstance(error, OutcomeUnknown) and not (node.has_own_retry or call.safe_until):
+                call.safe_until = self.started_at + timedelta(seconds=min(error.safe_for, YEAR_SECONDS))
+            call.by_hand_from = self.journal.run_attempt + 2  # the next is this backoff's
             delay = node.retry.delay(failures, error.retry_after if isinstance(error, TemporaryError) else 0)
-            outcome = Retrying(self.scope.now() + timedelta(seconds=delay))
-        elif node.on_error == "stop" or isinstance(error, RunFull):
-            code = error.code if isinstance(error, Error) else PermanentError.code
-            outcome, spent[place] = Failed(f"{node.name}: {message}", code), self.number
-        else:
-            self.journal.position.had_errors = True
-            fired = {"continue": node.pass_through, "skip": (), "branch": (ERROR,)}[node.on_error]
-            return self._record(self._step("failed", fired, values.encode({"error": message}), message))
-        self._record(self._step("failed", None, "null", message))
-        raise Stop(outcome)
+            self._record(self._step("failed", None, "null", message))
+            raise Stop(Retrying(self.scope.now() + timedelta(seconds=delay)))
+
+        code, item = error.code if isinstance(error, Error) else PermanentError.code, {"error": message}
+        if call.is_unknown:
+            code, message = OutcomeUnknown.code, calls.with_warning(message)
+            item = {"error": message, "code": code}
+        if node.on_error == "stop" or isinstance(error, RunFull):
+            position.spent[place], call.by_hand_from = self.number, self.journal.run_attempt + 1
+            self._record(self._step("failed", None, values.encode(item if call.is_unknown else None), message))
+            raise Stop(Failed(f"{node.name}: {message}", code))
+        position.had_errors = True
+        fired = {"continue": node.pass_through, "skip": (), "branch": (ERROR,)}[node.on_error]
+        return self._record(self._step("failed", fired, values.encode(item), message))
 
     def _message(self, error: Exception) -> str:
-        scope, message = self.scope, str(error)
+        scope, message = self.scope, explained(error)
         if not isinstance(error, Error | TemporaryError):
-            message = f"{type(error).__name__}: {message}"
             trace = scope.secrets.mask_text("".join(traceback.format_exception(error)))
             logger.warning("Node %r of run %s raised:\n%s", self.node.name, scope.execution["id"], trace)
         if len(message) > scope.limits.max_output_bytes:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from automations import values
+from automations.engine.calls import place_of
 from automations.engine.host import Host
 from automations.engine.records import Stage, Waiting
 from automations.errors import Invalid, PermanentError
@@ -22,7 +23,10 @@ class Context:
         "_host",
         "_iteration",
         "_node",
+        "attempt_began",
+        "changes",
         "fired",
+        "key_changes",
         "next_stage",
         "page",
         "resumed",
@@ -42,6 +46,11 @@ class Context:
         self.fired: tuple[str, ...] | None = None
         self.waiting: Waiting | None = None
         self.resumed = False
+        # Set by a node whose call changes something outside. It then raises OutcomeUnknown wherever that applies, so
+        # that its other errors count as refusals.
+        self.changes = False
+        self.key_changes = 0
+        self.attempt_began: datetime | None = None  # where `now` in the settings is an earlier attempt's
         self.stage: Stage | None = None
         self.next_stage: Stage | None = None
         self.page: tuple[int, Json] = (0, None)  # in a paged loop: the number, and the last one's `next`
@@ -79,13 +88,17 @@ class Context:
 
     @property
     def idempotency_key(self) -> str:
-        """The same for every attempt at this node and item in this run, and for nothing else."""
-        return str(uuid.uuid5(uuid.UUID(self.run_id), values.encode([self._node.name, self._iteration])))
+        """The same for every attempt at this node and item in this run, and for nothing else.
+
+        An external step gets a new one only when a person retries a changed request that was definitely refused.
+        """
+        key = uuid.uuid5(uuid.UUID(self.run_id), place_of(self._node.name, self._iteration))
+        return str(uuid.uuid5(key, f"key {self.key_changes}") if self.key_changes else key)
 
     @property
     def began(self) -> datetime:
         """When this attempt began, which may be long ago if it has waited."""
-        return self.scope.began or self.now()
+        return self.attempt_began or self.scope.began or self.now()
 
     @property
     def effect(self) -> str:

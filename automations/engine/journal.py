@@ -15,11 +15,16 @@ UNSAVED_BYTES = MB
 
 
 class Journal:
-    def __init__(self, host: Host, position: Position, *, every_step: bool = False) -> None:
+    def __init__(self, host: Host, position: Position, *, run_attempt: int = 1, after_loss: bool = False) -> None:
         self.position = position
+        self.run_attempt = run_attempt
+        # Whether the next attempt can be one that a lost worker had begun. All steps are committed before an external
+        # one starts, so that can only be so until this walk records a step.
+        self.may_repeat = after_loss
         self.unsaved: dict[int, Step] = {}
         self._host = host
-        self._every_step = every_step
+        # After a lost worker every step is committed, so that a second loss shows which node is at fault.
+        self._every_step = after_loss
         self._reset()
 
     def add(self, step: Step, effect: Effect = "pure") -> Step:
@@ -28,12 +33,14 @@ class Journal:
         self.position.size += step.size
         self._holds_effect |= effect != "pure"
         self.unsaved[step.number] = step
+        self.may_repeat = False
         return step
 
     def replace(self, waiting: Step, finished: Step, effect: Effect = "pure") -> Step:
         self.position.size += finished.size - waiting.size
         self._holds_effect |= effect != "pure"
         self.unsaved[finished.number] = finished
+        self.may_repeat = False
         return finished
 
     def before(self, effect: Effect) -> None:

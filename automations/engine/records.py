@@ -1,11 +1,13 @@
 """What a walk leaves behind, which is all that the next one needs to go on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
 from automations import values
+from automations.engine.calls import Call
 from automations.graph.registry import Effect
 from automations.values import Json
 
@@ -49,9 +51,24 @@ class Step:
         return values.decode(self.input)
 
     @cached_property
+    def first_started_at(self) -> datetime:
+        """When the first attempt at this node and item began. `latest` sets it on later ones."""
+        return self.started_at
+
+    @cached_property
     def memo(self) -> dict[str, Any]:
         """For what is costly to work out again each time that a waiting step is looked at."""
         return {}
+
+
+def latest(steps: Iterable[Step]) -> dict[tuple[str, tuple[int, ...]], Step]:
+    """The last attempt at each node and item, from steps in order."""
+    found: dict[tuple[str, tuple[int, ...]], Step] = {}
+    for step in steps:
+        if earlier := found.get(place := (step.node, step.iteration)):
+            step.first_started_at = earlier.first_started_at
+        found[place] = step
+    return found
 
 
 @dataclass
@@ -87,6 +104,7 @@ class Position:
     variables: dict[str, int] = field(default_factory=dict)  # the step that last set each
     spent: dict[str, int] = field(default_factory=dict)  # attempts at a step by the time that it failed the run
     stages: dict[str, Stage] = field(default_factory=dict)  # here, so that they outlast a failed attempt
+    calls: dict[str, Call] = field(default_factory=dict)  # of external steps that have yet to settle
     count: int = 0
     size: int = 0
     had_errors: bool = False

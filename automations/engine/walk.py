@@ -7,7 +7,7 @@ from automations import values
 from automations.engine.attempt import Attempt, RunFull, Stop, check_room
 from automations.engine.host import Host
 from automations.engine.journal import Journal
-from automations.engine.records import Failed, Level, Outcome, Paused, Step, StepStatus, Succeeded
+from automations.engine.records import Failed, Level, Outcome, Paused, Step, StepStatus, Succeeded, latest
 from automations.graph.nesting import DONE, EACH
 from automations.graph.plan import Block, Node, Plan
 from automations.graph.registry import Effect
@@ -52,9 +52,9 @@ class Walk:
         by_number = {step.number: step for step in steps}
         for name, number in self.journal.position.variables.items():
             self.scope.vars[name] = by_number[number].value["value"]
-        for first, last in self.journal.position.spans():
-            for step in (by_number[number] for number in range(first, last + 1)):
-                self.history.setdefault(step.iteration, {})[step.node] = step
+        live = (by_number[number] for first, last in self.journal.position.spans() for number in range(first, last + 1))
+        for step in latest(live).values():
+            self.history.setdefault(step.iteration, {})[step.node] = step
         return self._go(by_number[0])
 
     def _go(self, first: Step) -> Outcome:
@@ -172,7 +172,8 @@ class Walk:
         position = self.journal.position
         position.node = node.name
         check_room(self.scope, position.size)
-        if self.host.wants_pause():
+        # A pause forgets that a worker was lost, so the step that it may have begun comes first.
+        if self.host.wants_pause() and not self.journal.may_repeat:
             raise Stop(Paused())
         self.journal.before(effect)
 

@@ -27,6 +27,10 @@ _OUT_OF_MEMORY = 12
 _idle: dict[tuple[int, int], list["subprocess.Popen[bytes]"]] = defaultdict(list)
 
 
+class NoResult(TemporaryError):
+    """The child ran out of time or died, so how far its function came is not known."""
+
+
 def isolated(limits: Limits, function: str, *arguments: object, seconds: float | None = None) -> Any:
     """`function` is "module.name" within this package, which only the child then has to load."""
     idle = _idle[os.getpid(), limits.max_format_bytes]
@@ -57,7 +61,7 @@ def isolated(limits: Limits, function: str, *arguments: object, seconds: float |
             child.kill()
             child.communicate()
     if isinstance(error, TimeoutError) and seconds:
-        raise TemporaryError(f"No answer came within {seconds:g} s.")
+        raise NoResult(f"No answer came within {seconds:g} s.")
     if isinstance(error, TimeoutError):
         raise limits.exceeded("format_seconds", "The time")
     if isinstance(error, MemoryError):
@@ -72,7 +76,7 @@ def _cause_of_death(code: int) -> Exception:
         return TooLarge("It nests too deeply, or chains too many parts.")
     if code in (-signal.SIGABRT, _OUT_OF_MEMORY):
         return MemoryError()
-    return TemporaryError(f"The process that does this work ended with the status {code}.")
+    return NoResult(f"The process that does this work ended with the status {code}.")
 
 
 def _take(idle: list["subprocess.Popen[bytes]"], most_bytes: int) -> "subprocess.Popen[bytes]":

@@ -10,12 +10,14 @@ from psycopg.types.string import TextLoader
 from pydantic_core import to_json
 
 from automations import values
-from automations.errors import PermanentError, TemporaryError
+from automations.errors import OutcomeUnknown, PermanentError, TemporaryError
 from automations.limits import Limits
 from automations.values import Json
 
 # Connection, rollback, resources, lock and shutdown or time-out.
 _PASSING = ("08", "40", "53", "55", "57")
+# Connection, "completion unknown", shutdown, and the server's own faults. Any other answer to COMMIT is a rollback.
+_CUT_OFF = ("08", "40003", "57P", "58", "XX")
 # A failure to connect has no code, so its words tell whether it would repeat.
 _REFUSALS = ("authentication", "does not exist", "pg_hba.conf", "no password", "support SSL", "certificate", "invalid ")
 # Not the worker's own passwords and certificates.
@@ -31,6 +33,7 @@ def query(
     target: dict[str, Any], sql: str, parameters: list[Json], read_only: bool, seconds: float, limits: Limits
 ) -> Json:
     options: dict[str, Any] = {**_NOTHING_OF_OURS, "connect_timeout": max(int(seconds), 2), "client_encoding": "utf8"}
+    is_committing = False  # a write that fails any sooner is rolled back
     try:
         with psycopg.connect(**target, **options) as connection:
             connection.read_only = read_only
@@ -42,9 +45,13 @@ def query(
                 connection.adapters.register_loader(kind, TextLoader)
             # Prepared, which allows one statement and no more.
             cursor = psycopg.RawCursor(connection).execute(sql.encode(), list(map(_bound, parameters)), prepare=True)
-            return _result(cursor, limits)  # before the commit, so that a result that is refused changes nothing
+            result = _result(cursor, limits)  # before the commit, so that a result that is refused changes nothing
+            is_committing = not read_only
+            return result
     except psycopg.Error as error:
         message = " ".join((error.diag.message_primary or str(error)).split())
+        if is_committing and (not error.sqlstate or error.sqlstate.startswith(_CUT_OFF)):
+            raise OutcomeUnknown(f"PostgreSQL did not confirm the commit: {message}") from None
         failure = TemporaryError if _passes(error, message) else PermanentError
         raise failure(f"PostgreSQL: {message}") from None
 

@@ -42,6 +42,9 @@ def compile_flow(document: Json, limits: Limits, issues: Issues | None = None) -
     order = _order(wiring, nesting, issues)
     keyed = {"concurrency": file.settings.concurrency, "debounce": file.settings.debounce}
     keys = {name: compile_before_run(each.key, f"{name}.key", None, issues) for name, each in keyed.items() if each}
+    for name, kind in wiring.types.items():
+        if wiring.specs[name].once and (kind.effect != "external" or kind.kind == "trigger"):
+            issues.add("invalid-settings", name, f"once is for nodes that call outside, and {kind.name} does not.")
     warn(wiring, nesting, issues)
     if issues.errors:
         raise InvalidFlow(issues)
@@ -109,6 +112,8 @@ def _nodes(file: FlowFile, wiring: Wiring, nesting: Nesting) -> dict[str, Node]:
             targets=targets[name],
             on_error=on_error,
             retry=spec.retry or (file.settings.retry if on_error == "stop" else _ONE_ATTEMPT),
+            has_own_retry=spec.retry is not None,
+            once=spec.once,
             disabled=spec.disabled,
             depth=len(nesting.loops_around[name]),
         )

@@ -94,6 +94,9 @@ class NodeSpec(_Part):
     settings: dict[str, Any] = {}
     on_error: OnError | None = None
     retry: Retry | None = None
+    once: bool = Field(
+        default=False, description="If its worker is lost in mid-call, the step fails instead of calling again."
+    )
     disabled: bool = False
     position: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
     notes: str = ""

@@ -31,6 +31,8 @@ class Node:
     targets: dict[str, list[str]]  # by output
     on_error: OnError
     retry: Retry
+    has_own_retry: bool
+    once: bool
     disabled: bool
     depth: int  # how many loops are around it
     pulls: list["Node"] = field(default_factory=list)  # what must have run first, in order

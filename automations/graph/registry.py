@@ -43,6 +43,7 @@ class NodeType:
     check: Callable[[RawSettings], None] | None
     takes_secrets: bool
     remembers: bool
+    steady_now: bool
     listed: bool
     extra: str | None
     execute: Callable[[Any, Any], object]
@@ -74,6 +75,7 @@ def node(
     kind: Kind = "action",
     takes_secrets: bool = False,
     remembers: bool = False,
+    steady_now: bool = False,
     listed: bool = True,
     extra: str | None = None,
 ) -> Callable[[Function], Function]:
@@ -83,7 +85,8 @@ def node(
     annotation declares the output's fields. `passes` names the field that becomes the next node's item,
     or is "$json" to pass the node's own item on. `check` sees the settings as written, references and
     all, and raises ValueError if they do not go together. Without its `extra` installed, a flow that
-    uses the node is not valid.
+    uses the node is not valid. With `steady_now`, `{{ now }}` in the settings stays the start of the
+    step's first attempt, so that a retry asks for the same thing.
     """
     if effect not in get_args(Effect):
         raise ValueError(f"{name}: effect is one of {', '.join(get_args(Effect))}, not {effect!r}.")
@@ -111,6 +114,7 @@ def node(
             check=check,
             takes_secrets=takes_secrets,
             remembers=remembers,
+            steady_now=steady_now,
             listed=listed,
             extra=extra,
             execute=function,

@@ -13,7 +13,7 @@ from automations.errors import Invalid
 from automations.flows import editing, finding, publishing, running, webhooks
 from automations.mcp.compact import filled
 from automations.mcp.reading import File, FlowName, Organization, get_run
-from automations.runs import control, polling, reading
+from automations.runs import control, polling, reading, unknown
 from automations.values import Json
 
 
@@ -69,8 +69,16 @@ def cancel_run(user: User, run: str) -> Json:
 
 
 def retry_run(user: User, run: str, mode: Literal["continue", "newest", "restart"] = "continue") -> Json:
-    """Go on at the failed node, in its own version or the newest. Or restart as a new run, repeating effects."""
+    """Go on at the failed node, in its own version or the newest. Or restart as a new run, repeating effects.
+
+    After outcome-unknown this sends a call that may have gone through, so ask the user first.
+    """
     return _brief(control.retry(user, run, control.Retry(mode=mode)))
+
+
+def mark_step_done(user: User, run: str, output: Any = None, fire: list[str] | None = None) -> Json:
+    """After outcome-unknown, if the user says that the call went through: go on without it, with this output."""
+    return _brief(unknown.mark_done(user, run, unknown.MarkDone(output=output, fire=fire)))
 
 
 def approve(user: User, approval: str, edits: File | None = None, comment: str = "") -> Json:
@@ -89,4 +97,13 @@ def _brief(run_id: Any) -> Json:
     return {"id": run_id, "status": reading.brief(run_id)["status"]}
 
 
-TOOLS: list[Callable[..., Json]] = [save_flow, publish_flow, run_flow, cancel_run, retry_run, approve, reject]
+TOOLS: list[Callable[..., Json]] = [
+    save_flow,
+    publish_flow,
+    run_flow,
+    cancel_run,
+    retry_run,
+    mark_step_done,
+    approve,
+    reject,
+]

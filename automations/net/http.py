@@ -1,7 +1,8 @@
 """HTTP calls, with failures turned into plain sentences."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from time import monotonic
@@ -11,12 +12,26 @@ from urllib3 import HTTPHeaderDict, Retry, exceptions
 from urllib3.util import Url, parse_url
 
 from automations.conf import config
-from automations.errors import Denied, Invalid, PermanentError, TemporaryError
+from automations.errors import (
+    Denied,
+    Error,
+    FailedAfterEffect,
+    Invalid,
+    MaybeInProgress,
+    OutcomeUnknown,
+    PermanentError,
+    TemporaryError,
+    explained,
+)
 from automations.net.guard import check_destination
-from automations.net.pool import deadline, pool, time_left
+from automations.net.pool import Exchange, deadline, exchange, pool, time_left
 from automations.references.secrets import Secrets
 
 MAX_REDIRECTS = 10
+# The methods whose repeat may take effect a second time.
+CHANGING = ("POST", "PATCH")
+# With these a server says that it has not acted, and may later.
+_NOT_NOW = (408, 429, 503)
 
 _DEFAULT_HEADERS = {"User-Agent": "django-celery-automations", "Accept-Encoding": "gzip"}
 # Any other header may be a credential, so it does not follow a redirect to another origin.
@@ -44,6 +59,7 @@ class Response:
     headers: dict[str, str]
     body: bytes
     secrets: Secrets
+    changes: bool = False  # whether it answers a call that changes something
 
     def failure(self) -> str:
         # Masked before it is cut, as half a secret could not be recognised.
@@ -57,10 +73,26 @@ class Response:
             return 0
 
     def raise_for_status(self) -> None:
-        if self.status >= 500 or self.status in (408, 429):
-            raise TemporaryError(self.failure(), retry_after=self.retry_after())
+        if self.status >= 500 or self.status in _NOT_NOW:
+            failure = OutcomeUnknown if self.changes and not _is_refusal(self.status) else TemporaryError
+            raise failure(self.failure(), retry_after=self.retry_after())
         if self.status >= 400:
-            raise PermanentError(self.failure())
+            raise (MaybeInProgress if self.changes and self.status == 409 else PermanentError)(self.failure())
+
+
+def _is_refusal(status: int) -> bool:
+    return 400 <= status < 500 or status in _NOT_NOW
+
+
+@contextmanager
+def after_effect(has_had: bool) -> Iterator[None]:
+    """Around what follows a call that was taken. A failure there must not have the call sent again."""
+    try:
+        yield
+    except Exception as error:
+        if not has_had:
+            raise
+        raise FailedAfterEffect(explained(error)) from error
 
 
 def request(
@@ -73,32 +105,38 @@ def request(
     *,
     follow: bool = True,
     limit: str = "max_output_bytes",
+    changes: bool = False,
 ) -> Response:
-    """The final response, after any redirects. `seconds` covers all of it, and `secrets` are those it may carry."""
+    """The final response, after any redirects. `seconds` covers all of it, and `secrets` are those it may carry.
+
+    With `changes`, a failure after which the call may have taken effect is an OutcomeUnknown.
+    """
     deadline.set(monotonic() + seconds)
     secrets = secrets or Secrets()
     target, sent = parse_target(url, quoting=not secrets), HTTPHeaderDict(_DEFAULT_HEADERS)
     sent.update(headers)
     for secret in secrets.used.values():
         check_destination(secret, target, sent)
-    for _ in range(MAX_REDIRECTS + 1):
-        carrying = _carried.set(secrets)
-        try:
-            response = Response(target, *_send(method, target, sent, body, seconds, limit), secrets)
-        finally:
-            _carried.reset(carrying)
-        if not follow or response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
-            return response
-        if (response.status == 303 and method != "HEAD") or (response.status < 303 and method == "POST"):
-            method, body = "GET", None
-            sent.discard("content-type")
-        previous, target = target, parse_target(response.headers["location"], base=target.url)
-        if (target.scheme, target.netloc) != (previous.scheme, previous.netloc):
-            sent = HTTPHeaderDict({name: sent[name] for name in _HARMLESS_HEADERS if name in sent})
-            going = " ".join([target.url, *sent.values(), (body or b"").decode(errors="replace")])
-            if secrets.mask_text(going) != going:
-                raise Denied(f"{previous.host} redirects to another origin, where a secret would go along.")
-    raise PermanentError(f"More than {MAX_REDIRECTS} redirects, the last to {target.host}.")
+    was_taken = False  # a redirect that turns the call into a GET says so
+    with ExitStack() as stack:
+        stack.callback(_carried.reset, _carried.set(secrets))
+        for _ in range(MAX_REDIRECTS + 1):
+            response = Response(target, *_send(method, target, sent, body, seconds, limit, changes), secrets, changes)
+            if not follow or response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+                if was_taken:
+                    response.raise_for_status()
+                return response
+            if (response.status == 303 and method != "HEAD") or (response.status < 303 and method == "POST"):
+                stack.enter_context(after_effect(changes))
+                method, body, was_taken, changes = "GET", None, was_taken or changes, False
+                sent.discard("content-type")
+            previous, target = target, parse_target(response.headers["location"], base=target.url)
+            if (target.scheme, target.netloc) != (previous.scheme, previous.netloc):
+                sent = HTTPHeaderDict({name: sent[name] for name in _HARMLESS_HEADERS if name in sent})
+                going = " ".join([target.url, *sent.values(), (body or b"").decode(errors="replace")])
+                if secrets.mask_text(going) != going:
+                    raise Denied(f"{previous.host} redirects to another origin, where a secret would go along.")
+        raise PermanentError(f"More than {MAX_REDIRECTS} redirects, the last to {target.host}.")
 
 
 def parse_target(url: str, base: str = "", *, quoting: bool = True) -> Url:
@@ -116,9 +154,22 @@ def parse_target(url: str, base: str = "", *, quoting: bool = True) -> Url:
 
 
 def _send(
+    method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, seconds: float, limit: str, changes: bool
+) -> tuple[int, dict[str, str], bytes]:
+    exchange.set(state := Exchange(needs_fresh_connection=changes))
+    try:
+        return _transfer(method, url, headers, body, seconds, limit)
+    except Exception as error:
+        if not (changes and state.was_sent) or _is_refusal(state.status):
+            raise
+        # An `Error`, such as an answer that is too large, would come again.
+        raise (FailedAfterEffect if isinstance(error, Error) else OutcomeUnknown)(explained(error)) from error
+
+
+def _transfer(
     method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, seconds: float, limit: str
 ) -> tuple[int, dict[str, str], bytes]:
-    limits = config()
+    limits, state = config(), exchange.get()
     try:
         connections = pool().connection_from_host(url.host, url.port, url.scheme)
         with connections.urlopen(
@@ -131,7 +182,7 @@ def _send(
             redirect=False,
             preload_content=False,
         ) as response:
-            content = bytearray()
+            state.status, content = response.status, bytearray()
             for chunk in response.stream(65_536):
                 content += chunk
                 limits.check(limit, len(content), "The size of the response")
@@ -141,6 +192,7 @@ def _send(
         cause = error.args[-1] if isinstance(error, exceptions.ProtocolError) else error
         if isinstance(cause, TimeoutError | exceptions.TimeoutError):
             raise TemporaryError(f"{url.host} did not answer within {seconds:g} s.") from None
-        raise TemporaryError(f"Cannot reach {url.host}: {getattr(cause, 'strerror', None) or cause}.") from None
+        what = "Lost the connection to" if state.was_sent else "Cannot reach"
+        raise TemporaryError(f"{what} {url.host}: {getattr(cause, 'strerror', None) or cause}.") from None
     received = {name.lower(): value for name, value in response.headers.itermerged()}
     return response.status, received, bytes(content)

@@ -5,6 +5,7 @@ import io
 import os
 import socket
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from time import monotonic
 from typing import Any
@@ -15,7 +16,22 @@ from urllib3.util.connection import create_connection
 
 from automations.net.guard import allowed_addresses
 
+# A server may close an idle connection just as a request sets out, which looks like a lost answer. So a request that
+# cannot simply be repeated takes only one that was used more recently than any usual keep-alive time-out.
+FRESH_SECONDS = 0.5
+
+
+@dataclass
+class Exchange:
+    """One request and its answer."""
+
+    needs_fresh_connection: bool
+    was_sent: bool = False  # whether the server may have the request
+    status: int = 0
+
+
 deadline: ContextVar[float] = ContextVar("deadline")
+exchange: ContextVar[Exchange] = ContextVar("exchange")
 
 
 def time_left() -> float:
@@ -50,6 +66,21 @@ class _Response(http.client.HTTPResponse):
 
 class _Connection(HTTPConnection):
     response_class = _Response
+    _answered_at = 0.0
+
+    @property
+    def is_connected(self) -> bool:
+        is_stale = exchange.get().needs_fresh_connection and monotonic() > self._answered_at + FRESH_SECONDS
+        return not is_stale and super().is_connected
+
+    def send(self, data: Any) -> None:
+        super().send(data)  # the first connects and writes the headers, without all of which no server acts
+        exchange.get().was_sent = True
+
+    def getresponse(self) -> Any:  # type: ignore[override]
+        response = super().getresponse()
+        self._answered_at = monotonic()
+        return response
 
     def _new_conn(self) -> socket.socket:
         *others, last = allowed_addresses(self.host.strip("[]"), self.port)

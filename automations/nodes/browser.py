@@ -117,7 +117,7 @@ def browser_action(name: str, definition: Mapping[str, Json], *, permission: str
 def _perform(ctx: Context, settings: ActingSettings, action: Definition, given: BaseModel) -> Json:
     inputs = values.copy(given.model_dump(by_alias=True, include=set(action.input_fields())))
     picker = partial(_pick, ctx, settings.picker) if settings.picker else None
-    with open_page(ctx, settings, inputs, action.secrets, action.repeatable) as page:
+    with open_page(ctx, settings, inputs, action.secrets, action.may_repeat) as page:
         return Interpreter(ctx, page, picker).run(action)
 
 

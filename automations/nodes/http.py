@@ -83,13 +83,14 @@ def request(ctx: Context, settings: RequestSettings) -> Answer:
     """Call a URL. A status of 400 or more fails the step."""
     if settings.file is None and "file" in settings.model_fields_set:  # an empty upload could overwrite a good one
         raise PermanentError("file is null, so there is nothing to send.")
-    if settings.save_as is None:
-        response = call(ctx, settings)
-        body = read_body(ctx, response)
-    else:
-        response = call(ctx, settings, "max_file_bytes")
-        kind = response.headers.get("content-type", "").partition(";")[0]
-        body = save_file(ctx, response.body, settings.save_as, kind)
+    ctx.changes = settings.method in http.CHANGING
+    response = call(ctx, settings, "max_output_bytes" if settings.save_as is None else "max_file_bytes")
+    with http.after_effect(ctx.changes):
+        if settings.save_as is None:
+            body = read_body(ctx, response)
+        else:
+            kind = response.headers.get("content-type", "").partition(";")[0]
+            body = save_file(ctx, response.body, settings.save_as, kind)
     return Answer(status=response.status, headers=response.headers, body=body)
 
 
@@ -108,7 +109,7 @@ def _send(
     body, headers = settings.body()
     if isinstance(settings, RequestSettings) and settings.file:
         body, headers = read_file(ctx, settings.file), {"content-type": settings.file.type}
-    if settings.method in ("POST", "PATCH"):
+    if settings.method in http.CHANGING:
         headers["idempotency-key"] = ctx.idempotency_key
     headers |= checked_headers(settings.headers | auth)
     url = settings.url.strip().partition("#")[0]
@@ -116,7 +117,9 @@ def _send(
         url += ("&" if "?" in url else "?") + query
     seconds = settings.timeout_seconds or config().http_seconds
     config().check("node_seconds", seconds, "timeout_seconds")
-    return http.request(settings.method, url, headers, body, seconds, ctx.scope.secrets, limit=limit)
+    return http.request(
+        settings.method, url, headers, body, seconds, ctx.scope.secrets, limit=limit, changes=ctx.changes
+    )
 
 
 def _fields(fields: dict[str, Json]) -> str:

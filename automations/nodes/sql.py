@@ -7,9 +7,9 @@ from pydantic import AfterValidator, BaseModel, Field
 from urllib3.util import Url
 
 import automations
-from automations import Context, PermanentError, TemporaryError
+from automations import Context, OutcomeUnknown, PermanentError, TemporaryError
 from automations.conf import config
-from automations.formats.isolation import isolated
+from automations.formats.isolation import NoResult, isolated
 from automations.graph.fields import Number, Picker, SecretName, Verbatim
 from automations.net.guard import allowed_addresses, check_destination
 
@@ -40,10 +40,16 @@ class Result(BaseModel):
 @automations.node("sql.query", passes="rows")
 def query(ctx: Context, settings: Statement) -> Result:
     """Run one statement on another PostgreSQL database."""
+    ctx.changes = not settings.read_only
     arguments = (settings.query, settings.parameters, settings.read_only, settings.timeout_seconds, config().limits)
     target = _target(ctx, settings.secret)
     seconds = settings.timeout_seconds + 5  # so that the server's own, clearer refusal comes first
-    return Result(**isolated(config().limits, "postgres.query", target, *arguments, seconds=seconds))
+    try:
+        return Result(**isolated(config().limits, "postgres.query", target, *arguments, seconds=seconds))
+    except NoResult as error:
+        if settings.read_only:
+            raise
+        raise OutcomeUnknown(str(error)) from None
 
 
 def _target(ctx: Context, secret: str) -> dict[str, Any]:

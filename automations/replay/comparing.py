@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import islice, pairwise, zip_longest
 
 from automations import values
-from automations.engine.records import Failed, Outcome, Step, Succeeded
+from automations.engine.records import Failed, Outcome, Step, Succeeded, latest
 from automations.models import Run
 from automations.replay.walking import Place, Rehearsal, same
 from automations.values import Json
@@ -27,10 +27,6 @@ KINDS = {
 MOST_CHANGES = 20
 LONGEST_VALUE = 2_000
 _ABSENT: Json = object()
-
-
-def latest(steps: list[Step]) -> dict[Place, Step]:
-    return {(step.node, step.iteration): step for step in steps}
 
 
 def differences(

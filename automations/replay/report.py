@@ -9,12 +9,12 @@ from automations import values
 from automations.access import rules
 from automations.access.backends import User
 from automations.conf import config
-from automations.engine.records import Paused
+from automations.engine.records import Paused, latest
 from automations.errors import Error
 from automations.graph.compiler import compile_flow
 from automations.graph.plan import Plan
 from automations.models import Flow, Run
-from automations.replay.comparing import Difference, difference, differences, latest
+from automations.replay.comparing import Difference, difference, differences
 from automations.replay.walking import Rehearsal
 from automations.runs import history
 from automations.runs.plans import Compiled, compiled_if_valid

@@ -13,7 +13,7 @@ from automations.engine.host import StandIn
 from automations.engine.journal import Journal
 from automations.engine.records import Outcome, Paused, Position, Retrying, Step, Waiting
 from automations.engine.walk import Walk
-from automations.errors import PermanentError
+from automations.errors import FailedAfterEffect, OutcomeUnknown, PermanentError
 from automations.graph.plan import Node, Plan
 from automations.graph.registry import ITEM
 from automations.references.scope import Scope
@@ -64,7 +64,7 @@ class Rehearsal:
         place = (node.name, iteration)
         step = self.recorded.get(place)
         if step:
-            self._scope.began = step.started_at
+            self._scope.began = step.first_started_at if node.type.steady_now else step.started_at
         if node.type.effect == "pure":
             return None
         self.reached.add(place)
@@ -73,7 +73,8 @@ class Rehearsal:
             return StandIn(step.value, step.fired or ())
         has_failed = step and step.status == "failed"
         if step and has_failed and (step.input == "null" or same(given, step.input)):  # null if it was denied
-            raise PermanentError(values.decode(step.error))
+            was_unknown = step.value and step.value.get("code") == OutcomeUnknown.code
+            raise (FailedAfterEffect if was_unknown else PermanentError)(values.decode(step.error))
         if not has_failed and len(node.outputs) == 1 and (node.type.passes == ITEM or not node.targets):
             return StandIn(None, node.outputs)  # the way ahead does not depend on its answer
         self.unknown = place

@@ -15,9 +15,10 @@ from automations.flows.finding import find_flow
 from automations.flows.selection import Selection
 from automations.models import Step
 from automations.outcome import Outcome
-from automations.runs import control, files, polling, reading
+from automations.runs import control, files, polling, reading, unknown
 from automations.runs.control import Retry
 from automations.runs.monitoring.overview import overview
+from automations.runs.unknown import MarkDone
 from automations.values import Json
 
 
@@ -114,6 +115,12 @@ def retry_run(user: User, run: str, body: Retry) -> Json:
     """Continue a failed run, or start one over."""
     run_id = control.retry(user, run, body)
     return {"run_id": run_id, **reading.brief(run_id)}
+
+
+@route("POST", "runs/<str:run>/mark-done/", shapes.Run, status=202)
+def mark_done(user: User, run: str, body: MarkDone) -> Json:
+    """Continue a failed run without repeating the call whose outcome is unknown."""
+    return reading.brief(unknown.mark_done(user, run, body))
 
 
 @route("POST", "runs/cancel/", shapes.Outcome)

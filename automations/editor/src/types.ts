@@ -157,7 +157,9 @@ export interface RunMap {
   graph: FlowFile;
   outputs: Outputs;
   nodes: Record<string, NodeRun>;
-  may: { see_data: boolean; see_flow: boolean; cancel: boolean; drive: boolean; inherit: boolean };
+  /** The calls that a retry would send although they may have gone through, in this run or those that it called. */
+  unknown: { run: string; node: string | null; iteration: number[] }[];
+  may: Record<"see_data" | "see_flow" | "cancel" | "drive" | "inherit" | "give_output", boolean>;
 }
 
 export interface Page<T> {

@@ -6,9 +6,9 @@ from typing import ClassVar, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from automations import Context, PermanentError, TemporaryError, values
+from automations import Context, OutcomeUnknown, PermanentError, TemporaryError, values
 from automations.conf import config
-from automations.errors import Denied, Invalid
+from automations.errors import Denied, FailedAfterEffect, Invalid
 from automations.net import http
 from automations.references.secrets import Revealed, Secrets
 from automations.values import Json
@@ -50,9 +50,14 @@ class Service:
         self.ctx.conceal(value)
         self._carried.conceal(value)
 
-    def call(self, method: str, path: str, body: Json = None) -> http.Response:
-        response = self.send(method, self.base + path, body)
-        self.check(response)
+    def call(self, method: str, path: str, body: Json = None, *, safe_for: float = 0) -> http.Response:
+        """`safe_for` is for how many seconds the service drops a repeat of this call."""
+        try:
+            response = self.send(method, self.base + path, body)
+            self.check(response)
+        except OutcomeUnknown as error:
+            error.safe_for = safe_for
+            raise
         return response
 
     def send(self, method: str, url: str, body: Json = None) -> http.Response:
@@ -61,7 +66,8 @@ class Service:
             raise Denied(f"{self.name} points to an address outside its API, which is not followed.")
         headers = self.headers if body is None else self.headers | {"content-type": "application/json; charset=utf-8"}
         content = None if body is None else values.encode(body).encode()
-        return http.request(method, url, headers, content, self.seconds, self._carried, follow=False)
+        changes = self.ctx.changes = method in http.CHANGING
+        return http.request(method, url, headers, content, self.seconds, self._carried, follow=False, changes=changes)
 
     def check(self, response: http.Response) -> None:
         if (seconds := self.wait(response)) is not None:
@@ -89,8 +95,9 @@ class Service:
         try:
             return TypeAdapter(shape).validate_python(part)
         except ValidationError:
-            # Permanent, as the call has probably had its effect, and a retry would repeat it.
-            raise PermanentError(f"{self.name}'s answer is not of the expected form. {response.failure()}") from None
+            # Not tried again, as the call has probably had its effect.
+            failure = FailedAfterEffect if response.changes else PermanentError
+            raise failure(f"{self.name}'s answer is not of the expected form. {response.failure()}") from None
 
     def check_length(self, what: str, length: int, most: int) -> None:
         if length > most:

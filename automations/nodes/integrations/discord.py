@@ -15,6 +15,7 @@ from automations.nodes.integrations.text import Filled, Markup, Mentions, matchi
 API = "https://discord.com/api/v10"
 MAX_TEXT = 2_000
 MAX_NONCE = 25
+NONCE_SECONDS = 120  # Discord remembers one for "a few minutes"
 
 _WEBHOOK = re.compile(
     r"https://(?:ptb\.|canary\.)?discord(?:app)?\.com/api(?:/v\d+)?"
@@ -56,7 +57,8 @@ def send_message(ctx: Context, settings: Message) -> Sent:
     if settings.channel and "://" not in secret:
         discord.headers["authorization"] = f"Bot {secret}"
         nonce = {"nonce": ctx.idempotency_key.replace("-", "")[:MAX_NONCE], "enforce_nonce": True}
-        return discord.read(Sent, discord.call("POST", f"/channels/{settings.channel}/messages", body | nonce))
+        path = f"/channels/{settings.channel}/messages"
+        return discord.read(Sent, discord.call("POST", path, body | nonce, safe_for=NONCE_SECONDS))
     if settings.channel or not (webhook := _WEBHOOK.fullmatch(secret)):
         raise PermanentError("Give a bot's token with a channel, or the URL of a Discord webhook without one.")
     discord.conceal(webhook["token"])

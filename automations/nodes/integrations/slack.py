@@ -6,7 +6,7 @@ import re
 from pydantic import BaseModel, Field
 
 import automations
-from automations import Context, PermanentError
+from automations import Context, OutcomeUnknown, PermanentError
 from automations.graph.fields import SecretName, Text
 from automations.net.http import Response
 from automations.nodes.integrations.base import Service, field, given
@@ -15,7 +15,8 @@ from automations.nodes.integrations.text import Filled, Markup, Mentions
 API = "https://slack.com/api"
 MAX_TEXT = 40_000  # Slack would cut the rest off without a word
 
-_PASSING = ("ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_PASSING = ("ratelimited", "rate_limited", "service_unavailable", "request_timeout")
+_PARTLY_DONE = ("internal_error", "fatal_error")  # Slack says that some of the operation may have succeeded
 _MENTION_START = re.compile(r"<(?=@|!(?!date\^))")
 _ESCAPED_MENTION = re.compile(r"&lt;([@!][\w^]+)&gt;")
 
@@ -28,6 +29,8 @@ class Slack(Service):
 
     def check(self, response: Response) -> None:
         super().check(response)
+        if field(response, "error") in _PARTLY_DONE:
+            raise OutcomeUnknown(response.failure(), retry_after=response.retry_after())
         if field(response, "ok") is False:
             raise PermanentError(f"Slack refused the message: {field(response, 'error')}.")
 

@@ -74,8 +74,7 @@ def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[],
         return held_back
 
     host = RunHost(claim, version, owners[claim.owner_id], wants_pause)
-    # After a lost worker every step is committed, so that a second loss shows which node is at fault.
-    journal = Journal(host, position, every_step=claim.losses > 0)
+    journal = Journal(host, position, run_attempt=claim.attempt, after_loss=claim.losses > 0)
     walk = Walk(version.plan, version.scope(claim.id, claim.actor_id), host, journal)
     cause = Cause(
         lambda: host.owner, claim.id, claim.root_id, claim.depth, version.organization_id, lambda: journal.position.node

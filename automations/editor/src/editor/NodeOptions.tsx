@@ -17,13 +17,13 @@ const POLICIES = {
 };
 
 export function NodeOptions({ node }: { node: FlowNode }) {
-  const { fileSchema: root, flow } = useEditor();
-  const field = (key: "retry" | "disabled" | "notes", label: string) => (
+  const { fileSchema: root, flow, types } = useEditor();
+  const field = (key: "retry" | "once" | "disabled" | "notes", label: string) => (
     <Field
       schema={resolved(root.$defs?.NodeSpec?.properties?.[key], root)}
       label={label}
       value={node[key]}
-      onChange={(value) => updateNode(node.name, key, value || undefined, key === "disabled" ? "" : key)}
+      onChange={(value) => updateNode(node.name, key, value || undefined, key === "disabled" || key === "once" ? "" : key)}
       literal
     />
   );
@@ -48,6 +48,7 @@ export function NodeOptions({ node }: { node: FlowNode }) {
             {field("retry", "Its own retries")}
           </>
         )}
+        {(node.once || types.get(node.type)?.effect === "external") && field("once", "At most once")}
         {field("disabled", "Disabled")}
         {field("notes", "Notes")}
         <Connections name={node.name} />

@@ -1,6 +1,6 @@
-import { Ban, FastForward, RotateCw, X } from "lucide-react";
+import { Ban, Check, FastForward, RotateCw, X } from "lucide-react";
 import { useMemo, useState } from "react";
-import { post, useGet } from "../api";
+import { get, post, useGet } from "../api";
 import { Canvas } from "../canvas/Canvas";
 import { placed } from "../canvas/layout";
 import { portsOf } from "../canvas/ports";
@@ -16,6 +16,7 @@ import { attempt } from "../ui/notices";
 import { Status } from "../ui/Status";
 import { NodeSteps } from "./NodeSteps";
 import { RunSummary } from "./RunSummary";
+import { MarkDoneDialog, SendAgainDialog, UnknownBanner } from "./UnknownOutcome";
 import { useRunMap } from "./useRunMap";
 
 export function RunPage() {
@@ -72,17 +73,32 @@ function Payload() {
   return data && <Code title="Payload" text={pretty(data.trigger)} />;
 }
 
-function Actions({ map: { run, may }, refresh }: { map: RunMap; refresh: () => void }) {
-  const act =
-    (action: string, body = {}) =>
-    () =>
-      attempt(async () => {
-        const { id } = await post<{ id: string }>(`runs/${run.id}/${action}/`, body);
-        if (id === run.id) refresh();
-        else location.assign(runUrl(id));
-      });
+function Actions({ map, refresh }: { map: RunMap; refresh: () => void }) {
+  const { run, may, unknown } = map;
+  const [asked, ask] = useState<{ retry: object } | "done">();
+  const close = () => ask(undefined);
+  const send = async (action: string, body: object) => {
+    const { id } = await post<{ id: string }>(`runs/${run.id}/${action}/`, body);
+    if (id === run.id) refresh();
+    else location.assign(runUrl(id));
+  };
+  // A page that was left open must not send a call of which it has shown no warning.
+  const goOn = (action: string, body: object) =>
+    attempt(async () => {
+      const now = await get<RunMap>(`runs/${run.id}/map/`);
+      if (now.run.attempt !== run.attempt || compact(now.unknown) !== compact(unknown)) {
+        close();
+        refresh();
+        throw new Error("The run has changed since this page showed it. Look at it again.");
+      }
+      await send(action, body);
+      close();
+    });
+  const retry = (body: object) => () => (unknown.length ? ask({ retry: body }) : goOn("retry", body));
+  const act = (action: string) => () => attempt(() => send(action, {}));
   const hasFailed = run.status === "failed";
-  return (
+  const mayMark = may.drive && hasFailed && unknown.some((call) => call.run === run.id);
+  return (<>
     <div className="toolbar">
       <a href={page.runs}>Runs</a>
       <span className="quiet">›</span>
@@ -100,26 +116,37 @@ function Actions({ map: { run, may }, refresh }: { map: RunMap; refresh: () => v
         </Button>
       )}
       {may.inherit && (
-        <Button primary onClick={act("retry", { as_me: true, mode: "newest" })}>
+        <Button primary onClick={retry({ as_me: true, mode: "newest" })}>
           Continue as me
         </Button>
       )}
       {may.drive && hasFailed && run.version !== null && (
-        <Button title="Go on at the failed node, in the published version" onClick={act("retry", { mode: "newest" })}>
+        <Button title="Go on at the failed node, in the published version" onClick={retry({ mode: "newest" })}>
           Retry in the newest version
         </Button>
       )}
       {may.drive && hasFailed && (
-        <Button icon={RotateCw} primary title="Go on at the failed node" onClick={act("retry")}>
+        <Button icon={RotateCw} primary title="Go on at the failed node" onClick={retry({})}>
           Retry
+        </Button>
+      )}
+      {mayMark && (
+        <Button icon={Check} title="Go on without making the call again" onClick={() => ask("done")}>
+          Mark as done
         </Button>
       )}
       <Menu
         items={{
-          "Start over as a new run": may.drive && run.finished_at !== null && act("retry", { mode: "restart" }),
+          "Start over as a new run": may.drive && run.finished_at !== null && retry({ mode: "restart" }),
           "This flow's runs": () => location.assign(`${page.runs}?flow=${run.flow}`),
         }}
       />
     </div>
+    <UnknownBanner map={map} />
+    {asked === "done" && (
+      <MarkDoneDialog map={map} onClose={close} onConfirm={(body) => goOn("mark-done", { ...body, attempt: run.attempt })} />
+    )}
+    {typeof asked === "object" && <SendAgainDialog map={map} onClose={close} onConfirm={() => goOn("retry", asked.retry)} />}
+    </>
   );
 }

@@ -1,5 +1,6 @@
 """Issues, and the comments and labels that pull requests have too."""
 
+import math
 from typing import Annotated, Literal
 from urllib.parse import quote
 
@@ -116,7 +117,8 @@ class Labelled(BaseModel):
 def add_labels(ctx: Context, settings: NewLabels) -> Labelled:
     """Add labels to an issue or a pull request, which keeps those that it has."""
     github = GitHub(ctx, settings)
-    response = github.call("POST", f"{github.repo}/issues/{settings.number}/labels", {"labels": settings.labels})
+    path = f"{github.repo}/issues/{settings.number}/labels"
+    response = github.call("POST", path, {"labels": settings.labels}, safe_for=math.inf)  # a label is there only once
     return Labelled(labels=github.read(RootModel[Labels], response).root)
 
 
