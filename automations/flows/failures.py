@@ -11,7 +11,7 @@ from automations.links import admin_link
 from automations.models import Flow, Run
 from automations.runs import clock, history
 from automations.runs.enqueue import enqueue
-from automations.runs.plans import compiled_if_valid
+from automations.runs.plans import entrance
 
 ORIGIN = "failure"
 
@@ -33,8 +33,8 @@ def report(run: Run) -> None:
         owner = rules.run_owner(run.owner_id, flow.organization_id)
     except Denied:
         return _tell_new_owner(run)
-    text, version = values.decode(run.error), compiled_if_valid(run.version_id)
-    if version and version.settings.failure_flow and run.origin != ORIGIN:
+    text, version = values.decode(run.error), entrance(run.version_id)
+    if version.settings.failure_flow and run.origin != ORIGIN:
         try:
             _start_failure_flow(run, owner, version.settings.failure_flow)
         except Error as error:

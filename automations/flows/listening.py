@@ -8,7 +8,7 @@ from automations.graph.plan import Plan
 from automations.models import Flow, Listener
 from automations.records.sources import Reach, find_source
 from automations.runs import clock
-from automations.runs.plans import compiled
+from automations.runs.plans import entrance
 from automations.triggers.events import EventSettings, permission_for
 from automations.triggers.http import HttpSettings, ServiceSettings
 from automations.triggers.record_dates import RecordDateSettings
@@ -48,7 +48,9 @@ def update_listener(flow: Flow) -> None:
 def _listener(flow: Flow) -> Listener | None:
     if not (flow.enabled and flow.published_id):
         return None
-    plan = compiled(flow.published_id).plan
+    version = entrance(flow.published_id)
+    version.require_trigger()
+    plan = version.plan
     if plan.trigger.disabled:
         return None
     listener = Listener(flow=flow, organization_id=flow.organization_id)

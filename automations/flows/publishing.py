@@ -13,7 +13,7 @@ from automations.graph.compiler import compile_flow
 from automations.models import Flow, Version, Webhook
 from automations.records.sources import Reach
 from automations.runs import limits
-from automations.runs.plans import compiled
+from automations.runs.plans import entrance
 
 
 def publish(user: User, flow: Flow, revision: int) -> str | None:
@@ -73,9 +73,10 @@ def take_over(user: User, flow: Flow) -> None:
     with locked(flow):
         rules.require(user, rules.CHANGE_FLOW, flow.organization)
         if flow.published_id:
-            listening.require_trigger(Reach(user, flow.organization), compiled(flow.published_id).plan)
+            listening.require_trigger(Reach(user, flow.organization), entrance(flow.published_id).plan)
         previous, flow.owner = flow.owner, user
-        _changed(user, flow, "flow.taken_over", previous_owner=previous and previous.get_username())
+        # The listener stays as it is, so that a flow whose trigger is broken can be taken over and mended.
+        _note(user, flow, "flow.taken_over", previous_owner=previous and previous.get_username())
         failures.tell_heir(user, flow)
 
 
@@ -89,6 +90,10 @@ def archive(user: User, flow: Flow) -> None:
 
 
 def _changed(user: User, flow: Flow, action: str, **details: object) -> None:
-    flow.save()
+    _note(user, flow, action, **details)
     listening.update_listener(flow)
+
+
+def _note(user: User, flow: Flow, action: str, **details: object) -> None:
+    flow.save()
     audit.note(user, flow.organization_id, action, flow.name, flow=flow.id, **details)

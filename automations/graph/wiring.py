@@ -1,16 +1,22 @@
 """A flow's nodes and what joins them, with every name checked."""
 
+import logging
+import traceback
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
-from automations.errors import suggestion
+from automations.errors import explained, suggestion
 from automations.graph.file import FlowFile, NodeSpec
 from automations.graph.issues import Issues
 from automations.graph.registry import NODE_TYPES, NodeType, missing_extra
 from automations.graph.settings import CompiledSettings, compile_settings
 from automations.references.scope import Key
 
+logger = logging.getLogger(__name__)
+
 ERROR = "error"
+BROKEN_TYPE = "broken-type"
 
 _AI_NAMES = ("ai.chat", "ai.extract", "ai.classify", "ai.transform", "ai.agent", "ai.embed")
 DEPRECATED_TYPES = dict.fromkeys(_AI_NAMES, "agent.ask or ai.choose")
@@ -31,7 +37,7 @@ class Read(NamedTuple):
 
 @dataclass
 class Wiring:
-    """A node of an unknown type is in `specs` but not in `types`, so that it causes no further issue."""
+    """A node of an unknown or broken type is in `specs` but not in `types`, so that it causes no further issue."""
 
     specs: dict[str, NodeSpec] = field(default_factory=dict)
     types: dict[str, NodeType] = field(default_factory=dict)
@@ -65,7 +71,7 @@ def wire(file: FlowFile, issues: Issues) -> Wiring:
 
 def _add_node(wiring: Wiring, spec: NodeSpec, issues: Issues) -> CompiledSettings | None:
     node_type = NODE_TYPES.get(spec.type)
-    settings = compile_settings(spec, node_type, issues) if node_type else None
+    settings = _settings(spec, node_type, issues) if node_type else None
     if not node_type and spec.type in DEPRECATED_TYPES:
         issues.add("deprecated-type", spec.name, f"Use {DEPRECATED_TYPES[spec.type]} instead of {spec.type}.")
     elif not node_type:
@@ -85,6 +91,22 @@ def _add_node(wiring: Wiring, spec: NodeSpec, issues: Issues) -> CompiledSetting
             message = 'on_error cannot be "branch", as the node has an ordinary output called "error".'
             issues.add("invalid-settings", spec.name, message)
     return settings
+
+
+def _settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> CompiledSettings | None:
+    """This calls the project's code: the type's validators, its `check` and its `outputs`."""
+    try:
+        return compile_settings(spec, node_type, issues)
+    except Exception as error:
+        _log_once(spec.type, traceback.format_exc())
+        reason = explained(error).strip().rstrip(".")
+        issues.add(BROKEN_TYPE, spec.name, f"The code of {spec.type} failed while checking the settings: {reason}.")
+        return None
+
+
+@lru_cache(maxsize=100)
+def _log_once(node_type: str, trace: str) -> None:
+    logger.error("The node type %s raised while checking a node's settings:\n%s", node_type, trace)
 
 
 def _add_edges(wiring: Wiring, file: FlowFile, issues: Issues) -> None:

@@ -1,25 +1,38 @@
-"""Versions, compiled once per process."""
+"""Versions, compiled once per process. One that does not compile hurts only its own runs."""
 
-from dataclasses import dataclass, replace
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
+from time import monotonic
 from typing import Any, NamedTuple
 from uuid import UUID
+
+from django.db import connection, transaction
 
 from automations import values
 from automations.access.credentials import digest
 from automations.conf import config
 from automations.engine.host import StandIn
 from automations.engine.pins import read_pins
-from automations.errors import Error
+from automations.errors import Error, explained
 from automations.graph.compiler import compile_flow
 from automations.graph.file import FlowSettings
 from automations.graph.issues import InvalidFlow, Issues
 from automations.graph.plan import Plan
+from automations.graph.registry import RawSettings
+from automations.graph.wiring import BROKEN_TYPE
 from automations.models import Flow, Version
 from automations.references.scope import Scope
 from automations.runs import clock
 from automations.values import Json
+
+logger = logging.getLogger(__name__)
+
+# A version that does not compile is tried again after this long, as a node's check may depend on data.
+BROKEN_SECONDS = 5
 
 
 class Target(NamedTuple):
@@ -28,6 +41,13 @@ class Target(NamedTuple):
     flow_id: UUID
     version_id: UUID
     owner_id: Any
+
+
+class Selective:
+    """For a trigger's settings that turn payloads down by more than `when`."""
+
+    def selects(self, payload: Json) -> bool:
+        raise NotImplementedError
 
 
 @dataclass
@@ -39,12 +59,24 @@ class Compiled:
     is_delivery: bool  # of an outgoing webhook
     pins: dict[str, StandIn]
     issues: Issues | None = None  # why this process cannot run it. The plan then holds only the trigger
+    # The settings of a trigger that does not compile either. A manual trigger then stands in for it in the plan.
+    broken_trigger: RawSettings | None = None
+    compiled_at: float = field(default_factory=monotonic)
     # How many runs to claim at once, learnt from how long the last ones took.
     batch_size: int = 1
 
     @property
     def settings(self) -> FlowSettings:
         return self.plan.file.settings
+
+    @property
+    def has_broken_type(self) -> bool:
+        """Whether a node type's code raised, as opposed to being missing or older in this process."""
+        return any(issue.code == BROKEN_TYPE for issue in self.issues or ())
+
+    def require_trigger(self) -> None:
+        if self.issues and self.broken_trigger is not None:
+            raise InvalidFlow(self.issues)
 
     def key(self, setting: str, payload: Json) -> str:
         """What runs share that limit or debounce each other. A test has none: it must not hold up real runs."""
@@ -58,7 +90,10 @@ class Compiled:
         return digest(f"{self.flow_id}:{key}")
 
     def hears(self, payload: Json, at: datetime | None = None) -> bool:
-        """Whether the trigger's `when` lets the payload through."""
+        """Whether the trigger and its `when` let the payload through."""
+        self.require_trigger()
+        if isinstance(settings := self.plan.trigger_settings, Selective) and not settings.selects(payload):
+            return False
         when = self.plan.on_trigger.get("when")
         return when is None or bool(when(replace(self.scope_before_run(payload), began=at)))
 
@@ -73,19 +108,71 @@ class Compiled:
         return scope
 
 
-@lru_cache(maxsize=2_048)
 def entrance(version_id: UUID) -> Compiled:
-    """Enough to start a run, even where a node type is missing. In a rolling deploy, another process has it."""
+    """Enough to start a run, whatever is wrong with the version. In a rolling deploy, another process can run it."""
+    held = _held(version_id)
+    if held[0].issues and monotonic() - held[0].compiled_at > BROKEN_SECONDS:
+        held[0] = _load(version_id)
+    return held[0]
+
+
+@lru_cache(maxsize=2_048)
+def _held(version_id: UUID) -> list[Compiled]:
+    """In a list, as `lru_cache` cannot replace one entry."""
+    return [_load(version_id)]
+
+
+forget = _held.cache_clear
+
+
+def _load(version_id: UUID) -> Compiled:
     columns = ("document", "pins", "number", "flow", "flow__organization", "flow__kind")
     text, pinned, number, flow_id, organization_id, kind = Version.objects.values_list(*columns).get(pk=version_id)
-    document, pins, issues = values.decode(text), {}, None
+    about = flow_id, organization_id, number is None, kind == Flow.Kind.SUBSCRIPTION
     try:
-        plan = compile_flow(document, config())
-        pins = read_pins(plan, values.decode(pinned))
+        with compiling():
+            plan = compile_flow(values.decode(text), config())
+            return Compiled(plan, *about, read_pins(plan, values.decode(pinned)))
     except InvalidFlow as error:
-        triggers = [node for node in document["nodes"] if node["type"].startswith("trigger.")]
-        plan, issues = compile_flow(document | {"nodes": triggers, "edges": []}, config()), error.issues
-    return Compiled(plan, flow_id, organization_id, number is None, kind == Flow.Kind.SUBSCRIPTION, pins, issues)
+        plan, broken_trigger = _trigger_alone(text)
+        return Compiled(plan, *about, {}, error.issues, broken_trigger)
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Around compiling a stored version, which calls the project's code. Raises nothing but InvalidFlow."""
+    try:
+        if connection.in_atomic_block:
+            with transaction.atomic():  # a query that fails in a node's check must not spoil the host's transaction
+                yield
+        else:
+            yield
+    except InvalidFlow:
+        raise
+    except Exception as error:
+        if not isinstance(error, Error):
+            logger.exception("Cannot compile a stored version.")
+        issues = Issues()
+        issues.add("invalid-file", None, explained(error))
+        raise InvalidFlow(issues) from error
+
+
+def _trigger_alone(text: str) -> tuple[Plan, RawSettings | None]:
+    """As much as still compiles, and the trigger's settings if the trigger does not."""
+    file: Json = {"name": "Unreadable flow", "nodes": [{"name": "trigger", "type": "trigger.manual"}]}
+    plan, broken = compile_flow(file, config()), RawSettings()
+    for part in ("name", "settings", "nodes"):
+        with suppress(Exception):
+            given = values.decode(text)[part]
+            if part == "nodes":
+                given = [node for node in given if node["type"].startswith("trigger.")]
+                broken = given[0].get("settings", {})
+            with compiling():
+                plan = compile_flow(file | {part: given}, config())
+            file[part] = given
+            if part == "nodes":
+                return plan, None
+    return plan, broken
 
 
 def compiled(version_id: UUID) -> Compiled:

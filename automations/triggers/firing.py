@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from automations.errors import Error, Invalid
+from automations.graph.issues import InvalidFlow
 from automations.runs.enqueue import enqueue
 from automations.runs.plans import Target, entrance
 from automations.values import Json, to_text
@@ -12,7 +13,8 @@ def fire(
     target: Target, payload: Json, origin: str, *, actor_id: object = None, key: str = "", refuse_if_full: bool = False
 ) -> UUID | None:
     """The run's id, or None if the trigger's `when` turned the payload down."""
-    version, error = entrance(target.version_id), None
+    version = entrance(target.version_id)
+    error: Error | None = None
     key = key and f"sender:{key}"
     try:
         if not version.hears(payload):
@@ -20,6 +22,8 @@ def fire(
         if own_key := version.plan.on_trigger.get("dedupe_key"):
             # Prefixed, or an order's id could pass for some other request's idempotency key.
             key = f"dedupe:{own}" if (own := to_text(own_key(version.scope_before_run(payload)))) else key
+    except InvalidFlow as problem:
+        error = problem
     except Error as problem:
         error = Invalid(f"{version.plan.trigger.name}: {problem}")
     return enqueue(

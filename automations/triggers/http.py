@@ -102,6 +102,7 @@ class Received(NamedTuple):
 def receive(request: HttpRequest, path: str) -> Received:
     target, digests = find_address(path.rstrip("/"))
     version = entrance(target.version_id)
+    version.require_trigger()  # without it, nothing says how the sender proves who it is
     settings = version.plan.trigger_settings
     assert isinstance(settings, WebhookSettings)
     if request.method not in settings.methods:

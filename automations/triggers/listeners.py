@@ -11,6 +11,7 @@ from django.db.models import Q
 from automations.access import rules
 from automations.access.backends import organization_by_id
 from automations.errors import Denied, PermanentError
+from automations.graph.issues import InvalidFlow
 from automations.models import Listener
 from automations.records.sources import Reach
 from automations.runs import clock
@@ -47,6 +48,8 @@ class Listening:
                 start(self)
         except Denied:
             pass  # what the owner may not see has, for this flow, not happened
+        except InvalidFlow as error:
+            enqueue(self.target, None, origin, error=error)
         except Exception as error:
             logger.exception("The trigger of flow %s failed.", self.target.flow_id)
             # Without the payload, as it is not known that the owner may see it.

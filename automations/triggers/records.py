@@ -1,6 +1,6 @@
 """The record trigger."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Self, get_args
 
 from django.db.models import Q
@@ -11,12 +11,14 @@ from automations.events.types import RECORD_PREFIX
 from automations.graph.fields import Filter, Picker, Verbatim, as_validator, as_value_error
 from automations.records.sources import Operation, RecordChange, RecordSource, find_source
 from automations.runs.enqueue import batch
+from automations.runs.plans import Selective, entrance
 from automations.triggers.listeners import Listening, listening
+from automations.values import Json
 
 ModelName = Annotated[str, as_validator(lambda name: find_source(name).name), Verbatim(), Picker("model")]
 
 
-class RecordSettings(BaseModel):
+class RecordSettings(BaseModel, Selective):
     model: ModelName
     operations: list[Operation] = Field(default=list(get_args(Operation)), min_length=1)
     fields: Annotated[list[str], Picker("field")] = Field(
@@ -30,9 +32,15 @@ class RecordSettings(BaseModel):
             find_source(self.model).check_fields(self.fields)
         return self
 
-    def wants(self, change: RecordChange) -> bool:
-        concerns_fields = not self.fields or change.previous is None or set(self.fields) & set(_changed(change))
-        return change.operation in self.operations and bool(concerns_fields)
+    def wants(self, operation: Operation, changed: Collection[str]) -> bool:
+        concerns_fields = not self.fields or operation != "updated" or set(self.fields) & set(changed)
+        return operation in self.operations and bool(concerns_fields)
+
+    def selects(self, payload: Json) -> bool:
+        match payload:
+            case {"operation": operation, "changed": list(changed)}:
+                return self.wants(operation, changed)
+        return True
 
 
 def _changed(change: RecordChange) -> list[str]:
@@ -46,11 +54,14 @@ def dispatch(source: RecordSource, changes: Sequence[RecordChange]) -> None:
     @batch()
     def start(listener: Listening) -> None:
         settings = listener.settings  # a subscription has none, and takes every change
+        if (written := entrance(listener.target.version_id).broken_trigger) is not None:
+            # Without `fields`, one of which may be gone. Each change then gets a failed run.
+            settings = RecordSettings.model_construct(operations=written.get("operations", get_args(Operation)))
         wanted = [
             change
             for change in changes
             if str(change.organization_id) == str(listener.organization_id)
-            and (not isinstance(settings, RecordSettings) or settings.wants(change))
+            and (not isinstance(settings, RecordSettings) or settings.wants(change.operation, _changed(change)))
         ]
         visible = source.visible_ids(listener.reach(), [change.id for change in wanted]) if wanted else ()
         for change in (each for each in wanted if each.id in visible):

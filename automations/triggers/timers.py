@@ -9,6 +9,7 @@ from django.db.models import Q
 from automations import values
 from automations.models import Listener
 from automations.runs import clock
+from automations.runs.plans import entrance
 from automations.runs.sql.database import bounded_transaction
 from automations.triggers.listeners import Listening, listening
 from automations.triggers.record_dates import RecordDateSettings, fire_due_rows
@@ -56,6 +57,7 @@ def _fire(timer: Listener, listener: Listening, now: datetime) -> None:
     timer.next_at = now + AFTER_A_FAILURE  # stands if the trigger fails, which sets it aside for a while
 
     def start(listener: Listening) -> None:
+        entrance(listener.target.version_id).require_trigger()
         if isinstance(listener.settings, ScheduleSettings):
             listener.fire("schedule", values.copy({"scheduled_for": due_at, "fired_at": now}))
             timer.next_at = first_due(listener.settings, now)  # from now, so missed instants make one run

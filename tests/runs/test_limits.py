@@ -145,7 +145,7 @@ def test_a_version_that_no_longer_compiles_does_not_jam_the_rate_limit(flows, mo
         flows.start(flow(node("a", "probe.receipt"), rate_limit=limit))
     work()
     monkeypatch.delitem(NODE_TYPES, "probe.receipt")
-    plans.entrance.cache_clear()
+    plans.forget()
     flows.run(flow(rate_limit=limit))
     assert all_statuses() == ["succeeded", "failed", "failed", "succeeded"]
 

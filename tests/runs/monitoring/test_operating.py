@@ -29,7 +29,7 @@ def old_process(flows, monkeypatch):
     """One that lacks a node type of a published flow."""
     flows.publish(NEW)
     monkeypatch.delitem(NODE_TYPES, "probe.receipt")
-    plans.entrance.cache_clear()
+    plans.forget()
 
 
 def test_in_a_rolling_deploy_a_run_waits_for_a_worker_that_can(flows, old_process, monkeypatch):
@@ -37,7 +37,7 @@ def test_in_a_rolling_deploy_a_run_waits_for_a_worker_that_can(flows, old_proces
     flows.start(flow(name="Other"))
     assert one_slice() == ["pending", "succeeded"]
     monkeypatch.undo()
-    plans.entrance.cache_clear()
+    plans.forget()
     assert one_slice() == ["succeeded", "succeeded"]
     assert flows.record(Run.objects.earliest("id").id)["trigger"] == {"id": 7}
 
@@ -55,7 +55,7 @@ def test_a_run_that_is_woken_after_hours_is_not_taken_for_abandoned(flows, monke
     work()
     flows.start(flow(node("wait", "core.wait_for_signal", key="k"), node("a", "probe.receipt")))
     monkeypatch.delitem(NODE_TYPES, "probe.receipt")
-    plans.entrance.cache_clear()
+    plans.forget()
     assert one_slice() == ["waiting", "pending"]
     Run.objects.filter(status="pending").delete()
     clock.skip(7200)
