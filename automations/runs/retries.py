@@ -14,7 +14,7 @@ from automations.graph.plan import Plan
 from automations.models import Run, Step
 from automations.runs import history, transitions
 from automations.runs.enqueue import Call, enqueue
-from automations.runs.plans import Compiled, Target, compiled
+from automations.runs.plans import Compiled, Target, compiled, entrance
 from automations.values import Json, decode
 
 
@@ -87,6 +87,8 @@ def payload_for(run: Run, version: Compiled) -> Json:
 
 def _require_fit(run: Run, version_id: UUID) -> None:
     """Going on in another version must not do again what the run has done."""
+    if not run.position and entrance(run.version_id).issues:
+        return  # it never began, as its version does not compile
     old, new = compiled(run.version_id).plan, compiled(version_id).plan
     if old.trigger.type is not new.trigger.type:
         raise Conflict("The newest version has another kind of trigger.")

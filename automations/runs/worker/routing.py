@@ -25,6 +25,8 @@ def queue_of(head: Head) -> str:
 
 def is_left_to_others(head: Head) -> bool:
     """For a version that this process cannot run. If nobody else can either, it is time for its runs to fail."""
+    if entrance(head.version_id).has_broken_type:
+        return False
     if head.version_id not in process.unable_since:
         logger.warning("This worker cannot run flow %s, and leaves it to the others.", head.flow_id)
     since = process.unable_since.setdefault(head.version_id, clock.now())
