@@ -27,7 +27,7 @@ class AutomationsConfig(AppConfig):
 def _connect() -> None:
     """Every chore and observer. The imports are here, as they need the models."""
     from automations.access import ready_made
-    from automations.flows import failures
+    from automations.flows import diagnosing, failures
     from automations.models import Flow, Organization
     from automations.runs import control
     from automations.runs.maintenance import counter, matcher, rescuer, settler, timeouts, unblocker, waker
@@ -45,6 +45,7 @@ def _connect() -> None:
         unblocker.unblock,
         counter.count_ended,
         timers.fire_timers,
+        diagnosing.diagnose,
     )
     post_save.connect(ready_made.add_ready_made_roles, Organization)
     pre_delete.connect(control.stop_writers, Flow)

@@ -75,6 +75,12 @@ def flows(owner):
 
 
 @pytest.fixture
+def unchecked(monkeypatch):
+    """Lets a flow that cannot work be published, to test that its runs are refused too."""
+    monkeypatch.setattr("automations.flows.problems.require_none", lambda *_: None)
+
+
+@pytest.fixture
 def on_call(monkeypatch):
     """Sets what the probe nodes do."""
     from tests.probes.automations import hook

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from django.apps import apps
 from django.contrib.auth import get_user_model
+from django.contrib.auth.backends import ModelBackend
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.module_loading import import_string
 
@@ -16,6 +17,8 @@ from automations.models import Membership, Organization, Removal, Role
 # Both models are swappable, so nothing more can be said of them.
 User: TypeAlias = Any
 AnyOrganization: TypeAlias = Any
+
+_MANAGES = "automations.change_membership"
 
 
 class AccessBackend(ABC):
@@ -40,6 +43,10 @@ class AccessBackend(ABC):
     def role_holders(self, name: str, organization: AnyOrganization) -> Iterable[User]:
         """For approvals that are asked of a role."""
         return ()
+
+    def admins(self, organization: AnyOrganization) -> Iterable[User]:
+        """Who is told, besides its owner, that a flow cannot work."""
+        return self.role_holders("admin", organization)
 
     def has_any_role(self, user: User, names: Collection[str], organization: AnyOrganization) -> bool:
         """For secrets that are limited to roles."""
@@ -93,6 +100,18 @@ class RoleBackend(AccessBackend):
     def role_holders(self, name: str, organization: AnyOrganization) -> Iterable[User]:
         holding = Membership.objects.filter(roles__name=name, roles__organization=organization)
         return [each.user for each in holding.filter(organization=organization).select_related("user")]
+
+    def admins(self, organization: AnyOrganization) -> Iterable[User]:
+        """Those who manage its members. Superusers count in the default organization, and in one that has nobody."""
+        manages = Q(permissions__content_type__app_label="automations", permissions__codename="change_membership")
+        roles = Role.objects.filter(manages, organization=organization)
+        seats = Membership.objects.filter(organization=organization, roles__in=roles)
+        members = self.members(organization.pk)
+        found = {user for user in members.filter(pk__in=seats.values("user")) if user.is_active}
+        if hasattr(members.model, "user_permissions") and (organization.pk == Organization.DEFAULT_ID or not found):
+            holders = ModelBackend().with_perm(_MANAGES)
+            found |= {user for user in holders if self.has_permission(user, _MANAGES, organization)}
+        return found
 
     def has_any_role(self, user: User, names: Collection[str], organization: AnyOrganization) -> bool:
         return _is_superuser(user) or super().has_any_role(user, names, organization)

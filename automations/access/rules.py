@@ -28,6 +28,7 @@ VIEW_FLOW = "automations.view_flow"
 VIEW_MEMBERS = "automations.view_membership"
 VIEW_RUN = "automations.view_run"
 VIEW_RUN_DATA = "automations.view_run_data"
+SEE_FLOWS = (VIEW_FLOW, CHANGE_FLOW, RUN_FLOW)
 SEE_RUNS = (VIEW_RUN, VIEW_RUN_DATA)
 
 
@@ -41,7 +42,11 @@ def allowed(user: User, permission: str, organization: AnyOrganization) -> bool:
 
 def require(user: User, permission: str, organization: AnyOrganization) -> None:
     if not allowed(user, permission, organization):
-        raise Denied(f"{user} lacks the permission {permission} in {organization}.")
+        raise lacking(user, permission, organization)
+
+
+def lacking(user: User, permission: str, organization: AnyOrganization) -> Denied:
+    return Denied(f"{user} lacks the permission {permission} in {organization}.")
 
 
 def passes(check: Callable[..., None], *arguments: Any) -> bool:
@@ -55,7 +60,7 @@ def passes(check: Callable[..., None], *arguments: Any) -> bool:
 
 def flows(user: User) -> QuerySet[Flow]:
     """Those that the user may see."""
-    return Flow.objects.live().filter(_own_or(user, "organization", VIEW_FLOW, CHANGE_FLOW, RUN_FLOW))
+    return Flow.objects.live().filter(_own_or(user, "organization", *SEE_FLOWS))
 
 
 def runs(user: User) -> RunQuerySet:

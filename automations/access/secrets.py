@@ -33,9 +33,10 @@ def set_secret(
     *,
     hosts: Sequence[str] | None = None,
     roles: Sequence[str] | None = None,
+    signing: bool | None = None,
     keep_old_until: datetime | None = None,
 ) -> Secret:
-    """Hosts and roles stay unless given. They change only along with the value, or it could be sent anywhere."""
+    """Hosts, roles and `signing` stay unless given. They change only along with the value, or anyone could use it."""
     rules.require(user, rules.CHANGE_SECRET, organization)
     if not _NAME.fullmatch(name):
         raise Invalid('A secret\'s name is up to 100 letters, digits, "_" and "-", and starts with no digit.')
@@ -48,11 +49,13 @@ def set_secret(
         secret.hosts = values.encode([_host(each) for each in hosts])
     if roles is not None:
         secret.roles = values.encode(roles)
+    if signing is not None:
+        secret.signing = signing
     secret.previous, secret.previous_until = (secret.ciphertext, keep_old_until) if keep_old_until else ("", None)
     secret.ciphertext = encrypt(value)
     secret.save()
     secret.grants.all().delete()
-    details = {"hosts": values.decode(secret.hosts), "roles": values.decode(secret.roles)}
+    details = {key: value for key, value in summary(secret).items() if key != "name"}
     audit.note(user, organization.pk, "secret.created" if created else "secret.changed", name, **details)
     return secret
 
@@ -78,7 +81,8 @@ def list_secrets(user: User, organization: AnyOrganization) -> QuerySet[Secret]:
 
 
 def summary(secret: Secret) -> dict[str, Json]:
-    return {"name": secret.name, "hosts": values.decode(secret.hosts), "roles": values.decode(secret.roles)}
+    hosts, roles = values.decode(secret.hosts), values.decode(secret.roles)
+    return {"name": secret.name, "hosts": hosts, "roles": roles, "signing": secret.signing}
 
 
 def find(organization_id: Any, name: str) -> Secret:
@@ -98,6 +102,12 @@ def usable(user: User, organization: AnyOrganization, name: str) -> Secret:
     if not may_use(user, organization, secret):
         raise Denied(f'The secret "{name}" is limited to roles that {user} does not have.')
     return secret
+
+
+def require_signing(secret: Secret) -> None:
+    """A signature goes wherever the flow sends it, so the secret's hosts would not keep it from being forged."""
+    if not secret.signing:
+        raise Denied(f'The secret "{secret.name}" is not marked for signing. Store it again, marked so.')
 
 
 def reveal(user: User, organization: AnyOrganization, name: str) -> Revealed:

@@ -1,9 +1,11 @@
 """What the pages share."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import BadRequest, ValidationError
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
@@ -12,6 +14,8 @@ from django.urls import reverse
 
 from automations.access import rules
 from automations.access.backends import AnyOrganization, backend
+from automations.flows import problems
+from automations.models import Flow
 
 MOST_COUNTED = 10_000
 
@@ -87,6 +91,14 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         shared = {**self.admin_site.each_context(request), "opts": self.opts, "title": title}
         names = [f"{app}/admin/{template}.html" for app in (self.opts.app_label, "automations")]
         return TemplateResponse(request, names, shared | context)
+
+
+def with_problems(page: ChangeList, flow_of: Callable[[Any], Flow]) -> ChangeList:
+    """Gives each row its flow's `problems`, checked together."""
+    found = problems.of_each([flow_of(row) for row in page.result_list])
+    for row in page.result_list:
+        row.problems = found[flow_of(row).id]
+    return page
 
 
 def where(request: HttpRequest, *permissions: str) -> list[AnyOrganization]:

@@ -18,7 +18,7 @@ _KEPT_OUT_OF_REPORTS = [sensitive_post_parameters("value"), sensitive_variables(
 @method_decorator(_KEPT_OUT_OF_REPORTS, "add_view")
 @method_decorator(_KEPT_OUT_OF_REPORTS, "change_view")
 class SecretAdmin(FormAdmin):
-    list_display = ["name", "goes_to", "limited_to", "organization"]
+    list_display = ["name", "goes_to", "limited_to", "signing", "organization"]
     search_fields = ordering = ("name",)
     view_permissions = secrets.MAY_LIST
     change_permission = rules.CHANGE_SECRET
@@ -36,8 +36,8 @@ class SecretAdmin(FormAdmin):
         return listed(secrets.summary(secret)["roles"]) or "Any"
 
     def form_fields(self, request: HttpRequest, obj: Secret | None) -> Fields:
-        now = secrets.summary(obj) if obj else {"hosts": [], "roles": []}
-        again = " Give it again to change the hosts or roles." if obj else ""
+        now: Data = secrets.summary(obj) if obj else {"hosts": [], "roles": [], "signing": False}
+        again = " Give it again to change anything below." if obj else ""
         return {
             **({} if obj else {"name": forms.CharField(help_text="Such as STRIPE_KEY.")}),
             "value": forms.CharField(widget=WriteOnly, help_text=f"It is never shown again.{again}"),
@@ -51,6 +51,12 @@ class SecretAdmin(FormAdmin):
                 required=False,
                 help_text="If any are named, only their holders may use it.",
             ),
+            "signing": forms.BooleanField(
+                initial=now["signing"],
+                required=False,
+                label="For signing",
+                help_text="Lets flows sign any text with it, through the HMAC node.",
+            ),
         }
 
     def submit(self, request: HttpRequest, obj: Secret | None, data: Data) -> None:
@@ -58,7 +64,8 @@ class SecretAdmin(FormAdmin):
         if not obj and Secret.objects.filter(organization=organization, name=name).exists():
             raise Conflict(f"There is a secret called {name}. Open it to replace its value.")
         value = data["value"].replace("\r\n", "\n")
-        secrets.set_secret(request.user, organization, name, value, hosts=data["hosts"], roles=data["roles"])
+        limits = {key: data[key] for key in ("hosts", "roles", "signing")}
+        secrets.set_secret(request.user, organization, name, value, **limits)
 
     def remove(self, request: HttpRequest, obj: Secret) -> None:
         secrets.delete_secret(request.user, obj.organization, obj.name)

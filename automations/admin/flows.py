@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import Case, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse
@@ -12,7 +13,8 @@ from django.views.decorators.http import require_POST
 
 from automations.access import rules
 from automations.admin import editor
-from automations.admin.base import ScopedAdmin, where
+from automations.admin.base import ScopedAdmin, where, with_problems
+from automations.admin.formats import state
 from automations.errors import Error
 from automations.flows import finding, publishing, running
 from automations.models import Flow
@@ -63,11 +65,13 @@ class FlowAdmin(ScopedAdmin):
             self.message_user(request, str(error), messages.ERROR)
             return redirect(self.url("flow_changelist"))
 
-    def state(self, flow: Flow) -> str:
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        return with_problems(super().get_changelist_instance(request), lambda flow: flow)
+
+    def state(self, flow: Any) -> str:
         if not flow.published:
             return format_html('<span class="status">{}</span>', "Draft")
-        kind, text = ("succeeded", "Enabled") if flow.enabled else ("warning", "Disabled")
-        return format_html('<span class="status {}">{}</span> version {}', kind, text, flow.published.number)
+        return state(flow.problems, flow.enabled, "Enabled", "Disabled", f"version {flow.published.number}")
 
     @admin.display(description="")
     def shortcuts(self, flow: Any) -> str:

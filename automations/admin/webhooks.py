@@ -1,14 +1,18 @@
+from operator import attrgetter
 from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
+from automations import values
 from automations.access import rules
 from automations.access.credentials import MOST_KEEP_OLD_HOURS
-from automations.admin.formats import listed
+from automations.admin.base import with_problems
+from automations.admin.formats import listed, state
 from automations.admin.forms import Data, Fields, FormAdmin, Lines
 from automations.events.types import EVENT_TYPES
 from automations.flows import subscriptions, webhooks
@@ -17,7 +21,7 @@ from automations.runs import clock
 
 
 class IncomingAdmin(FormAdmin):
-    list_display = ["address", "of_flow", "enabled"]
+    list_display = ["address", "of_flow", "state"]
     search_fields = ordering = ("path",)
     remove_label, save_label = None, "Replace the secret"
     empty_text = "A published flow with an HTTP trigger appears here."
@@ -36,9 +40,11 @@ class IncomingAdmin(FormAdmin):
     def of_flow(self, webhook: Webhook) -> str:
         return format_html('<a href="{}">{}</a>', self.url("flow_change", webhook.flow_id), webhook.flow)
 
-    @admin.display(boolean=True)
-    def enabled(self, webhook: Webhook) -> bool:
-        return webhook.flow.enabled
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        return with_problems(super().get_changelist_instance(request), attrgetter("flow"))
+
+    def state(self, webhook: Any) -> str:
+        return state(webhook.problems, webhook.flow.enabled, "Enabled", "Disabled")
 
     def facts(self, obj: Webhook) -> dict[str, object]:
         return {"URL": self.address(obj), "Flow": self.of_flow(obj)}
@@ -52,7 +58,7 @@ class IncomingAdmin(FormAdmin):
 
 
 class OutgoingAdmin(FormAdmin):
-    list_display = ["__str__", "hears", "active", "deliveries"]
+    list_display = ["__str__", "hears", "state", "deliveries"]
     change_permission = rules.SUBSCRIBE
     save_label = None
     empty_text = "An outgoing webhook posts events to another system, signed, and retried for two days."
@@ -63,11 +69,13 @@ class OutgoingAdmin(FormAdmin):
 
     @admin.display(description="events")
     def hears(self, subscription: Subscription) -> str | None:
-        return listed(subscriptions.summary(subscription)["events"])
+        return listed(values.decode(subscription.events))
 
-    @admin.display(boolean=True)
-    def active(self, subscription: Any) -> bool:
-        return bool(subscription.listens)
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        return with_problems(super().get_changelist_instance(request), attrgetter("flow"))
+
+    def state(self, subscription: Any) -> str:
+        return state(subscription.problems, subscription.listens, "Active", "Stopped")
 
     def deliveries(self, subscription: Subscription) -> str:
         return format_html('<a href="{}?flow={}">Runs</a>', self.url("run_changelist"), subscription.flow_id)

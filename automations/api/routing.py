@@ -45,7 +45,8 @@ class Rows:
     """To be cut into pages, newest first."""
 
     rows: QuerySet[Any, Any]
-    present: Callable[[Any], object]
+    present: Callable[[Any], Any]
+    by_page: bool = False  # whether `present` takes and gives a whole page
 
 
 class Paging(BaseModel):

@@ -63,6 +63,7 @@ class Flow(Shape):
     enabled: bool
     owner: Key | None
     organization: Key
+    problems: list[str]
 
 
 class Address(Shape):
@@ -226,6 +227,7 @@ class Notification(Shape):
 class Secret(Named):
     hosts: list[str]
     roles: list[str]
+    signing: bool
 
 
 class Organization(Named):
@@ -258,6 +260,7 @@ class Subscription(Shape):
     id: UUID
     url: str
     events: list[str]
+    problems: list[str]
 
 
 class NewSubscription(Subscription):

@@ -108,7 +108,8 @@ class View(APIView):
             page = pages.paginate_queryset(found.rows, self.request) or []
         except (ValidationError, ValueError):
             raise NotFound(pages.invalid_cursor_message) from None
-        return {"results": [found.present(row) for row in page], "next": pages.get_next_link()}
+        results = found.present(page) if found.by_page else list(map(found.present, page))
+        return {"results": results, "next": pages.get_next_link()}
 
     def handle_exception(self, exc: Exception) -> Any:
         if isinstance(exc, Error):

@@ -13,11 +13,14 @@ from django.db import DatabaseError, connection
 from automations.access import encryption
 from automations.cli.options import AsJson
 from automations.cli.output import coloured, print_json, print_table
+from automations.flows import problems
+from automations.models import Flow
 from automations.runs.monitoring import health, pulse
 from automations.runs.worker import notifier
 
 ANSWER_SECONDS = 4
 LATE_SECONDS = 60
+MOST_FLOWS = 20
 _IF_UNREACHABLE = "Start it, or correct its address."
 
 
@@ -32,15 +35,15 @@ class Finding:
         return [self.part, coloured("ok" if self.ok else "error"), f"{self.text}\n{self.remedy}".strip()]
 
 
-Part = Literal["settings", "database", "broker", "workers", "beat", "queue", "keys"]
+Part = Literal["settings", "database", "broker", "workers", "beat", "queue", "keys", "flows"]
 
 
 def doctor(
     only: Annotated[Part | None, typer.Option(help="Exit by this part alone, as for a health check.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check the settings, database, broker, workers, beat and keys."""
-    found = list(_findings())
+    """Check the settings, database, broker, workers, beat, keys and flows."""
+    found = list(_findings(with_flows=only in (None, "flows")))
     healthy = {each.ok for each in found if only in (None, each.part)} == {True}
     if as_json:
         print_json({"ok": healthy, "checks": found})
@@ -49,10 +52,10 @@ def doctor(
     raise typer.Exit(not healthy)
 
 
-def _findings() -> Iterator[Finding]:
-    problems = [each for each in checks.run_checks(tags=["automations"]) if not each.is_silenced()]
-    yield from (Finding("settings", False, each.msg, each.hint or "") for each in problems)
-    if not problems:
+def _findings(*, with_flows: bool) -> Iterator[Finding]:
+    missing = [each for each in checks.run_checks(tags=["automations"]) if not each.is_silenced()]
+    yield from (Finding("settings", False, each.msg, each.hint or "") for each in missing)
+    if not missing:
         yield Finding("settings", True, "Nothing is missing.")
     yield (database := _database())
     yield (broker := _broker())
@@ -60,6 +63,8 @@ def _findings() -> Iterator[Finding]:
         yield from _workers_and_beat(can_ask=broker.ok and not _is_embedded())
         yield _queue()
         yield _keys()
+        if with_flows:  # which takes seconds where there are thousands
+            yield from _flows()
 
 
 def _database() -> Finding:
@@ -133,3 +138,15 @@ def _keys() -> Finding:
         remedy = "Put the key that encrypted them in AUTOMATIONS_ENCRYPTION_KEYS, or store them again."
         return Finding("keys", False, f"No key decrypts {count} of the stored secrets.", remedy)
     return Finding("keys", True, "Every stored secret can be decrypted.")
+
+
+def _flows() -> Iterator[Finding]:
+    enabled = list(Flow.objects.filter(enabled=True).exclude(published=None).defer("draft").order_by("name"))
+    broken = [(flow, sentences) for flow, sentences in problems.check(enabled) if sentences]
+    for flow, sentences in broken[:MOST_FLOWS]:
+        kind = "The outgoing webhook " * (flow.kind == Flow.Kind.SUBSCRIPTION)
+        yield Finding("flows", False, f'{kind}"{flow}" ({flow.id}) cannot work.', "\n".join(sentences))
+    if len(broken) > MOST_FLOWS:
+        yield Finding("flows", False, f"{len(broken) - MOST_FLOWS:,} more cannot work.", "`flow list` shows them.")
+    if not broken:
+        yield Finding("flows", True, "No enabled flow has a problem.")

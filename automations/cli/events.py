@@ -49,7 +49,7 @@ def add(
 def list_subscriptions(as_json: AsJson = False, as_user: AsUser = None) -> None:
     """List the subscriptions. `runs list --flow ID` shows one's deliveries."""
     found = subscriptions.list_subscriptions(acting_user(as_user))
-    print_rows([subscriptions.summary(each) for each in found], as_json)
+    print_rows(subscriptions.summaries(list(found)), as_json)
 
 
 def delete(id: UUID, as_json: AsJson = False, as_user: AsUser = None) -> None:

@@ -7,11 +7,12 @@ import typer
 from automations import values
 from automations.cli import folders, options
 from automations.cli.options import AsJson, AsUser, FileOrFlow, InOrganization
-from automations.cli.output import print_issues, print_json, print_utf8, say
+from automations.cli.output import coloured, print_issues, print_json, print_utf8, say
 from automations.conf import config
 from automations.flows import editing, finding, webhooks
 from automations.flows.folders import import_all
 from automations.graph import compiler
+from automations.values import Json
 
 
 def validate(source: FileOrFlow, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
@@ -53,6 +54,7 @@ def _report(imported: editing.Imported, published: bool, as_json: bool) -> dict[
         print_issues(imported.issues)
         done = f"published as version {flow['version']}" if published else f"saved as draft revision {flow['revision']}"
         say(f'"{flow["name"]}" ({flow["id"]}) is {done}.')
+        print_problems(flow)
         print_webhook(webhook)
     return {**flow, "webhook": webhook, "issues": list(imported.issues)}
 
@@ -75,6 +77,14 @@ def export(
         raise typer.BadParameter("Give either FLOW, or --folder.")
     _, found = options.user_and_flow(as_user, flow, org)
     return print_utf8(values.pretty(editing.export_flow(found)))
+
+
+def print_problems(flow: Json) -> None:
+    if flow["problems"]:
+        say()
+        say(f'"{flow["name"]}"', coloured("cannot work:"))
+        for sentence in flow["problems"]:
+            say(" ", sentence)
 
 
 def print_webhook(webhook: dict[str, str | None] | None) -> None:

@@ -24,6 +24,7 @@ _COLOURS = {
     "failed": "red",
     "skipped": "dim",
     "error": "red",
+    "cannot work:": "red",
     "warning": "yellow",
 }
 # Users' data must not be able to drive the terminal.

@@ -7,12 +7,13 @@ import typer
 
 from automations.access import rules
 from automations.cli import options
-from automations.cli.flows import print_webhook
+from automations.cli.flows import print_problems, print_webhook
 from automations.cli.options import AsJson, AsUser, FileOrFlow, FlowName, InOrganization, KeepOld, user_and_flow
 from automations.cli.output import print_done, print_json, print_rows, say
 from automations.flows import finding, publishing, versions, webhooks
 from automations.models import Flow
 from automations.runs import clock
+from automations.values import Json
 
 Number = Annotated[int | None, typer.Argument(help="A version's number.")]
 
@@ -21,16 +22,31 @@ def list_flows(as_json: AsJson = False, as_user: AsUser = None, org: InOrganizat
     """List the flows."""
     user = options.acting_user(as_user)
     flows = finding.list_flows(user, rules.named_organization(user, org)).order_by("name")
+    found = list(flows.select_related("owner", "organization"))
+    summaries = finding.summaries(found)
     if as_json:
-        return print_json([finding.summary(flow) for flow in flows])
-    rows = list(flows.select_related("owner", "organization"))
-    several = len({flow.organization_id for flow in rows}) > 1
-    return print_rows([_row(flow, with_organization=several) for flow in rows], as_json)
+        return print_json(summaries)
+    several = len({flow.organization_id for flow in found}) > 1
+    print_rows([_row(*pair, with_organization=several) for pair in zip(found, summaries, strict=True)], as_json)
+    for each in summaries:
+        print_problems(each)
+    return None
 
 
-def _row(flow: Flow, *, with_organization: bool) -> dict[str, object]:
-    row = finding.summary(flow) | {"owner": flow.owner and flow.owner.get_username()}
+def _row(flow: Flow, summary: Json, *, with_organization: bool) -> dict[str, Json]:
+    row = {**summary, "owner": flow.owner and flow.owner.get_username(), "problems": len(summary["problems"]) or ""}
     return row | {"organization": str(flow.organization)} if with_organization else row
+
+
+def show(flow: FlowName, as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:
+    """Show a flow's state, and why it cannot work, if it cannot."""
+    user, found = user_and_flow(as_user, flow, org)
+    details, webhook = finding.details(user, found), webhooks.describe(found)
+    if as_json:
+        return print_json({**details, "webhook": webhook})
+    print_rows([_row(found, finding.summary(found), with_organization=True)], as_json)
+    print_webhook(webhook)
+    return print_problems(details)
 
 
 def publish(
@@ -105,15 +121,17 @@ def rotate_secret(
 
 
 def _report(flow: Flow, done: str, as_json: bool, secret: str | None = None) -> None:
-    webhook = webhooks.describe(flow, secret)
+    summary, webhook = finding.summary(flow), webhooks.describe(flow, secret)
     if as_json:
-        return print_json({**finding.summary(flow), "webhook": webhook})
+        return print_json({**summary, "webhook": webhook})
     say(f'"{flow}" is {done}.')
+    print_problems(summary)
     return print_webhook(webhook if secret else None)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_flows,
+    "show": show,
     "diff": diff,
     "publish": publish,
     "versions": history,

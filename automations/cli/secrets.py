@@ -16,6 +16,9 @@ def set_secret(
     name: str,
     hosts: Annotated[list[str] | None, typer.Option("--host", help="Where it may be sent. Repeat for more.")] = None,
     roles: Annotated[list[str] | None, typer.Option("--role", help="Limit it to this role. Repeat for more.")] = None,
+    signing: Annotated[
+        bool | None, typer.Option("--signing/--no-signing", help="Whether crypto.hmac may sign with it.")
+    ] = None,
     keep_old: KeepOld = 0,
     as_json: AsJson = False,
     as_user: AsUser = None,
@@ -28,9 +31,12 @@ def set_secret(
         value = read_file("-").decode("utf-8-sig", errors="surrogateescape").rstrip("\r\n")
     user, organization = user_and_organization(as_user, org)
     until = hours_from_now(keep_old)
-    stored = secrets.set_secret(user, organization, name, value, hosts=hosts, roles=roles, keep_old_until=until)
+    stored = secrets.set_secret(
+        user, organization, name, value, hosts=hosts, roles=roles, signing=signing, keep_old_until=until
+    )
     summary = secrets.summary(stored)
-    print_done(summary, f"{name} is stored. It may be sent to {', '.join(summary['hosts']) or 'no host'}.", as_json)
+    uses = f"be sent to {', '.join(summary['hosts']) or 'no host'}" + ", and flows may sign with it" * stored.signing
+    print_done(summary, f"{name} is stored. It may {uses}.", as_json)
 
 
 def list_secrets(as_json: AsJson = False, as_user: AsUser = None, org: InOrganization = None) -> None:

@@ -9,7 +9,6 @@ from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
 from automations.conf import config
-from automations.errors import Conflict
 from automations.flows import publishing
 from automations.flows.finding import locked
 from automations.graph.compiler import validate
@@ -31,13 +30,10 @@ def import_flow(
     user: User, document: Json, organization: AnyOrganization, *, publish: bool = False, revision: int | None = None
 ) -> Imported:
     """Save a file as the draft of the flow with its name. If it cannot be published, nothing is saved."""
-    flow, created = (
-        Flow.objects.live()
-        .select_for_update(no_key=True)
-        .get_or_create(organization=organization, name=parse_file(document, config()).name, defaults={"owner": user})
-    )
-    if created:
+    name, flows = parse_file(document, config()).name, Flow.objects.select_for_update(no_key=True)
+    if not (flow := flows.holding(name).filter(organization=organization).order_by("draft_name").first()):
         rules.require(user, rules.ADD_FLOW, organization)
+        flow, _ = flows.live().get_or_create(organization=organization, name=name, defaults={"owner": user})
     issues = save_draft(user, flow, document, flow.revision if revision is None else revision)
     return Imported(flow, issues, publishing.publish(user, flow, flow.revision) if publish else None)
 
@@ -47,27 +43,31 @@ def create_flow(user: User, document: Json, organization: AnyOrganization, *, fi
     """Unlike an import, it never overwrites a draft."""
     rules.require(user, rules.ADD_FLOW, organization)
     name = parse_file(document, config()).name
-    flows = Flow.objects.live().filter(organization=organization)
+    flows = Flow.objects.filter(organization=organization)
     candidates = chain([name], (f"{name[:190]} {number}" for number in count(2)))
-    free = next(each for each in candidates if not flows.filter(name=each).exists())
+    free = next(each for each in candidates if not flows.holding(each).exists())
     if free != name and not find_free_name:
-        raise Conflict(f'Another flow is already called "{name}".')
+        raise publishing.name_taken(name)
     return import_flow(user, document | {"name": free}, organization, revision=0).flow
 
 
 def save_draft(user: User, flow: Flow, document: Json, revision: int) -> Issues:
-    """A draft may have errors, as long as it is a flow file."""
+    """A draft may have errors, as long as it is a flow file. A published flow keeps its name until publishing."""
     name = parse_file(document, config()).name
     try:
         with locked(flow):
             rules.require_edit(user, flow)
             publishing.require_revision(flow, revision)
             if not _is_same(values.decode(flow.draft), document):
-                flow.name, flow.draft = name, values.encode(document)
+                if Flow.objects.holding(name).filter(organization=flow.organization_id).exclude(pk=flow.pk).exists():
+                    raise publishing.name_taken(name)
+                if flow.published_id is None:
+                    flow.name = name
+                flow.draft, flow.draft_name = values.encode(document), "" if name == flow.name else name
                 flow.revision, flow.saved_by = revision + 1, user.get_username()
                 flow.save()
     except IntegrityError:
-        raise Conflict(f'Another flow is already called "{name}".') from None
+        raise publishing.name_taken(name) from None
     return validate(document, config())
 
 

@@ -2,11 +2,10 @@
 
 from automations import values
 from automations.access import notifications, rules
-from automations.access.backends import AnyOrganization, User
+from automations.access.backends import User
 from automations.errors import Denied, Error
 from automations.events.cause import Cause, caused_by
-from automations.flows.running import runnable
-from automations.graph.plan import Plan
+from automations.flows.running import named_in
 from automations.links import admin_link
 from automations.models import Flow, Run
 from automations.runs import clock, history
@@ -14,15 +13,6 @@ from automations.runs.enqueue import enqueue
 from automations.runs.plans import entrance
 
 ORIGIN = "failure"
-
-
-def require_failure_flow(user: User, organization: AnyOrganization, plan: Plan) -> None:
-    """At publishing, as nobody wants to learn of a misspelt name from a failure that went unheard."""
-    if name := plan.file.settings.failure_flow:
-        try:
-            runnable(user, name, organization)
-        except Error as error:
-            raise type(error)(f"failure_flow: {error}") from None
 
 
 def report(run: Run) -> None:
@@ -50,7 +40,7 @@ def _start_failure_flow(run: Run, owner: User, name: str) -> None:
         "node": history.read_position(run.position).node or None,
         "error": values.decode(run.error),
     }
-    target = runnable(owner, name, run.flow.organization)
+    target = named_in(values.decode(run.version.calls), name, owner, run.flow.organization)
     with caused_by(Cause(run_id=run.id, root_id=run.root or run.id, depth=run.depth)):
         enqueue(target, payload, ORIGIN, actor_id=run.actor_id, debounce=True)
 

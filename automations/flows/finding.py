@@ -1,20 +1,21 @@
 """Flows by id or name, among those that a user may see."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
 from automations.errors import Invalid, NotFound
+from automations.flows import problems
 from automations.models import Flow
 from automations.models.flows import called
 from automations.values import Json, storable
 
-_MAY_CHANGE = ["name", "owner", "draft", "revision", "saved_by", "published", "enabled", "archived"]
+_MAY_CHANGE = ["name", "owner", "draft", "draft_name", "revision", "saved_by", "published", "enabled", "archived"]
 
 
 def list_flows(user: User, organization: AnyOrganization | None = None) -> QuerySet[Flow]:
@@ -24,7 +25,9 @@ def list_flows(user: User, organization: AnyOrganization | None = None) -> Query
 
 def find_flow(user: User, flow: Flow | UUID | str, organization: AnyOrganization | None = None) -> Flow:
     text = storable(str(flow.pk if isinstance(flow, Flow) else flow))
-    found = list(list_flows(user, organization).filter(called(text))[:2])
+    # An id is never read as a name, or a flow could be named after another's id to stand in for it.
+    which = called(text) if isinstance(flow, str) else Q(pk=text)
+    found = list(list_flows(user, organization).filter(which)[:2])
     if not found:
         raise NotFound(f'There is no flow "{text}".')
     if len(found) > 1:
@@ -51,6 +54,16 @@ def locked(flow: Flow) -> Iterator[None]:
 
 
 def summary(flow: Flow) -> dict[str, Json]:
+    return summaries([flow])[0]
+
+
+def summaries(flows: Sequence[Flow]) -> list[dict[str, Json]]:
+    """Checking them together takes far fewer queries."""
+    found = problems.of_each(flows)
+    return [{**_stored(flow), "problems": found[flow.id]} for flow in flows]
+
+
+def _stored(flow: Flow) -> dict[str, Json]:
     version = flow.published.number if flow.published else None
     return {
         "id": flow.id,

@@ -14,7 +14,7 @@ from automations.conf import config
 from automations.errors import Error, Invalid
 from automations.flows import editing, publishing
 from automations.flows.finding import list_flows
-from automations.graph.file import FlowFile, canonical, parse_file
+from automations.graph.file import canonical, parse_file
 from automations.values import Json
 
 
@@ -40,31 +40,20 @@ def import_all(
 ) -> list[editing.Imported]:
     """All or nothing. `documents` is by file name, which an error then gives."""
     sources: dict[str, str] = {}
-    files, imported = {}, {}
+    imported = {}
     for source, document in documents.items():
         with naming(source):
             file = parse_file(document, config())
-            if file.name in files:
+            if file.name in sources:
                 raise Invalid(f'{sources[file.name]} has a flow called "{file.name}" too.')
-            sources[file.name], files[file.name] = source, file
+            sources[file.name] = source
             imported[file.name] = editing.import_flow(user, document, organization)
     if publish:
-        for name in _failure_flows_first(files):
+        together = {each.flow.id for each in imported.values()}
+        for name, each in imported.items():
             with naming(sources[name]):
-                flow = imported[name].flow
-                imported[name].new_secret = publishing.publish(user, flow, flow.revision)
+                each.new_secret = publishing.publish(user, each.flow, each.flow.revision, along_with=together)
     return list(imported.values())
-
-
-def _failure_flows_first(files: Mapping[str, FlowFile]) -> list[str]:
-    def chain_length(name: str | None) -> int:
-        seen = set()
-        while name and name in files and name not in seen:
-            seen.add(name)
-            name = files[name].settings.failure_flow
-        return len(seen)
-
-    return sorted(files, key=chain_length)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ def require_hearing(reach: Reach, topic: str) -> None:
 
 
 def require_trigger(reach: Reach, plan: Plan) -> None:
-    """Tells the owner now, instead of leaving them with a flow that silently never starts."""
+    """For whoever takes a flow over, who must be able to hear what starts it."""
     match plan.trigger_settings:
         case EventSettings(event=event):
             require_hearing(reach, event)

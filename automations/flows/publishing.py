@@ -1,34 +1,49 @@
 """What decides which version runs, and with whose rights. All of it goes into the audit log."""
 
+from collections.abc import Collection
+from contextlib import suppress
+from operator import attrgetter
+from uuid import UUID
+
+from django.db import IntegrityError
 from django.db.models import Max
 
 from automations import values
 from automations.access import audit, rules
 from automations.access.backends import User
 from automations.conf import config
-from automations.errors import Invalid, StaleDraft, suggestion
-from automations.flows import failures, listening, versions, webhooks
+from automations.errors import Conflict, Invalid, NotFound, StaleDraft, suggestion
+from automations.flows import bindings, failures, listening, problems, versions, webhooks
 from automations.flows.finding import locked
+from automations.flows.needs import needs_of
 from automations.graph.compiler import compile_flow
-from automations.models import Flow, Version, Webhook
+from automations.graph.issues import Issues
+from automations.graph.plan import Plan
+from automations.models import Diagnosis, Flow, Version, Webhook
 from automations.records.sources import Reach
 from automations.runs import limits
 from automations.runs.plans import entrance
 
 
-def publish(user: User, flow: Flow, revision: int) -> str | None:
-    """Make the draft that the owner reviewed the version that runs. Returns the webhook's secret, if it is new."""
+def publish(user: User, flow: Flow, revision: int, *, along_with: Collection[UUID] = ()) -> str | None:
+    """Make the draft that the owner reviewed the version that runs. Returns the webhook's secret, if it is new.
+
+    It may call the flows `along_with` it, which the same transaction publishes.
+    """
     with locked(flow):
         rules.require_owner(user, flow, "publish it")
         require_revision(flow, revision)
-        return _make_current(user, flow, flow.draft, "flow.published")
+        version = _checked(user, flow, flow.draft, flow.published, along_with)
+        _rename(user, flow)
+        return _make_current(user, flow, version, "flow.published")
 
 
 def roll_back(user: User, flow: Flow, number: int) -> str | None:
-    """Publish an earlier version again, under a new number. The draft stays."""
+    """Publish an earlier version again, under a new number. The draft and the flow's name stay."""
     with locked(flow):
         rules.require_owner(user, flow, "roll it back")
-        return _make_current(user, flow, versions.find_version(flow, number).document, "flow.rolled_back")
+        earlier = versions.find_version(flow, number)
+        return _make_current(user, flow, _checked(user, flow, earlier.document, earlier), "flow.rolled_back")
 
 
 def require_revision(flow: Flow, revision: int) -> None:
@@ -40,17 +55,41 @@ def require_revision(flow: Flow, revision: int) -> None:
         )
 
 
-def _make_current(user: User, flow: Flow, document: str, action: str) -> str | None:
-    plan = compile_flow(values.decode(document), config())
-    listening.require_trigger(Reach(user, flow.organization), plan)
-    failures.require_failure_flow(user, flow.organization, plan)
+def name_taken(name: str) -> Conflict:
+    return Conflict(f'Another flow is already called "{name}".')
+
+
+def _checked(
+    user: User, flow: Flow, text: str, before: Version | None, along_with: Collection[UUID] = ()
+) -> tuple[Version, Plan]:
+    """The version that publishing would make, unsaved. Its names mean what they meant `before`."""
+    document, issues = values.decode(text), Issues()
+    plan = compile_flow(document, config(), issues)
     if (queue := plan.file.settings.queue) and queue not in config().queues:
         raise Invalid(f'AUTOMATIONS_QUEUES does not list the queue "{queue}".{suggestion(queue, config().queues)}')
+    calls = bindings.bind(flow, document, before)
+    problems.require_none(flow, needs_of(plan, issues, calls), along_with)
+    return Version(flow=flow, document=text, calls=values.encode(calls), author=user), plan
+
+
+def _rename(user: User, flow: Flow) -> None:
+    if name := flow.draft_name:
+        previous, flow.name, flow.draft_name = flow.name, name, ""
+        try:
+            _note(user, flow, "flow.renamed", previous_name=previous)
+        except IntegrityError:
+            raise name_taken(name) from None
+
+
+def _make_current(user: User, flow: Flow, checked: tuple[Version, Plan], action: str) -> str | None:
+    version, plan = checked
     # A new owner gets a version of their own, even of the same text: their browser runs no other.
-    if not (flow.published and (flow.published.document, flow.published.author_id) == (document, user.pk)):
-        number = (flow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
+    content = attrgetter("document", "calls", "author_id")
+    if not (flow.published and content(flow.published) == content(version)):
+        version.number = number = (flow.versions.aggregate(last=Max("number"))["last"] or 0) + 1
+        version.save()
         before = flow.published_id
-        flow.published = Version.objects.create(flow=flow, number=number, document=document, author=user)
+        flow.published = version
         _changed(user, flow, action, version=number)
         limits.republished(flow.id, before)
     return webhooks.listen(flow, plan)
@@ -73,7 +112,8 @@ def take_over(user: User, flow: Flow) -> None:
     with locked(flow):
         rules.require(user, rules.CHANGE_FLOW, flow.organization)
         if flow.published_id:
-            listening.require_trigger(Reach(user, flow.organization), entrance(flow.published_id).plan)
+            with suppress(NotFound):  # a secret or a model that is gone is for the new owner to mend
+                listening.require_trigger(Reach(user, flow.organization), entrance(flow.published_id).plan)
         previous, flow.owner = flow.owner, user
         # The listener stays as it is, so that a flow whose trigger is broken can be taken over and mended.
         _note(user, flow, "flow.taken_over", previous_owner=previous and previous.get_username())
@@ -92,6 +132,7 @@ def archive(user: User, flow: Flow) -> None:
 def _changed(user: User, flow: Flow, action: str, **details: object) -> None:
     _note(user, flow, action, **details)
     listening.update_listener(flow)
+    Diagnosis.objects.filter(flow=flow).delete()  # so that admins hear of a flow that is enabled with a problem
 
 
 def _note(user: User, flow: Flow, action: str, **details: object) -> None:

@@ -1,5 +1,6 @@
 """Starting a run by hand, whatever the flow's trigger."""
 
+from contextlib import suppress
 from uuid import UUID
 
 from django.db import transaction
@@ -10,13 +11,15 @@ from automations.access.backends import AnyOrganization, User, organization_by_i
 from automations.conf import config
 from automations.engine.context import Context
 from automations.engine.pins import read_pins
-from automations.errors import Invalid
+from automations.errors import Invalid, NotFound
 from automations.events import cause
+from automations.flows import bindings
+from automations.flows.bindings import Bindings
 from automations.flows.finding import find_flow
 from automations.graph.compiler import compile_flow
 from automations.graph.file import parse_file
 from automations.graph.plan import Plan
-from automations.models import Flow, Version
+from automations.models import Flow, Run, Version
 from automations.runs import clock
 from automations.runs.enqueue import enqueue
 from automations.runs.plans import Target, entrance
@@ -53,7 +56,18 @@ def runnable(user: User, flow: Flow | UUID | str, organization: AnyOrganization 
 
 def called_from(ctx: Context, flow: str) -> Target:
     """The flow that a node of a run names."""
-    return runnable(ctx.owner, flow, ctx.organization)
+    calls = Run.objects.values_list("version__calls", flat=True).get(pk=ctx.run_id)
+    return named_in(values.decode(calls), flow, ctx.owner, ctx.organization)
+
+
+def named_in(calls: Bindings, name: str, user: User, organization: AnyOrganization) -> Target:
+    """The flow that a version meant by a name. One that comes from a run's data means whichever flow has it now."""
+    if name not in calls:
+        return runnable(user, name, organization)
+    if flow_id := calls[name]:
+        with suppress(NotFound):
+            return runnable(user, UUID(flow_id), organization)
+    raise bindings.gone(name, is_archived=bool(flow_id and Flow.objects.filter(pk=flow_id, archived=True).exists()))
 
 
 def start_draft(
@@ -96,12 +110,12 @@ def _start_test(
     plan = compile_flow(document, config())
     read_pins(plan, pins)
     payload = _payload(plan, payload)
-    text = values.encode(document)
+    text, calls = values.encode(document), values.encode(bindings.bind(flow, document, flow.published))
     pinned, _ = values.admit(pins, config(), "max_body_bytes", "the pins")
     # Locked, as the pruner deletes a version that no run uses.
     version = flow.versions.select_for_update(no_key=True).filter(number=None, author=author).order_by("id").last()
-    if version is None or (version.document, version.pins) != (text, pinned):
-        version = Version.objects.create(flow=flow, author=author, document=text, pins=pinned)
+    if version is None or (version.document, version.pins, version.calls) != (text, pinned, calls):
+        version = Version.objects.create(flow=flow, author=author, document=text, pins=pinned, calls=calls)
     return enqueue(Target(flow.id, version.id, user.pk), payload, "test", actor_id=user.pk, wake=wake)
 
 

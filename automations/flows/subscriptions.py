@@ -14,6 +14,7 @@ from automations.access.backends import AnyOrganization, User
 from automations.access.encryption import encrypt
 from automations.errors import Invalid, NotFound
 from automations.events.types import RECORD_PREFIX, check_name
+from automations.flows import problems
 from automations.flows.listening import require_hearing
 from automations.models import Flow, Listener, Subscription, Version
 from automations.net.http import parse_target
@@ -67,8 +68,16 @@ def unsubscribe(user: User, subscription_id: UUID) -> None:
 
 
 def list_subscriptions(user: User) -> QuerySet[Subscription]:
-    return rules.subscriptions(user).order_by("flow")
+    return rules.subscriptions(user).select_related("flow").order_by("flow")
 
 
 def summary(subscription: Subscription) -> dict[str, Json]:
-    return {"id": subscription.flow_id, "url": subscription.url, "events": values.decode(subscription.events)}
+    return summaries([subscription])[0]
+
+
+def summaries(subscriptions: Sequence[Subscription]) -> list[dict[str, Json]]:
+    found = problems.of_each([each.flow for each in subscriptions])
+    return [
+        {"id": each.flow_id, "url": each.url, "events": values.decode(each.events), "problems": found[each.flow_id]}
+        for each in subscriptions
+    ]

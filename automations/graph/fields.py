@@ -75,6 +75,10 @@ class Escaped:
     how: Escaping
 
 
+class ForSigning:
+    """Marks the name of a secret that must be marked for signing."""
+
+
 class PerItem:
     """Marks a setting that the node evaluates itself with `ctx.each`, where `$json` is each element in turn."""
 

@@ -51,10 +51,10 @@ def list_organizations(user: User) -> Json:
 def list_flows(
     user: User, search: str = "", organization: Organization = None, limit: Limit = 50, offset: Offset = 0
 ) -> Json:
-    """Flows by name. One without a version is not published."""
+    """Flows by name. One without a version is not published, and one with problems cannot work."""
     flows = finding.list_flows(user, rules.named_organization(user, organization))
     flows = flows.filter(name__icontains=search.replace("\0", "")).order_by("name", "id")
-    return [filled(finding.summary(flow), "owner") for flow in flows[offset : offset + limit]]
+    return [filled(each, "owner") for each in finding.summaries(list(flows[offset : offset + limit]))]
 
 
 def get_flow(user: User, flow: FlowName, version: int | None = None) -> Json:

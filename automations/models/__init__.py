@@ -7,7 +7,7 @@ from automations.models.access import Membership, Organization, Removal, Role, T
 from automations.models.approvals import Approval, Approver, Review
 from automations.models.browsers import BrowserCommand, Pairing
 from automations.models.files import File
-from automations.models.flows import Flow, Version, Webhook
+from automations.models.flows import Diagnosis, Flow, Version, Webhook
 from automations.models.notices import AuditEntry, Notification
 from automations.models.runs import Run, Step
 from automations.models.secrets import Grant, Secret
@@ -20,6 +20,7 @@ __all__ = [
     "Approver",
     "AuditEntry",
     "BrowserCommand",
+    "Diagnosis",
     "File",
     "Flow",
     "Grant",

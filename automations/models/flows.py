@@ -18,6 +18,11 @@ class FlowQuerySet(models.QuerySet["Flow"]):
         """Those that people see and edit. Each has a name of its own in its organization."""
         return self.filter(_LIVE)
 
+    def holding(self, name: str) -> Self:
+        """The live one that has this name, or whose draft has."""
+        # The last condition is the index's, which SQLite cannot infer.
+        return self.live().filter(models.Q(name=name) | models.Q(draft_name=name, draft_name__gt=""))
+
 
 class Flow(models.Model):
     class Kind(models.TextChoices):
@@ -31,6 +36,7 @@ class Flow(models.Model):
     name = models.CharField(max_length=200)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     draft = models.TextField(default="null")
+    draft_name = models.CharField(max_length=200, blank=True, help_text="The name that publishing will give it.")
     revision = models.IntegerField(default=0, help_text="Counts the draft's saves.")
     saved_by = models.TextField(blank=True)
     published = models.ForeignKey("Version", models.SET_NULL, null=True, blank=True, related_name="+")
@@ -48,6 +54,9 @@ class Flow(models.Model):
             ("emit_event", "Can emit events"),
             ("send_signal", "Can send signals"),
             ("send_email", "Can send email from flows"),
+        ]
+        indexes = [
+            models.Index(fields=["draft_name"], condition=models.Q(draft_name__gt=""), name="automations_flow_renaming")
         ]
         constraints = [
             models.UniqueConstraint(fields=["organization", "name"], condition=_LIVE, name="automations_flow_name")
@@ -73,6 +82,7 @@ class Version(models.Model):
     number = models.PositiveIntegerField(null=True)
     document = models.TextField()
     pins = models.TextField(default="{}", help_text="In a test, the outputs that stand in for nodes.")
+    calls = models.TextField(default="{}", help_text="The id of the flow that each name in it meant when it was made.")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = Moment(auto_now_add=True)
 
@@ -87,6 +97,19 @@ class Version(models.Model):
         if not self._state.adding:
             raise ValueError("A version never changes: runs and cached plans rely on it.")
         super().save(*args, **kwargs)
+
+
+class Diagnosis(models.Model):
+    """A flow's problems when they were last checked. Apart from the flow, whose row a host's transaction may lock."""
+
+    flow = models.OneToOneField(Flow, models.CASCADE, primary_key=True, related_name="+")
+    problems = models.TextField(help_text="Sentences, as a JSON list. A flow that has none has no row.")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.problems
 
 
 class Webhook(models.Model):

@@ -10,6 +10,7 @@ class Secret(models.Model):
     hosts = models.TextField(help_text="Where it may be sent, as a JSON list.")
     # Names, not a relation: deleting a role must not open the secret to everyone, and a backend may have its own.
     roles = models.TextField(help_text="Whose flows may use it, as a JSON list. Empty means any member's.")
+    signing = models.BooleanField(default=False, help_text="Whether flows may sign any text with it.")
     ciphertext = models.TextField()
     previous = models.TextField(blank=True, help_text="The value before, which signatures may use for a while.")
     previous_until = Moment(null=True)

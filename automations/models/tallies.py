@@ -40,6 +40,7 @@ class Mark(models.Model):
 
     name = models.CharField(max_length=20, primary_key=True)
     at = Moment()
+    last_flow = models.UUIDField(null=True, help_text="For what goes through all flows in turn.")
 
     class Meta:
         default_permissions = ()

@@ -3,14 +3,15 @@
 import base64
 import hashlib
 import hmac
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import uuid4
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 import automations
 from automations import Context, PermanentError
-from automations.graph.fields import SecretName, Text, current_item
+from automations.access import secrets
+from automations.graph.fields import ForSigning, SecretName, Text, current_item
 from automations.graph.registry import NoSettings
 
 
@@ -27,7 +28,7 @@ class Hashing(OfText):
 
 
 class Signing(Hashing):
-    secret: SecretName
+    secret: Annotated[SecretName, ForSigning()] = Field(description="One that is marked for signing.")
 
 
 class Result(BaseModel):
@@ -45,6 +46,7 @@ def hash_text(ctx: Context, settings: Hashing) -> Result:
 def sign(ctx: Context, settings: Signing) -> Result:
     """Sign a text with a secret."""
     key = ctx.secret(settings.secret).encode()
+    secrets.require_signing(secrets.find(ctx.organization.pk, settings.secret))
     return settings.written(hmac.digest(key, settings.text.encode(), settings.algorithm))
 
 

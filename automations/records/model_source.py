@@ -23,13 +23,12 @@ from automations.chunks import chunks
 from automations.errors import Denied, Invalid, NotFound, suggestion
 from automations.models.cleaning import clean
 from automations.records.filters import to_query
-from automations.records.sources import SOURCES, Query, Reach, Record
+from automations.records.sources import SOURCES, Action, Query, Reach, Record
 from automations.references.compare import as_time
 from automations.values import Json
 
 Narrow = Callable[[User, QuerySet[Any]], QuerySet[Any]]
 Snapshot = dict[Json, tuple[Record, object]]
-Action = Literal["view", "add", "change", "delete"]
 
 
 @dataclass(eq=False)
@@ -52,6 +51,9 @@ class ModelSource:
 
     def visible_ids(self, reach: Reach, ids: Collection[Json]) -> Collection[Json]:
         return set(values.copy(list(self._rows(reach, "view").filter(pk__in=ids).values_list("pk", flat=True))))
+
+    def require(self, reach: Reach, action: Action) -> None:
+        self._rows(reach, action)
 
     def find(self, reach: Reach, query: Query) -> list[tuple[Json, Record]]:
         self.check_fields([*query.where, *(name.removeprefix("-") for name in query.order)])

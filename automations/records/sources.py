@@ -13,6 +13,7 @@ from automations.values import Json
 
 Record = dict[str, Json]
 Operation = Literal["created", "updated", "deleted"]
+Action = Literal["view", "add", "change", "delete"]
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,19 @@ def report_changes(source: RecordSource, changes: Sequence[RecordChange]) -> Non
     """Call in the changing transaction: after a create or an update, but before a delete."""
     if changes:
         hooks.records_changed(source, changes)
+
+
+def require_right(source: RecordSource, reach: Reach, action: Action) -> None:
+    """Raise Denied or NotFound if the user can do this to no record. A source need only say whether they see it."""
+    if require := getattr(source, "require", None):
+        require(reach, action)
+    else:
+        source.visible_ids(reach, [])
+
+
+def fields_within(source: RecordSource, reach: Reach) -> list[str]:
+    """Also where they differ between organizations. Empty if the source does not say."""
+    return field_names(source) or next(filter(None, (offer(reach).get(source.name) for offer in _offers)), [])
 
 
 def offered(reach: Reach) -> dict[str, list[str]]:

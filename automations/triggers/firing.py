@@ -6,6 +6,7 @@ from automations.errors import Error, Invalid
 from automations.graph.issues import InvalidFlow
 from automations.runs.enqueue import enqueue
 from automations.runs.plans import Target, entrance
+from automations.triggers.record_filters import require_fields_read
 from automations.values import Json, to_text
 
 
@@ -18,6 +19,7 @@ def fire(
     key = key and f"sender:{key}"
     try:
         if not version.hears(payload):
+            require_fields_read(version.plan.trigger_settings, payload)
             return None
         if own_key := version.plan.on_trigger.get("dedupe_key"):
             # Prefixed, or an order's id could pass for some other request's idempotency key.

@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from automations.access import rules
 from automations.access.backends import organization_by_id
-from automations.errors import Denied, PermanentError
+from automations.errors import Denied, NotFound, PermanentError
 from automations.graph.issues import InvalidFlow
 from automations.models import Listener
 from automations.records.sources import Reach
@@ -22,6 +22,8 @@ from automations.triggers.firing import fire
 from automations.values import Json
 
 logger = logging.getLogger(__name__)
+
+WITHHELD = "What triggered this run is not kept, as its owner may not see it."
 
 
 @dataclass
@@ -42,12 +44,15 @@ class Listening:
             payload = {"type": name, "timestamp": clock.now(), "data": payload}
         return fire(self.target, payload, name, actor_id=actor_id) is not None
 
-    def safely(self, origin: str, start: Callable[["Listening"], object]) -> None:
+    def safely(self, origin: str, start: Callable[["Listening"], object], *, catches_up: bool = False) -> None:
+        """What cannot start leaves a failed run, unless the owner is only denied and the trigger `catches_up` later."""
         try:
             with write_turn(), transaction.atomic():  # a savepoint, since a project's `visible` may break a query
                 start(self)
-        except Denied:
-            pass  # what the owner may not see has, for this flow, not happened
+        except (Denied, NotFound) as error:
+            if not catches_up:
+                # Not the code of an owner who is gone: that offers the run to an heir, and there is nothing to retry.
+                enqueue(self.target, None, origin, error=Denied(f"{error} {WITHHELD}"))
         except InvalidFlow as error:
             enqueue(self.target, None, origin, error=error)
         except Exception as error:

@@ -11,6 +11,7 @@ from automations.records.sources import find_source
 from automations.runs import memory
 from automations.runs.enqueue import batch
 from automations.triggers.listeners import Listening
+from automations.triggers.record_filters import OnRecords
 from automations.triggers.records import ModelName
 from automations.values import Json
 
@@ -29,7 +30,7 @@ def _duration(value: Json) -> timedelta:
     raise ValueError('write an offset like {"days": -3}, with weeks, days, hours, minutes or seconds')
 
 
-class RecordDateSettings(BaseModel):
+class RecordDateSettings(BaseModel, OnRecords):
     model: ModelName
     field: Annotated[str, Picker("field")]
     offset: Annotated[timedelta, Field(ge=-_CENTURY, le=_CENTURY), BeforeValidator(_duration), _OFFSET] = Field(

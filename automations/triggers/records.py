@@ -9,16 +9,17 @@ from pydantic import BaseModel, Field, model_validator
 from automations.events import cause
 from automations.events.types import RECORD_PREFIX
 from automations.graph.fields import Filter, Picker, Verbatim, as_validator, as_value_error
-from automations.records.sources import Operation, RecordChange, RecordSource, find_source
+from automations.records.sources import Operation, RecordChange, RecordSource, find_source, require_right
 from automations.runs.enqueue import batch
 from automations.runs.plans import Selective, entrance
 from automations.triggers.listeners import Listening, listening
+from automations.triggers.record_filters import OnRecords
 from automations.values import Json
 
 ModelName = Annotated[str, as_validator(lambda name: find_source(name).name), Verbatim(), Picker("model")]
 
 
-class RecordSettings(BaseModel, Selective):
+class RecordSettings(BaseModel, Selective, OnRecords):
     model: ModelName
     operations: list[Operation] = Field(default=list(get_args(Operation)), min_length=1)
     fields: Annotated[list[str], Picker("field")] = Field(
@@ -56,14 +57,19 @@ def dispatch(source: RecordSource, changes: Sequence[RecordChange]) -> None:
         settings = listener.settings  # a subscription has none, and takes every change
         if (written := entrance(listener.target.version_id).broken_trigger) is not None:
             # Without `fields`, one of which may be gone. Each change then gets a failed run.
-            settings = RecordSettings.model_construct(operations=written.get("operations", get_args(Operation)))
+            operations = written.get("operations", get_args(Operation))
+            settings = RecordSettings.model_construct(model=source.name, operations=operations)
         wanted = [
             change
             for change in changes
             if str(change.organization_id) == str(listener.organization_id)
             and (not isinstance(settings, RecordSettings) or settings.wants(change.operation, _changed(change)))
         ]
-        visible = source.visible_ids(listener.reach(), [change.id for change in wanted]) if wanted else ()
+        if not wanted:
+            return
+        visible = source.visible_ids(reach := listener.reach(), [change.id for change in wanted])
+        if not visible:  # a hidden row has, for this flow, not changed, but a lost right to the model leaves a trace
+            require_right(source, reach, "view")
         for change in (each for each in wanted if each.id in visible):
             actor = cause.signed_in(cause.current.get().actor())
             payload = {

@@ -71,4 +71,4 @@ def _fire(timer: Listener, listener: Listening, now: datetime) -> None:
         else:
             timer.next_at = clock.now()
 
-    listener.safely("timer", start)
+    listener.safely("timer", start, catches_up=True)

@@ -15,7 +15,7 @@ from automations.cli.options import AsJson, acting_user, read_flow_file
 from automations.cli.output import print_json, say
 from automations.conf import config
 from automations.errors import NotFound
-from automations.flows import editing, finding, webhooks
+from automations.flows import finding, folders, webhooks
 from automations_site import desktop, folder, processes
 from automations_site.prepare import prepare
 from automations_site.sign_in import sign_in_path
@@ -86,14 +86,17 @@ def open_desktop(port: Port = folder.DEFAULT_PORT, as_json: AsJson = False) -> N
 
 def _load(directory: Path) -> dict[str, dict[str, str | None] | None]:
     user = acting_user()
-    organization, loaded = rules.choose_organization(user), {}
-    existing = set(finding.list_flows(user, organization).values_list("name", flat=True))
-    for path in sorted(directory.glob("*.json")):
-        document = read_flow_file(str(path))
-        if not (isinstance(document, dict) and str(document.get("name")) in existing):
-            imported = editing.import_flow(user, document, organization, publish=True)
-            loaded[imported.flow.name] = webhooks.describe(imported.flow, imported.new_secret)
-    return loaded
+    organization = rules.choose_organization(user)
+    flows = finding.list_flows(user, organization)
+    existing = {name for names in flows.values_list("name", "draft_name") for name in names if name}
+    documents = {path.name: read_flow_file(str(path)) for path in sorted(directory.glob("*.json"))}
+    new = {
+        source: document
+        for source, document in documents.items()
+        if not (isinstance(document, dict) and str(document.get("name")) in existing)
+    }
+    imported = folders.import_all(user, new, organization, publish=True)
+    return {each.flow.name: webhooks.describe(each.flow, each.new_secret) for each in imported}
 
 
 @app.command()

@@ -19,6 +19,7 @@ class SecretValue(InOrganization, KeepingOld):
     value: str
     hosts: list[str] | None = Field(default=None, description="Where it may be sent. Unchanged if left out.")
     roles: list[str] | None = Field(default=None, description="Whose flows may use it. Unchanged if left out.")
+    signing: bool | None = Field(default=None, description="Whether crypto.hmac may use it. Unchanged if left out.")
 
 
 @route("PUT", "secrets/<str:name>/", shapes.Secret)
@@ -26,7 +27,14 @@ def set_secret(user: User, name: str, body: SecretValue) -> Json:
     """Store or replace a secret."""
     until, organization = clock.hours_from_now(body.keep_old_hours), body.organization_of(user)
     stored = secrets.set_secret(
-        user, organization, name, body.value, hosts=body.hosts, roles=body.roles, keep_old_until=until
+        user,
+        organization,
+        name,
+        body.value,
+        hosts=body.hosts,
+        roles=body.roles,
+        signing=body.signing,
+        keep_old_until=until,
     )
     return secrets.summary(stored)
 

@@ -22,7 +22,7 @@ def _state(user: User, flow: Flow, secret: str | None = None, **more: object) ->
 @route("GET", "flows/", Page[shapes.Flow])
 def list_flows(user: User, query: PagingAcross) -> Rows:
     """The flows that you may see."""
-    return Rows(finding.list_flows(user, query.named_organization(user)), finding.summary)
+    return Rows(finding.list_flows(user, query.named_organization(user)), finding.summaries, by_page=True)
 
 
 class NewFlow(InOrganization):

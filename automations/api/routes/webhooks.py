@@ -18,7 +18,8 @@ def list_webhooks(user: User, query: PagingAcross) -> Rows:
 @route("GET", "subscriptions/", Page[shapes.Subscription])
 def list_subscriptions(user: User, query: PagingAcross) -> Rows:
     """Outgoing webhooks. Their deliveries are the runs of the flow with the same id."""
-    return Rows(query.within(user, subscriptions.list_subscriptions(user), "flow__organization"), subscriptions.summary)
+    rows = query.within(user, subscriptions.list_subscriptions(user), "flow__organization")
+    return Rows(rows, subscriptions.summaries, by_page=True)
 
 
 class Subscribing(InOrganization):

@@ -93,6 +93,7 @@ export interface Flow {
   owner_name: string | null;
   saved_by: string;
   is_published: boolean;
+  problems: string[];
   may: { edit: boolean; publish: boolean; run: boolean; take_over: boolean };
   webhook: { url: string; secret: string | null } | null;
 }

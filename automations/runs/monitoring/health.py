@@ -1,12 +1,14 @@
 """How the whole queue is doing, from the database, so that any process gives the same answer."""
 
+from collections import Counter
 from collections.abc import Iterator
 from statistics import quantiles
 from typing import TYPE_CHECKING
 
 from django.db.models import Count, F, Min, Q, Sum
 
-from automations.models import Run, Tally
+from automations import values
+from automations.models import Diagnosis, Run, Tally
 from automations.runs import clock
 from automations.runs.maintenance.counter import COUNTS
 from automations.runs.monitoring import pulse
@@ -49,6 +51,15 @@ class Metrics:
         for organization, flow, status, count in counts:
             unfinished.add_metric([str(organization), flow, status], count)
         yield unfinished
+
+        broken = GaugeMetricFamily("automations_flow_problems", "Of each enabled flow that has any.", labels=_LABELS)
+        problems = Counter[tuple[str, str]]()  # outgoing webhooks can share a name
+        for organization, flow, text in Diagnosis.objects.filter(flow__enabled=True).values_list(*_FLOW, "problems"):
+            problems[str(organization), flow] += len(values.decode(text))
+        for place, count in problems.items():
+            broken.add_metric(place, count)
+        yield broken
+        yield GaugeMetricFamily("automations_flows_with_problems", "Enabled, but unable to work.", len(problems))
 
         ended = CounterMetricFamily("automations_runs_ended", "By outcome.", labels=[*_LABELS, "status"])
         took = SummaryMetricFamily("automations_run_seconds", "Of runs that succeeded.", labels=_LABELS)

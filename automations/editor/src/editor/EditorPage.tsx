@@ -7,7 +7,7 @@ import { portsOf } from "../canvas/ports";
 import { runUrl } from "../page";
 import { WaitsFor } from "../run/RunSummary";
 import { useRunMap } from "../run/useRunMap";
-import type { Run } from "../types";
+import type { Flow, Run } from "../types";
 import { Button } from "../ui/Button";
 import { Status } from "../ui/Status";
 import { DIALOGS } from "./dialogs";
@@ -52,6 +52,7 @@ function Editor() {
   return (
     <>
       <Toolbar />
+      {flow.problems.length > 0 && <Problems flow={flow} />}
       {mayEdit && <Unsaved />}
       <div className="workspace">
         <Canvas picture={picture} onSelect={select} editing={mayEdit ? editing : undefined}>
@@ -71,6 +72,19 @@ function Editor() {
       {slot && <Palette slot={slot} />}
       {OpenDialog && <OpenDialog />}
     </>
+  );
+}
+
+function Problems({ flow }: { flow: Flow }) {
+  return (
+    <section className="cannot-work" aria-label="Problems">
+      <strong>Version {flow.version}, which is published, cannot work</strong>
+      <ul>
+        {flow.problems.map((sentence) => (
+          <li key={sentence}>{sentence}</li>
+        ))}
+      </ul>
+    </section>
   );
 }
 

@@ -1,0 +1,61 @@
+"""Which flow each name in a version means. It is fixed when the version is made, so that a rename redirects no call."""
+
+from collections import Counter
+from contextlib import suppress
+
+from automations import values
+from automations.errors import Conflict, NotFound
+from automations.graph.picked import picked
+from automations.graph.registry import NODE_TYPES
+from automations.models import Flow, Version
+from automations.models.flows import called
+from automations.values import Json
+
+# From a name to a flow's id. None where no flow had the name.
+Bindings = dict[str, str | None]
+
+
+def bind(flow: Flow, document: Json, before: Version | None) -> Bindings:
+    """A name that the version `before` has bound keeps its meaning, whoever has that name now."""
+    names = names_in(document)
+    if not names:
+        return {}
+    kept: Bindings = values.decode(before.calls) if before else {}
+    earlier = names_in(values.decode(before.document)) if before and kept else Counter()
+    bound = {}
+    for name, uses in names.items():
+        holder = _holder(flow, name)
+        bound[name] = kept.get(name) or holder
+        if holder not in (None, bound[name]) and uses > earlier[name] > 0:
+            raise Conflict(
+                f'In this flow, "{name}" has meant a flow that no longer has that name, and another has it now.'
+                f" Write the id of the one that you mean: {bound[name]} for the first, or {holder} for the other."
+            )
+    return bound
+
+
+def names_in(document: Json) -> Counter[str]:
+    """How many places name each flow. The file need not be valid."""
+    names = Counter[str]()
+    if failure_flow := document.get("settings", {}).get("failure_flow"):
+        names[failure_flow] += 1
+    for node in document["nodes"]:
+        with suppress(Exception):  # a node type that is missing or broken, which validation reports
+            names.update(picked(NODE_TYPES[node["type"]], node.get("settings", {}), "flow"))
+    return names
+
+
+def _holder(flow: Flow, name: str) -> str | None:
+    if "\0" in name:
+        return None
+    flows = Flow.objects.live().filter(organization=flow.organization_id)
+    rows = flows.filter(called(name)).values_list("pk", "name") or flows.holding(name).values_list("pk", "name")
+    found = {str(pk): held for pk, held in rows}
+    # An id goes before a name that looks like it.
+    return min(found, key=lambda pk: found[pk] == name, default=None)
+
+
+def gone(name: str, *, is_archived: bool) -> NotFound:
+    if is_archived:
+        return NotFound(f'The flow "{name}" has been archived. To run another that now has its name, write its id.')
+    return NotFound(f'There is no flow "{name}".')
