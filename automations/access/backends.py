@@ -53,6 +53,10 @@ class AccessBackend(ABC):
     def is_member(self, user: User, organization_id: object) -> bool:
         return self.organizations(user).filter(pk=organization_id).exists()
 
+    def active_members(self, organization_id: object) -> QuerySet[Any] | None:
+        """Optional: users who are surely active members, so that workers can check an owner in one query."""
+        return None
+
 
 class RoleBackend(AccessBackend):
     """Members have roles. All but the removed are in the default organization, where Django's permissions count."""
@@ -68,14 +72,13 @@ class RoleBackend(AccessBackend):
 
     def members(self, organization_id: object) -> QuerySet[Any]:
         """All who count as members, active or not. Superusers do everywhere."""
-        model = get_user_model()
         if organization_id == Organization.DEFAULT_ID:
             belongs = ~Q(Exists(Removal.objects.filter(user=OuterRef("pk"))))
         else:
             belongs = Q(Exists(Membership.objects.filter(Q(organization=organization_id), user=OuterRef("pk"))))
-        if any(field.name == "is_superuser" for field in model._meta.concrete_fields):
+        if _users_have("is_superuser"):
             belongs |= Q(is_superuser=True)
-        return model._default_manager.filter(belongs)
+        return get_user_model()._default_manager.filter(belongs)
 
     def own_organizations(self, user: User) -> QuerySet[Any]:
         return Organization.objects.filter(pk__in=Membership.objects.filter(user=user).values("organization"))
@@ -101,7 +104,14 @@ class RoleBackend(AccessBackend):
         return Organization.objects.get_or_create(pk=Organization.DEFAULT_ID, defaults={"name": "Default"})[0]
 
     def is_member(self, user: User, organization_id: object) -> bool:
-        return _is_superuser(user) or self.members(organization_id).filter(pk=user.pk).exists()
+        if organization_id == Organization.DEFAULT_ID:  # whose row may not exist yet
+            return _is_superuser(user) or not Removal.objects.filter(user=user).exists()
+        return super().is_member(user, organization_id)
+
+    def active_members(self, organization_id: object) -> QuerySet[Any] | None:
+        # A subclass may have other rules of membership.
+        is_known = type(self) is RoleBackend and _users_have("is_active")
+        return self.members(organization_id).filter(is_active=True) if is_known else None
 
 
 def organization_by_id(organization_id: object) -> AnyOrganization:
@@ -112,6 +122,10 @@ def roles_of(user: User, organization: AnyOrganization) -> QuerySet[Role]:
     # Both conditions, so that a role of another organization counts for nothing even if it was attached.
     roles = Role.objects.filter(organization=organization)
     return roles.filter(memberships__user=user, memberships__organization=organization).order_by("name")
+
+
+def _users_have(column: str) -> bool:
+    return any(field.name == column for field in get_user_model()._meta.concrete_fields)
 
 
 def _is_superuser(user: User) -> bool:

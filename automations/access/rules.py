@@ -7,7 +7,7 @@ from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from automations.access.backends import AnyOrganization, RoleBackend, User, backend
+from automations.access.backends import AnyOrganization, User, backend
 from automations.errors import Denied, Invalid, NotFound, OwnerGone
 from automations.models import Approval, Approver, Flow, Run, Subscription, Tally
 from automations.models.runs import RunQuerySet
@@ -154,12 +154,9 @@ def require_run(user: User, flow: Flow) -> None:
 
 def run_owner(user_id: Any, organization_id: object) -> User:
     """The user as whom a run acts, read afresh so that no cached right outlives its revoking."""
-    access = backend()
-    # Every claim asks, so our own backend answers for a member in one query.
-    members = access.members(organization_id).filter(pk=user_id) if isinstance(access, RoleBackend) else ()
-    for member in members:
-        if member.is_active:
-            return member
+    members = backend().active_members(organization_id)
+    for member in () if members is None else members.filter(pk=user_id):
+        return member
     model = get_user_model()
     try:
         user = model._default_manager.get(pk=user_id)
@@ -167,7 +164,7 @@ def run_owner(user_id: Any, organization_id: object) -> User:
         raise OwnerGone("Denied: the flow's owner no longer exists.") from None
     if not user.is_active:
         raise OwnerGone(f"Denied: the flow's owner, {user}, is not active.")
-    if not access.is_member(user, organization_id):
+    if not backend().is_member(user, organization_id):
         raise OwnerGone(f"Denied: the flow's owner, {user}, is no longer a member of its organization.")
     return user
 

@@ -21,6 +21,7 @@ from automations.errors import (
     FailedAfterEffect,
     Invalid,
     OutcomeUnknown,
+    OwnerGone,
     PermanentError,
     TemporaryError,
     TooLarge,
@@ -122,10 +123,10 @@ class Attempt:
         if call and call.done:
             return self._take_as_done(call.done)
         context.resumed = bool(self.waited)
+        context.retried = context.resumed and 0 < self.journal.position.waited_in < self.journal.run_attempt
         if context.effect == "database" and (self.waited or self.number > 1):  # what it began may answer at any time
             self.host.hold()
-        # A database node may check rights of its own, as the record nodes do, and needs a fresh owner for that.
-        if node.type.permission or context.effect == "database":
+        if node.type.permission or context.effect != "pure":  # an owner who is removed stops the very next effect
             self.host.authorize(node.type.permission)
         settings = self._settings()
         if call:
@@ -248,7 +249,7 @@ class Attempt:
         if call.is_unknown:
             code, message = OutcomeUnknown.code, calls.with_warning(message)
             item = {"error": message, "code": code}
-        if node.on_error == "stop" or isinstance(error, RunFull):
+        if node.on_error == "stop" or isinstance(error, RunFull | OwnerGone):
             position.spent[place], call.by_hand_from = self.number, self.journal.run_attempt + 1
             self._record(self._step("failed", None, values.encode(item if call.is_unknown else None), message))
             raise Stop(Failed(f"{node.name}: {message}", code))

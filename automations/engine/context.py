@@ -30,6 +30,7 @@ class Context:
         "next_stage",
         "page",
         "resumed",
+        "retried",
         "scope",
         "stage",
         "waiting",
@@ -46,6 +47,7 @@ class Context:
         self.fired: tuple[str, ...] | None = None
         self.waiting: Waiting | None = None
         self.resumed = False
+        self.retried = False  # the run has ended, and been retried, since this step last waited
         # Set by a node whose call changes something outside. It then raises OutcomeUnknown wherever that applies, so
         # that its other errors count as refusals.
         self.changes = False

@@ -66,6 +66,8 @@ class Journal:
             raise
 
     def commit(self, waiting: Waiting | None = None) -> None:
+        if waiting:
+            self.position.waited_in = self.run_attempt
         self._host.commit(self.unsaved.values(), self.position, waiting)
         self.unsaved = {}
         self._reset()

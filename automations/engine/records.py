@@ -105,6 +105,7 @@ class Position:
     spent: dict[str, int] = field(default_factory=dict)  # attempts at a step by the time that it failed the run
     stages: dict[str, Stage] = field(default_factory=dict)  # here, so that they outlast a failed attempt
     calls: dict[str, Call] = field(default_factory=dict)  # of external steps that have yet to settle
+    waited_in: int = 0  # the run's attempt in which a database node last waited
     count: int = 0
     size: int = 0
     had_errors: bool = False

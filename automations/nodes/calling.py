@@ -52,20 +52,18 @@ def _go_together(settings: RawSettings) -> None:
         raise ValueError("concurrency needs wait. Without it, give the called flow a concurrency limit.")
 
 
-@automations.node("core.call_flow", effect="database", passes="value", check=_go_together)
+@automations.node("core.call_flow", effect="database", passes="value", check=_go_together, steady_now=True)
 def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
     """Run another flow, once or for each item, and take its output or its error."""
     total = len(settings.payloads)
     config().check("max_items", total, "The number of items")
     children = Children(UUID(ctx.run_id), UUID(ctx.idempotency_key))
     started = children.started()
-    target = None if ctx.resumed else _target(ctx, settings)
+    target = None if ctx.resumed and not ctx.retried else _target(ctx, settings)
     under_way, failed = 0, None
     if started and target:
         children.retry_failed(target, settings.payloads, ctx.scope.execution["actor"], awaited=settings.wait)
     if started and settings.wait:
-        if ctx.resumed:
-            children.retry_orphaned()
         # In this order: a child that fails in between is then counted as one or the other.
         under_way, failed = children.under_way(), children.first_failed()
     if failed and not under_way:

@@ -52,7 +52,9 @@ def _decided_items(name: str, output: Json, settings: Json) -> Json:
     return items[0] if was_one and isinstance(items, list) and items else items
 
 
-@automations.node("core.human_in_loop", effect="database", outputs=["approved", "rejected"], passes=_decided_items)
+@automations.node(
+    "core.human_in_loop", effect="database", outputs=["approved", "rejected"], passes=_decided_items, steady_now=True
+)
 def human_in_loop(ctx: Context, settings: ReviewSettings) -> Reviewed | None:
     """Ask people to approve or reject each item, and go on when all are decided."""
     items = as_list(settings.items)

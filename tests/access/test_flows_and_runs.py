@@ -173,3 +173,25 @@ def test_only_the_owner_enables_a_flow_in_admin(acme, client):
         client.force_login(user)
         client.post("/admin/automations/flow/", {"action": action, "_selected_action": published.pk})
         assert Flow.objects.get().enabled is enabled
+
+
+@pytest.mark.parametrize("on_error", ["stop", "continue"])
+@pytest.mark.parametrize("fate", ["leaves", "is deactivated", "is deleted"])
+def test_a_loop_of_calls_stops_at_once_when_its_owner_goes(acme, on_call, django_user_model, fate, on_error):
+    owner, calls = django_user_model.objects.filter(pk=acme.owner.pk), []
+    goes = {
+        "leaves": lambda: leave(acme.owner),
+        "is deactivated": lambda: owner.update(is_active=False),
+        "is deleted": owner.delete,
+    }
+
+    def call(ctx, value):
+        calls.append(value)
+        if value == 2:
+            goes[fate]()
+
+    on_call(call)
+    call_each = node("call", "probe.external", value="{{ $json }}", on_error=on_error)
+    run_id = acme.flows.start(flow(node("each", "core.for_each"), call_each), [1, 2, 3, 4])
+    drain()
+    assert (calls, Run.objects.get(pk=run_id).error_code) == ([1, 2], "owner-gone")

@@ -18,7 +18,7 @@ from tests.transactions import elsewhere, needs_two_writers, open_transaction
 
 @pytest.fixture(params=["with a role", "never added"])
 def builder(request, flows, django_user_model):
-    user = django_user_model.objects.create_user("builder", "builder@example.com")
+    user = django_user_model.objects.create_user("builder", "builder@example.com", is_staff=True)
     user.user_permissions.set(Permission.objects.filter(codename__in=["add_flow", "view_flow", "view_run"]))
     if request.param == "with a role":
         members.add_member(flows.user, flows.organization, user, ["builder"])

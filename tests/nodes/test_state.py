@@ -1,10 +1,11 @@
 from django.contrib.auth.models import User
 
-from automations.flows import running
+from automations.flows import publishing, running
 from automations.models import Flow, Run
-from automations.runs import reading
+from automations.runs import clock, reading
+from automations.runs.maintenance import pruner
 from tests.building import flow, node
-from tests.harness import drain, work
+from tests.harness import Flows, drain, work
 
 GATE = node("gate", "core.transform", expression="1 / trigger.ok")
 COUNTER = flow(
@@ -56,3 +57,20 @@ def test_runs_that_overlap_do_not_both_get_an_element(flows):
     second = flows.start(FEED, entries(2, 3))
     drain()
     assert [ids(flows.record(each)) for each in (first, second)] == [[1, 2], [3]]
+
+
+def test_a_key_goes_after_ninety_days_without_being_seen(flows):
+    flows.run(FEED, entries(1, 2))
+    flows.run({**COUNTER, "name": "Counter"}, {"ok": 1})
+    for days, expected in [(89, []), (2, [2])]:
+        clock.skip(days * 24 * 3600)
+        pruner.prune()
+        assert ids(flows.run(FEED, entries(1, *expected))) == expected
+    assert flows.output({**COUNTER, "name": "Counter"}, {"ok": 1}) == {"value": 2}
+
+
+def test_a_new_owner_gets_the_keys(flows):
+    flows.run(FEED, entries(1))
+    heir = Flows(User.objects.create_superuser("heir"))
+    publishing.take_over(heir.user, Flow.objects.get())
+    assert ids(heir.run(FEED, entries(1, 2))) == [2]

@@ -125,6 +125,25 @@ def test_a_run_can_be_retried_as_soon_as_its_worker_has_let_go(flows, on_call, e
     assert retried(flows, run_id)["status"] == "succeeded"
 
 
+def test_one_retry_is_enough_for_a_parent_that_timed_out_just_as_its_child_failed(flows, bank):
+    flows.publish(CHILD)
+    parent = flows.start(calling(input=2, flow_settings={"timeout_seconds": 30}))
+    for _ in ("parent", "child"):
+        execute(transitions.claim_one(Run.objects.ready().get().id), lambda: False)
+    clock.skip(31)
+    assert timeouts.time_out() == 1
+    bank.declined = ()
+    assert (retried(flows, parent)["status"], bank) == ("succeeded", [2])
+
+
+def test_a_call_that_passes_the_time_asks_for_the_same_when_it_is_retried(flows, bank):
+    flows.publish(CHILD)
+    parent = flows.run(calling(items=["{{ now }}", 2]))["id"]
+    clock.skip(60)
+    bank.declined = ()
+    assert (retried(flows, parent)["status"], bank[1:]) == ("succeeded", [2])
+
+
 def test_the_newest_version_of_a_parent_takes_the_newest_of_its_children_and_theirs(flows, bank):
     flows.publish(flow(CHARGE, node("broken", "core.fail"), name="Child"))
     flows.publish(calling("Middle", input=1))

@@ -11,7 +11,7 @@ from automations import values
 from automations.chunks import chunks
 from automations.conf import config
 from automations.models import File, Flow, Memory, Notification, Receipt, Review, Run, Signal, Step, Version
-from automations.runs import clock
+from automations.runs import clock, memory
 from automations.runs.maintenance import counter
 from automations.runs.sql.database import bounded_transaction, lock_ids
 
@@ -101,6 +101,7 @@ def prune_the_rest() -> None:
         clock.after(-config().signal_hours * HOUR),
     )
     _in_batches(Signal.objects.filter(~Exists(unread), sent_at__lt=kept_from, matched_at__lt=kept_from))
+    _in_batches(memory.expired())
     counter.fold_old_hours()
     _in_batches(Notification.objects.filter(topic__gt="", created_at__lt=clock.after(-NOTICE_DAYS * DAY)))
     _prune_tests()

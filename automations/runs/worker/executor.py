@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
+from django.db import Error as DatabaseError
 from django.db.models import Q
 
-from automations.access import rules
-from automations.access.backends import User
 from automations.engine.host import Interrupted
 from automations.engine.journal import UNSAVED_BYTES, Journal
 from automations.engine.walk import Walk
@@ -18,6 +18,7 @@ from automations.runs.claims import Change, Claim
 from automations.runs.maintenance import settler
 from automations.runs.monitoring import tracing
 from automations.runs.plans import compiled
+from automations.runs.sql.owners import require_owner
 from automations.runs.worker import leases
 from automations.runs.worker.committer import commit
 from automations.runs.worker.host import RunHost
@@ -29,7 +30,7 @@ MAX_LOSSES = 5
 
 def execute(claims: list[Claim], wants_pause: Callable[[], bool]) -> list[Change]:
     """Take runs of one version and lease as far as they go. Returns how each was left."""
-    owners: dict[object, User] = {}
+    owners: set[object] = set()  # those that have been checked
     done: list[Change] = []
     saved = size = 0
     with leases.holding(claims):
@@ -40,6 +41,8 @@ def execute(claims: list[Claim], wants_pause: Callable[[], bool]) -> list[Change
                 )
             except Interrupted as error:
                 _note_lost(claim, str(error))
+                with suppress(DatabaseError):  # the lease then runs out
+                    transitions.release(claim)
                 continue
             done.append(change)
             size += sum(step.size for step in change.steps)
@@ -55,7 +58,7 @@ def execute(claims: list[Claim], wants_pause: Callable[[], bool]) -> list[Change
     return done
 
 
-def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[], bool]) -> Change:
+def _advance(claim: Claim, owners: set[object], wants_pause: Callable[[], bool]) -> Change:
     position = history.read_position(claim.position)
     if claim.losses >= MAX_LOSSES:
         where = f' at "{position.node}"' if position.node else ""
@@ -67,13 +70,14 @@ def _advance(claim: Claim, owners: dict[object, User], wants_pause: Callable[[],
     try:
         version = compiled(claim.version_id)
         if claim.owner_id not in owners:
-            owners[claim.owner_id] = rules.run_owner(claim.owner_id, version.organization_id)
+            require_owner(claim.owner_id, version.organization_id)
+            owners.add(claim.owner_id)
     except Error as error:
         return transitions.refuse(claim, error.code, str(error))
     if version.settings.has_gates and not claim.cleared and (held_back := limits.admit(claim, version)):
         return held_back
 
-    host = RunHost(claim, version, owners[claim.owner_id], wants_pause)
+    host = RunHost(claim, version, wants_pause)
     journal = Journal(host, position, run_attempt=claim.attempt, after_loss=claim.losses > 0)
     walk = Walk(version.plan, version.scope(claim.id, claim.actor_id), host, journal)
     cause = Cause(

@@ -20,6 +20,7 @@ from automations.runs.claims import Claim
 from automations.runs.monitoring import tracing
 from automations.runs.plans import Compiled
 from automations.runs.sql.database import bounded_transaction, lock_run, transaction_seconds
+from automations.runs.sql.owners import require_owner
 from automations.runs.worker import leases
 from automations.runs.worker.committer import commit
 
@@ -27,13 +28,16 @@ logger = logging.getLogger(__name__)
 
 
 class RunHost:
-    def __init__(self, claim: Claim, version: Compiled, owner: User, wants_pause: Callable[[], bool]) -> None:
-        self.owner = owner
+    def __init__(self, claim: Claim, version: Compiled, wants_pause: Callable[[], bool]) -> None:
         self._claim = claim
         self._version = version
         self._wants_pause = wants_pause
         self._has_begun = False
         self.wait_is_saved = False
+
+    @cached_property
+    def owner(self) -> User:
+        return rules.run_owner(self._claim.owner_id, self._version.organization_id)
 
     @cached_property
     def organization(self) -> AnyOrganization:
@@ -46,12 +50,18 @@ class RunHost:
         return has_begun and self._wants_pause()
 
     def authorize(self, permission: str | None) -> None:
-        self.owner = rules.run_owner(self._claim.owner_id, self._version.organization_id)
+        self._forget_owner()
         if permission:
             rules.require(self.owner, permission, self.organization)
+        else:
+            require_owner(self._claim.owner_id, self._version.organization_id)
+
+    def _forget_owner(self) -> None:
+        """So that it is read afresh, without the rights that Django has cached on it."""
+        vars(self).pop("owner", None)
 
     def reveal(self, name: str) -> Revealed:
-        self.authorize(None)
+        self._forget_owner()
         return secrets.reveal(self.owner, self.organization, name)
 
     def stand_in(self, node: Node, iteration: tuple[int, ...], resolve: Callable[[], str]) -> StandIn | None:

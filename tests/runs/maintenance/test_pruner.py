@@ -120,7 +120,7 @@ def test_a_test_that_is_starting_keeps_its_version_and_holder(transactional_db, 
 
 def test_rows_whose_run_is_gone_are_swept(flows, django_capture_on_commit_callbacks):
     document = flow(
-        node("file", "file.create", content="text", name="a.txt"),
+        node("file", "file.create", text="text", name="a.txt"),
         node("keep", "state.set", key="k", value=1),
         node("wait", "core.wait_for_signal", key="k"),
         node("ask", "core.human_in_loop"),

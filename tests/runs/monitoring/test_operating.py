@@ -9,7 +9,7 @@ from automations.errors import Invalid
 from automations.graph.registry import NODE_TYPES
 from automations.models import Run, Tally
 from automations.runs import clock, plans
-from automations.runs.maintenance import counter, pruner
+from automations.runs.maintenance import counter, matcher, pruner
 from automations.runs.monitoring import health
 from automations.runs.worker.loop import Slice
 from automations.runs.worker.slots import Slots
@@ -60,6 +60,7 @@ def test_a_run_that_is_woken_after_hours_is_not_taken_for_abandoned(flows, monke
     Run.objects.filter(status="pending").delete()
     clock.skip(7200)
     automations.signal("k")
+    matcher.match()
     clock.skip(100)
     assert (one_slice(), round(health.lateness(), -1)) == (["pending"], 100)
 
