@@ -1,12 +1,10 @@
 """Whatever people, clocks and crashes do to parents and children, no step is done twice and no run is stuck."""
 
 import os
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from random import Random
 
-from django.db import transaction
-from hypothesis import Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+import pytest
 
 from automations import Conflict, PermanentError, TemporaryError, values
 from automations.events.cause import Cause, caused_by
@@ -39,53 +37,52 @@ NODES = {
 }
 EFFECTS = [("", "before"), ("a", "before"), ("b", "before"), ("ax", "work"), ("bx", "work"), ("", "after")]
 
-names = st.sampled_from(list(NODES))
-limits = st.fixed_dictionaries(
-    {},
-    optional={
-        "timeout_seconds": st.just(25),
-        "concurrency": st.fixed_dictionaries({"limit": st.integers(1, 2)}),
-        "rate_limit": st.just({"runs": 1, "per_seconds": 15}),
-    },
-)
-picks = st.integers(0, 7)
-deeds = st.one_of(
-    st.tuples(st.just("retry"), picks, st.sampled_from(["continue", "newest", "restart"])),
-    st.tuples(st.just("retry_all"), st.sampled_from(["continue", "newest", "restart"])),
-    st.tuples(st.just("cancel"), picks),
-    st.tuples(st.just("pass_time"), st.sampled_from([11, 40])),
-    st.tuples(st.just("publish"), names, limits),
-    st.tuples(st.just("work")),
-)
-fates = st.sampled_from(["succeeds", "succeeds", "refused", "unavailable", "dies before", "dies after"])
+LIMITS = [
+    {"timeout_seconds": 25},
+    {"concurrency": {"limit": 1}},
+    {"rate_limit": {"runs": 1, "per_seconds": 15}},
+]
+# How often each is chosen.
+DEEDS = {"work": 6, "pass_time": 5, "retry": 5, "retry_all": 2, "cancel": 1, "publish": 1, "start": 1}
+FATES = {"succeeds": 6, "refused": 3, "unavailable": 1, "dies before": 1, "dies after": 1}
+MODES = {"continue": 2, "newest": 1, "restart": 2}
+DEEDS_IN_A_STORY = 30
 
 
 def job_of(run):
     return values.decode(run.payload or Step.objects.get(run=run, number=0).output)
 
 
-class Queue(RuleBasedStateMachine):
-    def __init__(self, flows, on_call):
-        super().__init__()
-        self.flows, self.user, self.jobs = flows, flows.user, 0
+class Story:
+    """Random deeds, also in the middle of calls. Not with Hypothesis, whose simple examples rarely got this deep."""
+
+    def __init__(self, flows, seed):
+        self.flows, self.user, self.random, self.jobs = flows, flows.user, Random(seed), 0
         self.done, self.unrecorded, self.in_flight, self.breaches = set(), {}, set(), []
-        self.script = []  # for the next calls: what people do meanwhile, and how each ends
-        on_call(self.call)
-        self.undo = ExitStack()
-        self.undo.enter_context(transaction.atomic())
-        self.undo.callback(transaction.set_rollback, True)
-        self.undo.callback(clock.return_to_present)
+        self.deeds_left = DEEDS_IN_A_STORY
+        for name in NODES:
+            self.publish(name)
+        self.start()
+
+    def choose(self, weights):
+        return self.random.choices(list(weights), list(weights.values()))[0]
 
     def call(self, ctx, job):
-        effect, (meanwhile, fate) = (job, ctx.node_name), self.script.pop(0) if self.script else ([], "succeeds")
+        effect, fate = (job, ctx.node_name), self.choose(FATES) if self.deeds_left else "succeeds"
+        print("call", effect, fate)
         if effect in self.in_flight or effect in self.done:
             self.breaches.append(f"{effect} is done twice.")
         if self.unrecorded.pop(effect, ctx.idempotency_key) != ctx.idempotency_key:
             self.breaches.append(f"{effect} is repeated after a crash with another key.")
         self.in_flight.add(effect)
-        with caused_by(Cause()):
-            for deed in meanwhile:
-                self.do(deed)
+        if self.deeds_left and self.random.random() < 0.3:
+            with caused_by(Cause()):
+                for deed in (
+                    self.choose({"pass_time": 3, "cancel": 1}),
+                    self.choose({"retry": 1, "retry_all": 1}),
+                    "work",
+                ):
+                    self.do(deed)
         self.in_flight.discard(effect)
         if fate == "dies after":
             self.unrecorded[effect] = ctx.idempotency_key
@@ -93,59 +90,48 @@ class Queue(RuleBasedStateMachine):
             raise {"refused": PermanentError("No"), "unavailable": TemporaryError("Later")}.get(fate, Killed)
         self.done.add(effect)
 
-    @initialize(chosen=st.tuples(limits, limits, limits))
-    def begin(self, chosen):
-        for name, each in zip(NODES, chosen, strict=True):
-            self.publish(name, each)
-        self.start()
-
-    @rule()
-    def start(self):
-        if self.jobs < 3:
-            running.start("Parent", str(self.jobs), user=self.user)
-            self.jobs += 1
-
-    @rule(script=st.lists(st.tuples(st.lists(deeds, max_size=3), fates), min_size=1, max_size=3), seconds=picks)
-    def work_eventfully(self, script, seconds):
-        self.script = list(script)
-        self.work()
-        self.pass_time(11 * (seconds % 2))
-        self.work()
-        self.script = []
-
-    @rule(deed=deeds)
     def do(self, deed):
+        print(deed)
+        self.deeds_left = max(self.deeds_left - 1, 0)
         try:
-            getattr(self, deed[0])(*deed[1:])
+            getattr(self, deed)()
         except Conflict:
             pass
         except Exception as error:  # inside a node, it would pass for the node's own failure
             self.breaches.append(repr(error))
+
+    def start(self):
+        if self.jobs < 2:
+            running.start("Parent", str(self.jobs), user=self.user)
+            self.jobs += 1
 
     def work(self):
         while run := Run.objects.ready().order_by("id").first():
             with suppress(Killed):
                 execute(transitions.claim_one(run.id), lambda: False)
 
-    def publish(self, name, chosen):
+    def publish(self, name=None, limits=LIMITS):
+        name = name or self.random.choice(list(NODES))
+        chosen = {key: value for each in limits if self.random.random() < 0.35 for key, value in each.items()}
         self.flows.publish(flow(*NODES[name], name=name, **chosen))
 
-    def pass_time(self, seconds):
-        clock.skip(seconds)
+    def pass_time(self, seconds=None):
+        clock.skip(seconds or self.random.choice([11, 40]))
         leases.renew()
         process.done_at.pop("unblocking", None)
         do_chores(unless_done_within=0)
 
-    def cancel(self, pick):
+    def cancel(self):
         if runs := list(Run.objects.unfinished().order_by("id")):
-            control.cancel(self.user, runs[pick % len(runs)].id)
+            control.cancel(self.user, self.random.choice(runs).id)
 
-    def retry(self, pick, mode):
+    def retry(self):
         if runs := list(Run.objects.filter(status__in=["failed", "cancelled"]).order_by("id")):
-            self.retrying(lambda: control.retry(self.user, runs[pick % len(runs)].id, Retry(mode=mode)))
+            run, how = self.random.choice(runs), Retry(mode=self.choose(MODES))
+            self.retrying(lambda: control.retry(self.user, run.id, how))
 
-    def retry_all(self, mode):
-        self.retrying(lambda: bulk.retry(self.user, Selection(status="failed"), Retry(mode=mode)))
+    def retry_all(self):
+        self.retrying(lambda: bulk.retry(self.user, Selection(status="failed"), Retry(mode=self.choose(MODES))))
 
     def retrying(self, act):
         """Starting a run over is the one way to have its steps, and its children's, done again."""
@@ -155,19 +141,10 @@ class Queue(RuleBasedStateMachine):
             self.done = {effect for effect in self.done if not effect[0].startswith(job)}
             self.unrecorded = {effect: key for effect, key in self.unrecorded.items() if not effect[0].startswith(job)}
 
-    @invariant()
-    def nothing_is_done_twice(self):
-        assert not self.breaches
-
-    def teardown(self):
-        with self.undo:
-            if self.jobs and not self.breaches:
-                self.see_everything_through()
-
     def see_everything_through(self):
         self.come_to_rest()
         for name in NODES:
-            self.publish(name, {})
+            self.publish(name, limits=[])
         parents = Run.objects.filter(flow__name="Parent", successor=None)
         for run in parents.exclude(status="succeeded"):
             how = Retry(mode="newest" if run.status == "failed" else "restart")
@@ -175,7 +152,7 @@ class Queue(RuleBasedStateMachine):
         self.come_to_rest()
         assert [run.error for run in parents if run.status != "succeeded"] == []
         assert self.done == {(f"{job}{part}", name) for job in range(self.jobs) for part, name in EFFECTS}
-        self.nothing_is_done_twice()
+        assert not self.breaches
 
     def come_to_rest(self):
         self.pass_time(40)
@@ -184,6 +161,11 @@ class Queue(RuleBasedStateMachine):
         assert not Run.objects.unsettled()
 
 
-def test_no_step_is_done_twice_and_no_run_is_stuck(flows, on_call):
-    effort = settings(max_examples=30 * int(os.environ.get("FUZZ", 1)), stateful_step_count=14, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: Queue(flows, on_call), settings=effort)
+@pytest.mark.parametrize("seed", range(25 * int(os.environ.get("FUZZ", 1))))
+def test_no_step_is_done_twice_and_no_run_is_stuck(flows, on_call, seed):
+    story = Story(flows, seed)
+    on_call(story.call)
+    while story.deeds_left:
+        story.do(story.choose(DEEDS))
+        assert not story.breaches
+    story.see_everything_through()
