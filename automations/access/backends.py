@@ -112,8 +112,8 @@ class RoleBackend(AccessBackend):
         members = self.members(organization.pk)
         found = {user for user in members.filter(pk__in=seats.values("user")) if user.is_active}
         if hasattr(members.model, "user_permissions") and (organization.pk == Organization.DEFAULT_ID or not found):
-            holders = ModelBackend().with_perm(_MANAGES)
-            found |= {user for user in holders if self.has_permission(user, _MANAGES, organization)}
+            holders = ModelBackend().with_perm(_MANAGES, is_active=None)  # type: ignore[arg-type]
+            found |= {user for user in holders if user.is_active and self.has_permission(user, _MANAGES, organization)}
         return found
 
     def has_any_role(self, user: User, names: Collection[str], organization: AnyOrganization) -> bool:

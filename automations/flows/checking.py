@@ -1,12 +1,12 @@
 """Whether a flow's needs are met, by the rules that its runs would meet. Flows that share a need share its queries."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError
 
 from automations import values
 from automations.access import rules, secrets
@@ -22,6 +22,7 @@ from automations.net.guard import check_destination
 from automations.net.http import parse_target
 from automations.records.sources import Reach, fields_within, find_source, require_right
 from automations.references.secrets import Revealed
+from automations.runs.sql.database import failing_alone
 from automations.triggers.record_filters import require_field
 
 
@@ -83,10 +84,10 @@ class Checker:
             case Permission(name):
                 self._require_permission(reach, name)
             case Hearing(topic):
-                with _savepoint():
+                with failing_alone():
                     require_hearing(reach, topic)
             case Records(model, action):
-                with _savepoint():
+                with failing_alone():
                     require_right(find_source(model), reach, action)
             case Fields(model, names):
                 if known := names and self._fields(reach, model):
@@ -136,11 +137,6 @@ class Checker:
                 self._require_permission(reach, rules.VIEW_RUN_DATA)
         if not found.is_published:
             raise Invalid(f'"{found.name}" has not been published.')
-
-
-def _savepoint() -> Any:
-    """A project's `visible` may break a query."""
-    return transaction.atomic() if connection.in_atomic_block else nullcontext()
 
 
 def _without_owner(flow: Flow, error: OwnerGone) -> OwnerGone:

@@ -10,8 +10,6 @@ from time import monotonic
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import connection, transaction
-
 from automations import values
 from automations.access.credentials import digest
 from automations.conf import config
@@ -27,6 +25,7 @@ from automations.graph.wiring import BROKEN_TYPE
 from automations.models import Flow, Version
 from automations.references.scope import Scope
 from automations.runs import clock
+from automations.runs.sql.database import failing_alone
 from automations.values import Json
 
 logger = logging.getLogger(__name__)
@@ -142,10 +141,7 @@ def _load(version_id: UUID) -> Compiled:
 def compiling() -> Iterator[None]:
     """Around compiling a stored version, which calls the project's code. Raises nothing but InvalidFlow."""
     try:
-        if connection.in_atomic_block:
-            with transaction.atomic():  # a query that fails in a node's check must not spoil the host's transaction
-                yield
-        else:
+        with failing_alone():
             yield
     except InvalidFlow:
         raise

@@ -46,6 +46,7 @@ def test_get_update_and_deactivate(act):
 
 
 @pytest.mark.parametrize("action", ["get", "deactivate"])
+@pytest.mark.usefixtures("unchecked")
 def test_user_nodes_reach_only_ordinary_members_and_take_a_permission(acme, act, action):
     get_user_model().objects.create_user("stranger")
     assert "no member" in act(action, "stranger")

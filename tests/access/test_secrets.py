@@ -85,6 +85,7 @@ def test_a_projects_node_reads_one_and_cannot_spill_it(acme, store, on_call, cap
 
 
 @pytest.mark.parametrize("hosts", [[], ["example.com"], ["127.0.0.1:1"], ["*.127.0.0.1"]])
+@pytest.mark.usefixtures("unchecked")
 def test_it_goes_only_to_its_hosts(call, endpoint, store, hosts):
     store(hosts=hosts)
     for settings in ({"auth": BEARER}, {"query": {"k": "{{ secrets.KEY }}"}}):
@@ -92,6 +93,7 @@ def test_it_goes_only_to_its_hosts(call, endpoint, store, hosts):
     assert endpoint.calls == []
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_not_in_the_clear_nor_under_another_host_name(call, endpoint, store, settings):
     assert "Host header" in call(auth=BEARER, headers={"Host": "other.example"})["error"]
     settings.AUTOMATIONS_ALLOW_HOSTS = ["127.0.0.0/8"]
@@ -122,6 +124,7 @@ def test_its_name_is_literal_and_code_never_sees_it(acme, call):
     assert "NameError" in acme.flows.run(flow(node("a", "core.code", code="secrets.KEY")))["error"]
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_who_may_use_change_and_list_it(acme, call, store, endpoint):
     store(roles=["finance"])
     assert "limited to roles" in call(auth=BEARER)["error"]

@@ -101,7 +101,8 @@ def test_a_flow_is_imported_edited_published_and_rolled_back(acme, call):
 
 def test_secrets_are_write_only_and_stay_in_their_organization(acme, call):
     body = {"value": "hunter2", "hosts": ["example.com"], "organization": str(acme.org.pk)}
-    assert call("put", "secrets/KEY/", body).json() == {"name": "KEY", "hosts": ["example.com"], "roles": []}
+    stored = call("put", "secrets/KEY/", body).json()
+    assert stored == {"name": "KEY", "hosts": ["example.com"], "roles": [], "signing": False}
     assert [call("put", "secrets/KEY/", body, user=user).status_code for user in (acme.teammate, acme.outsider)] == [
         403,
         404,

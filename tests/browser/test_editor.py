@@ -230,3 +230,18 @@ def test_a_browser_action_is_written_as_json_and_its_failure_offers_the_screensh
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the screenshot").click()
     assert download.value.path().read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_flow_that_cannot_work_says_so_and_is_not_published_again(editor, page, site):
+    site.ask("secret", "set", "SIGNER", "--signing", input="value")
+    editor.open(flow(node("sign", "crypto.hmac", secret="SIGNER"), name="Signer"))
+    editor.publish()
+    site.ask("secret", "delete", "SIGNER")
+    page.reload()
+    expect(page.get_by_role("region", name="Problems")).to_contain_text('There is no secret called "SIGNER"')
+    editor.click("Publish")
+    editor.click("Publish now")
+    expect(editor.dialog).to_contain_text("cannot be published")
+    site.ask("secret", "set", "SIGNER", "--signing", input="value")
+    editor.click("Publish now")
+    expect(page.get_by_role("region", name="Problems")).to_have_count(0)

@@ -60,8 +60,8 @@ def test_an_event_costs_one_query_when_nobody_listens(acme, django_assert_num_qu
 def test_listening_takes_the_types_permission_then_and_later(acme):
     acme.flows.publish(on("order.paid"))
     grant(acme.owner, acme.org, "add_flow")
-    automations.emit("order.paid", organization=acme.org)
-    assert payloads() == []
+    automations.emit("order.paid", {"id": 7}, organization=acme.org)
+    assert payloads() == [None]
     with pytest.raises(Denied, match="view_order"):
         acme.flows.publish(on("order.paid", name="Second"))
 

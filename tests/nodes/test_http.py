@@ -110,6 +110,7 @@ def test_retry_after_is_honoured(flows, endpoint):
     assert round((Run.objects.get().due_at - clock.now()).total_seconds()) == 3600
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_a_refused_connection_is_retried_and_a_bad_url_is_not(call):
     run = call(f"http://127.0.0.1:{free_port()}")
     assert (statuses(run, "a"), run["error"]) == (["failed"] * 3, "a: Cannot reach 127.0.0.1: Connection refused.")

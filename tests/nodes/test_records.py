@@ -64,6 +64,7 @@ def test_find_filters_orders_and_pages(acme, act):
         ("get", {"id": "x"}, "expected a number"),
     ],
 )
+@pytest.mark.usefixtures("unchecked")
 def test_bad_values_fail_clearly_and_change_nothing(acme, act, action, settings, message):
     order = Order.objects.create(shop=acme.shop)
     before = Order.objects.values().get()
@@ -102,11 +103,13 @@ def test_a_row_may_be_locked_but_no_cascade_reaches_it_then(acme, act):
     assert Shop.objects.get(pk=act("create", model="shop.shop", values={"name": "New"})["id"]).org == acme.org
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_a_model_without_an_organization_is_only_the_default_ones(acme, act):
     grant(acme.owner, acme.org, "add_flow", "view_note")
     assert "only the default one" in act("find", model="shop.note")
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_each_action_takes_its_permission_and_so_does_a_cascade(acme, act):
     order = Note.objects.create(order=Order.objects.create(shop=acme.shop)).order
     assert "shop.delete_note" in act("delete", id=order.pk)

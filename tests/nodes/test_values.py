@@ -40,7 +40,7 @@ def test_difference(output, error):
 
 def test_hashes_match_the_standards_own_examples(output, store):
     assert output("crypto.hash", text="abc")["value"].startswith("ba7816bf8f01cfea")
-    store("KEY", "Jefe")
+    store("KEY", "Jefe", signing=True)
     assert output("crypto.hmac", text="what do ya want for nothing?", secret="KEY")["value"].startswith("5bdcc146bf60")
     assert UUID(output("crypto.uuid")["value"]).version == 4
 

@@ -108,6 +108,7 @@ def test_a_new_type_order_or_delay_is_a_difference(acme, on_call):
 
 
 @pytest.mark.parametrize("failing", [node("a", "http.request", url="{{ $json.no }}"), node("a", "user.get", user="x")])
+@pytest.mark.usefixtures("unchecked")
 def test_a_step_that_never_got_as_far_as_its_call_replays_the_same(acme, failing):
     assert acme.flows.run(flow(failing))["status"] == "failed"
     assert replay(acme.owner, Flow.objects.get())["same"] == 1

@@ -1,3 +1,5 @@
+import pytest
+
 from automations import PermanentError
 from automations.models import Run
 from automations.runs import control, transitions
@@ -93,6 +95,7 @@ def test_a_flow_that_calls_itself_stops_at_the_chain_limit(acme):
     assert "MAX_CHAIN_DEPTH" in acme.flows.run(calling() | {"name": "Child"})["error"]
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_calling_borrows_no_rights(acme):
     acme.far_flows.publish(DOUBLE)
     assert 'no flow "Child"' in acme.flows.run(calling())["error"]

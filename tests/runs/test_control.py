@@ -126,6 +126,7 @@ def test_a_retry_does_not_slip_past_a_filter_that_failed(acme):
     assert acme.flows.record(large)["output"] == {"total": 500}
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_retrying_borrows_no_rights(acme):
     run_id = acme.flows.run(FAILS)["id"]
     grant(acme.teammate, acme.org, "change_flow", "run_flow", "view_run")

@@ -51,6 +51,7 @@ def test_files_are_pruned_with_their_run(acme, settings, django_capture_on_commi
     assert (File.objects.exists(), storage().exists(path)) == (False, False)
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_mail_takes_its_own_permission(acme):
     run = acme.flows.run(flow(node("mail", "email.send", to="a@example.com", subject="s", text="t")))
     assert "automations.send_email" in run["error"]

@@ -72,9 +72,10 @@ def test_a_trigger_fires_only_for_rows_of_its_organization_that_the_owner_sees(a
     for code, shop in [("seen", acme.shop), ("hidden", acme.hidden_shop), ("far", acme.far_shop)]:
         Order.objects.create(shop=shop, code=code)
     Order.objects.filter(code="far").update(shop=acme.shop, code="moved")
+    assert seen() == [("created", "seen", []), ("created", "moved", [])]
     grant(acme.owner, acme.org, "add_flow")
     Order.objects.create(shop=acme.shop, code="too late")
-    assert seen() == [("created", "seen", []), ("created", "moved", [])]
+    assert payloads()[2:] == [None]
     assert "far" not in str(payloads())
     with pytest.raises(Denied):
         acme.flows.publish(on_order(name="Second"))

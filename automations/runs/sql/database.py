@@ -1,6 +1,6 @@
 """What differs between PostgreSQL and SQLite when the queue writes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from time import monotonic
@@ -41,6 +41,24 @@ def bounded_transaction() -> Iterator[None]:
                 milliseconds,
                 milliseconds,
             )
+        yield
+
+
+@contextmanager
+def failing_alone() -> Iterator[None]:
+    """Around a project's code that seldom queries. On PostgreSQL, a failed query would spoil the open transaction.
+
+    Each query gets a savepoint of its own, so that a block without any costs nothing.
+    """
+
+    def in_savepoint(execute: Callable[..., Any], sql: str, *arguments: Any) -> Any:
+        if str(sql).startswith(("SAVEPOINT", "RELEASE", "ROLLBACK")):
+            return execute(sql, *arguments)
+        with transaction.atomic():
+            return execute(sql, *arguments)
+
+    is_needed = connection.in_atomic_block and connection.vendor == "postgresql"
+    with connection.execute_wrapper(in_savepoint) if is_needed else nullcontext():
         yield
 
 

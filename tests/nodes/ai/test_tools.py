@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 
 from automations.access import secrets
+from automations.flows import editing, publishing, running
 from automations.models import Flow
 from automations.nodes.ai import provider
 from automations.nodes.ai.tools import ToolRuns
@@ -63,6 +64,7 @@ def test_the_cap_on_calls(flows, model, asking, weather):
     assert tool_runs() == ["succeeded"]
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_anothers_flow_is_no_tool(flows, model, asking, django_user_model):
     other = Flows(django_user_model.objects.create_superuser("other"), flows.organization)
     other.publish(flow(node("sky"), name="Get weather"))
@@ -176,3 +178,16 @@ def test_replay_calls_no_model_and_no_tool(flows, model, asking, weather):
     assert "Goodbye?" not in json.dumps(replay(flows.user, past), default=str)
     assert "Goodbye?" in json.dumps(replay(flows.user, past, asking(tools=[WEATHER], prompt="Goodbye?")), default=str)
     assert (len(model.asked), tool_runs()) == (2, ["succeeded"])
+
+
+def test_a_tool_stays_the_flow_that_it_meant(flows, model, asking, weather):
+    asker, tool = flows.publish(asking(tools=[WEATHER])).flow, Flow.objects.get(name=WEATHER["flow"])
+    editing.save_draft(flows.user, tool, editing.export_flow(tool) | {"name": "Forecast"}, tool.revision)
+    publishing.publish(flows.user, tool, tool.revision)
+    flows.publish(flow(node("no", "core.fail", message="The wrong flow."), name=WEATHER["flow"]))
+    model.calls(OSLO)
+    model.says("Sunny.")
+    run_id = running.start(asker, user=flows.user)
+    drain()
+    [call] = flows.record(run_id)["output"]["tool_calls"]
+    assert (call["error"], flows.record(call["run_id"])["flow_name"]) == (None, "Forecast")

@@ -83,6 +83,7 @@ class TestEveryService:
         assert (send(service)["status"], endpoint.calls) == ("failed", [])
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_a_later_node_gains_no_right_to_the_secret(flows, store, reply, endpoint):
     kind, settings, path, answer = SERVICES["slack"]
     reply(path, answer)
