@@ -98,10 +98,13 @@ def may_use(user: User, organization: AnyOrganization, secret: Secret) -> bool:
 
 
 def usable(user: User, organization: AnyOrganization, name: str) -> Secret:
-    secret = find(organization.pk, name)
-    if not may_use(user, organization, secret):
-        raise Denied(f'The secret "{name}" is limited to roles that {user} does not have.')
+    require_usable(user, organization, secret := find(organization.pk, name))
     return secret
+
+
+def require_usable(user: User, organization: AnyOrganization, secret: Secret) -> None:
+    if not may_use(user, organization, secret):
+        raise Denied(f'The secret "{secret.name}" is limited to roles that {user} does not have.')
 
 
 def require_signing(secret: Secret) -> None:

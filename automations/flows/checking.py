@@ -1,5 +1,6 @@
 """Whether a flow's needs are met, by the rules that its runs would meet. Flows that share a need share its queries."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -10,7 +11,7 @@ from django.db import InterfaceError, OperationalError
 
 from automations import values
 from automations.access import rules, secrets
-from automations.access.backends import organization_by_id
+from automations.access.backends import RoleBackend, User, backend, organization_by_id
 from automations.access.encryption import decrypt
 from automations.chunks import chunks
 from automations.errors import Denied, Error, Invalid, NotFound, OwnerGone, explained
@@ -41,9 +42,9 @@ class Checker:
         self._called: dict[str | None, _Called | None] = {None: None}
         self._answers: dict[Hashable, Error | None] = {}
         self._organization = cache(organization_by_id)
-        self._owner = cache(rules.run_owner)
+        self._owners: dict[tuple[Any, object], User] = {}
         self._allowed = cache(rules.allowed)
-        self._secret = cache(secrets.usable)
+        self._secret = cache(secrets.find)
         self._fields = cache(lambda reach, model: fields_within(find_source(model), reach))
 
     def unmet(self, flow: Flow, needs: Iterable[Needed]) -> Iterator[Error]:
@@ -65,6 +66,22 @@ class Checker:
             for pk, name, owner_id, published_id, archived in rows:
                 is_published = bool(published_id) or str(pk) in self._as_published
                 self._called[str(pk)] = _Called(name, owner_id, is_published, archived)
+
+    def load_owners(self, flows: Iterable[Flow]) -> None:
+        """Likewise, where the backend can say who belongs in one query."""
+        if isinstance(access := backend(), RoleBackend):
+            wanted = defaultdict[object, set[Any]](set)
+            for flow in flows:
+                if flow.owner_id is not None and (flow.owner_id, flow.organization_id) not in self._owners:
+                    wanted[flow.organization_id].add(flow.owner_id)
+            for place, ids in wanted.items():
+                present = access.members(place).filter(pk__in=ids)
+                self._owners |= {(user.pk, place): user for user in present if user.is_active}
+
+    def _owner(self, user_id: Any, organization_id: object) -> User:
+        if (user_id, organization_id) not in self._owners:
+            self._owners[user_id, organization_id] = rules.run_owner(user_id, organization_id)
+        return self._owners[user_id, organization_id]
 
     def _ask(self, check: Callable[..., object], *arguments: Hashable) -> Error | None:
         if (key := (check, *arguments)) not in self._answers:
@@ -105,9 +122,11 @@ class Checker:
             raise rules.lacking(reach.user, permission, reach.organization)
 
     def _require_secret(self, reach: Reach, use: SecretUse) -> None:
-        if error := self._ask(self._secret, reach.user, reach.organization, use.name):
+        if error := self._ask(self._secret, reach.organization.pk, use.name):
             raise error
-        secret = self._secret(reach.user, reach.organization, use.name)
+        secret = self._secret(reach.organization.pk, use.name)
+        if error := self._ask(secrets.require_usable, reach.user, reach.organization, secret):
+            raise error
         if self._ask(decrypt, secret.ciphertext):
             raise Invalid(f'No key decrypts the secret "{use.name}". Store it again.')
         if use.signs:

@@ -20,7 +20,7 @@ from automations.runs.sql.database import bounded_transaction, write_turn
 
 MARK = "problems"
 EVERY = timedelta(seconds=5)
-TURN_FLOWS, TURN_SECONDS = 500, 0.1
+TURN_FLOWS, TURN_SECONDS = 500, 0.2
 # More than this in one turn and organization make one notification, as when the owner of many flows leaves.
 MOST_TOLD_SINGLY = 3
 
@@ -40,9 +40,10 @@ def diagnose() -> int:
             return 0
     published = Flow.objects.exclude(published=None).defer("draft").order_by("pk")
     flows = list((published.filter(pk__gt=mark.last_flow) if mark.last_flow else published)[:TURN_FLOWS])
-    checked, ends = list[Found](), monotonic() + TURN_SECONDS
+    checked, ends = list[Found](), 0.0
     for found in problems.check(flows, in_worker=True):
         checked.append(found)
+        ends = ends or monotonic() + TURN_SECONDS  # not counting the first queries, or a slow database would stall it
         if monotonic() > ends:
             break
     reached_end = len(checked) == len(flows) < TURN_FLOWS

@@ -6,7 +6,7 @@ from automations.access import rules, secrets
 from automations.events.types import RECORD_PREFIX
 from automations.graph.plan import Plan
 from automations.models import Flow, Listener
-from automations.records.sources import Reach, find_source
+from automations.records.sources import Reach, find_source, require_right
 from automations.runs import clock
 from automations.runs.plans import entrance
 from automations.triggers.events import EventSettings, permission_for
@@ -19,7 +19,7 @@ from automations.triggers.timers import first_due
 
 def require_hearing(reach: Reach, topic: str) -> None:
     if topic.startswith(RECORD_PREFIX):
-        find_source(topic.removeprefix(RECORD_PREFIX)).visible_ids(reach, [])
+        require_right(find_source(topic.removeprefix(RECORD_PREFIX)), reach, "view")
     elif permission := permission_for(topic):
         rules.require(reach.user, permission, reach.organization)
 

@@ -76,6 +76,7 @@ def check(flows: Sequence[Flow], *, in_worker: bool = False) -> Iterator[tuple[F
         versions = Version.objects.filter(pk__in=published.values())
         calls = {pk: values.decode(text) for pk, text in versions.values_list("pk", "calls")}
         checker.load_callees(flow_id for each in calls.values() for flow_id in each.values())
+        checker.load_owners(flow for flow in batch if flow.id in published)
         held = {pk: each for pk in calls if (each := _readings.get(pk)) and each.good_until > monotonic()}
         texts = dict(Version.objects.filter(pk__in=calls.keys() - held.keys()).values_list("pk", "document"))
         for flow in batch:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PydanticInvalidForJsonSchema
 
 from automations.graph.registry import NodeType, RawSettings
 from automations.references.templates import has_reference
@@ -18,7 +18,10 @@ def picked(node_type: NodeType, settings: RawSettings, kind: str) -> list[str]:
 
 @cache
 def _schema(model: type[BaseModel]) -> Json:
-    return model.model_json_schema()
+    try:
+        return model.model_json_schema()
+    except PydanticInvalidForJsonSchema:  # a project's node that has no form can still run
+        return {}
 
 
 def _find(schema: Json, value: Json, kind: str, definitions: Json) -> Iterator[str]:

@@ -53,7 +53,10 @@ class ModelSource:
         return set(values.copy(list(self._rows(reach, "view").filter(pk__in=ids).values_list("pk", flat=True))))
 
     def require(self, reach: Reach, action: Action) -> None:
-        self._rows(reach, action)
+        rules.require(reach.user, _permission(self.model, action), reach.organization)
+        if action != "view" and not self.writable:
+            raise Denied(f"{self.name} is exposed with no writable field, so flows only read it.")
+        self._require_organization(reach)
 
     def find(self, reach: Reach, query: Query) -> list[tuple[Json, Record]]:
         self.check_fields([*query.where, *(name.removeprefix("-") for name in query.order)])
@@ -103,17 +106,18 @@ class ModelSource:
         return found
 
     def _rows(self, reach: Reach, action: Action) -> QuerySet[Any]:
-        rules.require(reach.user, _permission(self.model, action), reach.organization)
-        if action != "view" and not self.writable:
-            raise Denied(f"{self.name} is exposed with no writable field, so flows only read it.")
+        self.require(reach, action)
         return self._within(reach, changing=action != "view")
 
+    def _require_organization(self, reach: Reach) -> None:
+        if not self.organization and reach.organization.pk != backend().default_organization_id:
+            raise Denied(f"{self.name} is exposed without an organization, so only the default one reaches it.")
+
     def _within(self, reach: Reach, *, changing: bool = False) -> QuerySet[Any]:
+        self._require_organization(reach)
         rows = self.model._default_manager.all()
         if self.organization:
             rows = rows.filter(**{self.organization: reach.organization.pk})
-        elif reach.organization.pk != backend().default_organization_id:
-            raise Denied(f"{self.name} is exposed without an organization, so only the default one reaches it.")
         for narrow in filter(None, [self.visible, self.changeable if changing else None]):
             rows = narrow(reach.user, rows)
         # Through a subquery, since a project's filter may join, and so repeat rows or forbid locking them.

@@ -57,7 +57,7 @@ def dispatch(source: RecordSource, changes: Sequence[RecordChange]) -> None:
         settings = listener.settings  # a subscription has none, and takes every change
         if (written := entrance(listener.target.version_id).broken_trigger) is not None:
             # Without `fields`, one of which may be gone. Each change then gets a failed run.
-            operations = written.get("operations", get_args(Operation))
+            operations = written.get("operations", list(get_args(Operation)))
             settings = RecordSettings.model_construct(model=source.name, operations=operations)
         wanted = [
             change

@@ -140,7 +140,7 @@ def test_who_may_use_change_and_list_it(acme, call, store, endpoint):
     with pytest.raises(Denied):
         secrets.list_secrets(acme.outsider, acme.org)
     assert list(map(secrets.summary, secrets.list_secrets(acme.owner, acme.org))) == [
-        {"name": "KEY", "hosts": ["127.0.0.1"], "roles": ["finance", "owner"]}
+        {"name": "KEY", "hosts": ["127.0.0.1"], "roles": ["finance", "owner"], "signing": False}
     ]
 
 

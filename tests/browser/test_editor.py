@@ -233,7 +233,7 @@ def test_a_browser_action_is_written_as_json_and_its_failure_offers_the_screensh
 
 
 def test_a_flow_that_cannot_work_says_so_and_is_not_published_again(editor, page, site):
-    site.ask("secret", "set", "SIGNER", "--signing", input="value")
+    assert "may sign" in site.command("secret", "set", "SIGNER", "--signing", input="value").stdout
     editor.open(flow(node("sign", "crypto.hmac", secret="SIGNER"), name="Signer"))
     editor.publish()
     site.ask("secret", "delete", "SIGNER")
@@ -242,6 +242,6 @@ def test_a_flow_that_cannot_work_says_so_and_is_not_published_again(editor, page
     editor.click("Publish")
     editor.click("Publish now")
     expect(editor.dialog).to_contain_text("cannot be published")
-    site.ask("secret", "set", "SIGNER", "--signing", input="value")
+    assert "may sign" in site.command("secret", "set", "SIGNER", "--signing", input="value").stdout
     editor.click("Publish now")
     expect(page.get_by_role("region", name="Problems")).to_have_count(0)
