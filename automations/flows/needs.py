@@ -17,7 +17,6 @@ from automations.records.sources import Action
 from automations.references.templates import JsonTemplate, has_reference
 from automations.triggers.events import EventSettings
 from automations.triggers.record_dates import RecordDateSettings
-from automations.triggers.record_filters import fields_read
 from automations.triggers.records import RecordSettings
 from automations.values import Json
 
@@ -101,9 +100,8 @@ def _of_trigger(settings: object) -> Iterator[Need]:
         case EventSettings(event=event):
             yield Hearing(event)
         case RecordSettings(model=model) | RecordDateSettings(model=model):
-            own = settings.fields if isinstance(settings, RecordSettings) else [settings.field]
             yield Hearing(RECORD_PREFIX + model)
-            yield Fields(model, (*own, *fields_read(settings.when)))
+            yield Fields(model, settings.fields_named())
 
 
 def _of_node(kind: NodeType, settings: RawSettings, calls: Bindings) -> Iterator[Need]:

@@ -11,7 +11,7 @@ from automations.records.sources import find_source
 from automations.runs import memory
 from automations.runs.enqueue import batch
 from automations.triggers.listeners import Listening
-from automations.triggers.record_filters import OnRecords
+from automations.triggers.record_filters import OnRecords, fields_read
 from automations.triggers.records import ModelName
 from automations.values import Json
 
@@ -43,6 +43,9 @@ class RecordDateSettings(BaseModel, OnRecords):
         with as_value_error():
             find_source(self.model).check_fields([self.field], "date")
         return self
+
+    def fields_named(self) -> tuple[str, ...]:
+        return (self.field, *fields_read(self.when))
 
 
 @batch()

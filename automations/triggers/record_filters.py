@@ -1,4 +1,4 @@
-"""The fields of a record that a trigger's `when` reads. One that is gone reads as null, and could stop every run."""
+"""The fields of a record that a trigger goes by. One that is gone reads as null, and could stop every run."""
 
 from collections.abc import Collection
 from functools import lru_cache
@@ -10,7 +10,10 @@ from automations.values import Json
 
 
 class OnRecords:
-    """Marks the settings of a trigger whose payload is {model, record}."""
+    """For the settings of a trigger whose payload is {model, record}."""
+
+    def fields_named(self) -> tuple[str, ...]:
+        raise NotImplementedError
 
 
 @lru_cache(maxsize=1_024)
@@ -26,10 +29,9 @@ def fields_read(when: str) -> tuple[str, ...]:
 
 
 def require_fields_read(settings: object, payload: Json) -> None:
-    """For a payload that `when` has turned down, which is no answer if it read a field that is gone."""
-    if isinstance(settings, OnRecords) and (when := getattr(settings, "when", "")):
-        for field in fields_read(when):
-            require_field(payload["model"], field, payload["record"])
+    """For a payload that the trigger has turned down, which is no answer if it went by a field that is gone."""
+    for field in settings.fields_named() if isinstance(settings, OnRecords) else ():
+        require_field(payload["model"], field, payload["record"])
 
 
 def require_field(model: str, field: str, known: Collection[str]) -> None:

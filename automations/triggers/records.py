@@ -13,7 +13,7 @@ from automations.records.sources import Operation, RecordChange, RecordSource, f
 from automations.runs.enqueue import batch
 from automations.runs.plans import Selective, entrance
 from automations.triggers.listeners import Listening, listening
-from automations.triggers.record_filters import OnRecords
+from automations.triggers.record_filters import OnRecords, fields_read
 from automations.values import Json
 
 ModelName = Annotated[str, as_validator(lambda name: find_source(name).name), Verbatim(), Picker("model")]
@@ -33,9 +33,16 @@ class RecordSettings(BaseModel, Selective, OnRecords):
             find_source(self.model).check_fields(self.fields)
         return self
 
+    def fields_named(self) -> tuple[str, ...]:
+        return (*self.fields, *fields_read(self.when))
+
     def wants(self, operation: Operation, changed: Collection[str]) -> bool:
         concerns_fields = not self.fields or operation != "updated" or set(self.fields) & set(changed)
         return operation in self.operations and bool(concerns_fields)
+
+    def may_want(self, change: RecordChange) -> bool:
+        """A field that the record no longer has counts as changed, so that a failed run can say so."""
+        return self.wants(change.operation, [*_changed(change), *(self.fields - change.record.keys())])
 
     def selects(self, payload: Json) -> bool:
         match payload:
@@ -63,7 +70,7 @@ def dispatch(source: RecordSource, changes: Sequence[RecordChange]) -> None:
             change
             for change in changes
             if str(change.organization_id) == str(listener.organization_id)
-            and (not isinstance(settings, RecordSettings) or settings.wants(change.operation, _changed(change)))
+            and (not isinstance(settings, RecordSettings) or settings.may_want(change))
         ]
         if not wanted:
             return

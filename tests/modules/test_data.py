@@ -192,3 +192,17 @@ def test_a_bad_definition_leaves_nothing_behind(acme, owner):
     ]:
         assert cause in owner.refusal("POST", "data/models/", organization=acme.org.pk, name=name, fields=fields)
     assert owner.rows("data/models/") == []
+
+
+@pytest.mark.parametrize("watching", [{"fields": ["worth"]}, {"when": "{{ $json.worth }}"}])
+def test_a_flow_says_that_its_field_was_renamed_and_drops_no_change(owner, leads, add, watching):
+    record = add("a")
+    document = flow(node("in", "trigger.record", model="data.lead", **watching))
+    owner.engine.publish(document)
+    owner.ok("PUT", leads["worth"], name="value")
+    assert owner.rows("flows/")[0]["problems"] == ['"in": data.lead has no exposed field "worth".']
+    owner.ok("PUT", record, values={"value": 5})
+    run = owner.engine.assert_started("Test")
+    assert (run["status"], run["trigger"]["record"]["value"]) == ("failed", "5")
+    with pytest.raises(automations.Invalid, match="cannot be published"):
+        owner.engine.publish(document)
