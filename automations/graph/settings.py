@@ -75,6 +75,8 @@ def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> Com
 def _outputs(node_type: NodeType, raw: RawSettings, problems: list[str]) -> Sequence[str] | None:
     if not callable(node_type.outputs):
         return node_type.outputs
+    if not problems:
+        return node_type.outputs(raw)
     with suppress(KeyError):  # the settings that they depend on may be there, though others are not yet
         return node_type.outputs(raw) if all(each.endswith(" is missing.") for each in problems) else None
     return None

@@ -40,7 +40,7 @@ class Raising(BaseModel):
 BREAKS = {
     "check": {"check": raises},
     "validator": {"settings": Raising},
-    "outputs": {"outputs": lambda settings: 1 / 0},
+    "outputs": {"outputs": raises},
     "query": {"check": queries_badly},
 }
 

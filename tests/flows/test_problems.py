@@ -1,8 +1,11 @@
 """A flow that cannot work says so, and is not published."""
 
+from datetime import timedelta
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 import automations
 from automations.access import members, secrets
@@ -223,7 +226,7 @@ def test_a_filter_that_reads_a_field_that_is_gone_drops_nothing(ready, monkeypat
 
 def test_dates_that_came_due_meanwhile_fire_once_the_right_is_back(ready):
     ready.flows.publish(flow(node("in", "trigger.record_date", model="shop.order", field="ends_at")))
-    Order.objects.create(shop=ready.shop, ends_at=clock.after(30))
+    Order.objects.create(shop=ready.shop, ends_at=timezone.now() + timedelta(days=1))
     for rights, runs in ((["add_flow"], 0), (RIGHTS, 1)):
         grant(ready.owner, ready.org, *rights)
         clock.skip(3 * 86_400)
