@@ -36,7 +36,6 @@ def open_page(
     ctx: Context, settings: SessionSettings, inputs: dict[str, Json], typed: Sequence[str] = (), repeatable: bool = True
 ) -> Iterator[BrowserPage]:
     """`typed` names the secrets that are going to be typed."""
-    ctx.changes = not repeatable
     seconds, secrets = settings.timeout_seconds, ctx.scope.secrets
     config().check("node_seconds", seconds, "timeout_seconds")
     names = [name for name in [settings.session, *typed] if name]
@@ -58,6 +57,7 @@ def open_page(
             if is_explained:
                 error.args = (message,)
             raise
+        ctx.changes = page.was_touched and not repeatable  # closing the browser or saving the output may still fail
 
 
 def _screenshot(ctx: Context, page: BrowserPage) -> str:

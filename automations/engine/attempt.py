@@ -70,7 +70,7 @@ class Attempt:
         self.node = node
         self.iteration = iteration
         self.last = last
-        self.returned = False  # whether the node's function has
+        self.returned = False  # whether the node's function has returned
         self.waited = last if last and last.status == "waiting" else None
         self.number = last.attempt + (not self.waited) if last else 1
         self.input = self.waited.input if self.waited else "null"
@@ -154,16 +154,19 @@ class Attempt:
         # Attempts that left no record are those of an earlier release, and nothing says that they were refused.
         call = journal.position.calls.setdefault(self._place, Call(unanswered=self.number > 1))
         context.key_changes = call.key
-        if (was_lost or call.in_flight) and not call.done:
+        if call.in_flight:
+            call.unanswered = call.changes = True
+        elif was_lost and not node.once:  # a `once` node that had been called would be marked as in flight
             call.unanswered = True
-            if node.once:
-                raise FailedAfterEffect(calls.NOT_REPEATED)
+        if (was_lost or call.in_flight) and not (node.once or call.done):
             context.log(calls.REPEATED)
         return call
 
     def _before_call(self, call: Call, context: Context) -> None:
         if context.effect != "external":
             return
+        if call.in_flight and self.node.once:  # after the settings, so that the record shows what may have been sent
+            raise FailedAfterEffect(calls.NOT_REPEATED)
         has_new_key = False
         if 0 < call.by_hand_from <= self.journal.run_attempt:
             call.by_hand_from, call.safe_until = 0, None
@@ -176,7 +179,8 @@ class Attempt:
             self.journal.commit()
 
     def _take_as_done(self, done: Done) -> Step:
-        self.input = self.last.input if self.last else "null"
+        if self.last:  # with its start, which is the `now` that a replay resolves the input with
+            self.input, self.started_at = self.last.input, self.last.started_at
         self.scope.log(f"Marked as done by {done.by}. The call was not made again.")
         return self._succeed(values.decode(done.output), done.fired, waits=False)
 
@@ -231,12 +235,16 @@ class Attempt:
 
     def _fail(self, error: Exception, context: Context) -> Step:
         node, position, place = self.node, self.journal.position, self._place
-        call = position.calls.setdefault(place, Call()) if node.type.effect == "external" else Call()
-        call.note_failure(error, self._masked(self.input), changes=context.changes, returned=self.returned)
-        message = self._message(error)
+        message, is_full = self._message(error), isinstance(error, RunFull)
+        is_call = context.effect == "external"
+        if is_call and context.changes:
+            error = calls.judged(error, message, returned=self.returned)
+        call = position.calls.setdefault(place, Call()) if is_call else Call()
+        call.note_failure(error, self._masked(self.input), changes=context.changes)
+        call.keeps_key |= self.returned
         # A run that is retried by hand gets another round of attempts.
         failures = (self.number - position.spent.get(place, 0)) % node.retry.attempts
-        if failures and call.may_repeat(error, own_retry=node.has_own_retry, returned=self.returned):
+        if failures and call.may_repeat(error, own_retry=node.has_own_retry):
             if isinstance(error, OutcomeUnknown) and not (node.has_own_retry or call.safe_until):
                 call.safe_until = self.started_at + timedelta(seconds=min(error.safe_for, YEAR_SECONDS))
             call.by_hand_from = self.journal.run_attempt + 2  # the next is this backoff's
@@ -248,7 +256,7 @@ class Attempt:
         if call.is_unknown:
             code, message = OutcomeUnknown.code, calls.with_warning(message)
             item = {"error": message, "code": code}
-        if node.on_error == "stop" or isinstance(error, RunFull):
+        if node.on_error == "stop" or is_full:
             position.spent[place], call.by_hand_from = self.number, self.journal.run_attempt + 1
             self._record(self._step("failed", None, values.encode(item if call.is_unknown else None), message))
             raise Stop(Failed(f"{node.name}: {message}", code))

@@ -9,7 +9,7 @@ from datetime import datetime
 from hashlib import sha256
 
 from automations import values
-from automations.errors import Error, FailedAfterEffect, MaybeInProgress, OutcomeUnknown
+from automations.errors import Error, FailedAfterEffect, MaybeInProgress, OutcomeUnknown, TemporaryError
 
 MAY_HAVE = "The call may have gone through."
 REPEATED = "A worker was lost during this step, so its call may have been made before. It repeats with the same key."
@@ -28,6 +28,13 @@ def with_warning(message: str) -> str:
     return f"{message}{'' if message.endswith(('.', '!', '?')) else '.'} {MAY_HAVE}"
 
 
+def judged(error: Exception, message: str, *, returned: bool) -> Exception:
+    """What an error means in a node that has set `ctx.changes`. `returned` is whether its function has."""
+    if returned:
+        return FailedAfterEffect(message)
+    return error if isinstance(error, Error | TemporaryError) else OutcomeUnknown(message)
+
+
 @dataclass
 class Done:
     """A person's word that the call went through."""
@@ -43,7 +50,8 @@ class Call:
 
     key: int = 0  # how often the idempotency key has changed
     request: str = ""  # a digest of the input that was last sent
-    unanswered: bool = False  # some attempt under this key was not definitely refused
+    unanswered: bool = False  # the answer to some attempt was lost
+    keeps_key: bool = False  # some attempt failed in a way that does not show whether it was refused
     changes: bool = False  # the call is known to change something
     in_flight: bool = False  # saved before a `once` node is called, so that no other record has to tell of a crash
     safe_until: datetime | None = None  # until when the service drops repeats, if only that allows another attempt
@@ -56,23 +64,24 @@ class Call:
 
     def renew_key(self, request: str) -> bool:
         """On a person's retry. A service may answer an old key with its old refusal, or reject the changed body."""
-        if self.unanswered or self.request in ("", _digest(request)):
+        if self.unanswered or self.keeps_key or self.request in ("", _digest(request)):
             return False
         self.key, self.request = self.key + 1, ""
         return True
 
-    def note_failure(self, error: Exception, request: str, *, changes: bool, returned: bool) -> None:
-        """`changes` is whether the node has set `ctx.changes`, and `returned` whether its function did."""
+    def note_failure(self, error: Exception, request: str, *, changes: bool) -> None:
+        """`changes` is whether the node has set `ctx.changes`."""
         self.in_flight = False
         self.changes |= changes or isinstance(error, OutcomeUnknown)
+        self.unanswered |= isinstance(error, OutcomeUnknown)
         # A node that does not set `ctx.changes` may raise anything for a time-out. Only an `Error` is a refusal then.
-        self.unanswered |= returned or isinstance(error, OutcomeUnknown) or not (changes or isinstance(error, Error))
+        self.keeps_key |= not (changes or isinstance(error, Error))
         if request != "null":
             self.request = _digest(request)
 
-    def may_repeat(self, error: Exception, *, own_retry: bool, returned: bool) -> bool:
+    def may_repeat(self, error: Exception, *, own_retry: bool) -> bool:
         """Whether the step is tried again by itself, if it has attempts left."""
-        if isinstance(error, FailedAfterEffect) or (returned and self.changes):
+        if isinstance(error, FailedAfterEffect):
             return False
         if isinstance(error, OutcomeUnknown):
             return own_retry or error.safe_for > 0

@@ -46,8 +46,8 @@ class Context:
         self.fired: tuple[str, ...] | None = None
         self.waiting: Waiting | None = None
         self.resumed = False
-        # Set by a node whose call changes something outside. It then raises OutcomeUnknown wherever that applies, so
-        # that its other errors count as refusals.
+        # Set by a node just before a call that changes something outside. From then on a PermanentError or a
+        # TemporaryError says that the call was refused, and any other exception leaves its outcome unknown.
         self.changes = False
         self.key_changes = 0
         self.attempt_began: datetime | None = None  # where `now` in the settings is an earlier attempt's

@@ -19,7 +19,9 @@ def warn(wiring: Wiring, nesting: Nesting, issues: Issues) -> None:
     for name, reads in wiring.reads.items():
         for other, field in reads:
             fields = _fields(wiring, other, from_inside=other in nesting.loops_around[name])
-            if fields is not None and field not in (*fields, ERROR, None):
+            # A step that fails has these in place of its own, and `code` only if its outcome is unknown.
+            failure = (ERROR, "code") if other in wiring.types and wiring.types[other].effect != "pure" else (ERROR,)
+            if fields is not None and field not in (*fields, *failure, None):
                 hint = suggestion(str(field), fields)
                 issues.add("unknown-field", name, f'"{other}" has no field "{field}".{hint}')
 

@@ -83,7 +83,6 @@ def request(ctx: Context, settings: RequestSettings) -> Answer:
     """Call a URL. A status of 400 or more fails the step."""
     if settings.file is None and "file" in settings.model_fields_set:  # an empty upload could overwrite a good one
         raise PermanentError("file is null, so there is nothing to send.")
-    ctx.changes = settings.method in http.CHANGING
     response = call(ctx, settings, "max_output_bytes" if settings.save_as is None else "max_file_bytes")
     with http.after_effect(ctx.changes):
         if settings.save_as is None:
@@ -117,6 +116,8 @@ def _send(
         url += ("&" if "?" in url else "?") + query
     seconds = settings.timeout_seconds or config().http_seconds
     config().check("node_seconds", seconds, "timeout_seconds")
+    # Paging only reads, even by POST.
+    ctx.changes = isinstance(settings, RequestSettings) and settings.method in http.CHANGING
     return http.request(
         settings.method, url, headers, body, seconds, ctx.scope.secrets, limit=limit, changes=ctx.changes
     )

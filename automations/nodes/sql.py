@@ -40,10 +40,10 @@ class Result(BaseModel):
 @automations.node("sql.query", passes="rows")
 def query(ctx: Context, settings: Statement) -> Result:
     """Run one statement on another PostgreSQL database."""
-    ctx.changes = not settings.read_only
     arguments = (settings.query, settings.parameters, settings.read_only, settings.timeout_seconds, config().limits)
     target = _target(ctx, settings.secret)
     seconds = settings.timeout_seconds + 5  # so that the server's own, clearer refusal comes first
+    ctx.changes = not settings.read_only
     try:
         return Result(**isolated(config().limits, "postgres.query", target, *arguments, seconds=seconds))
     except NoResult as error:

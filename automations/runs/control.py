@@ -26,7 +26,7 @@ class Retry(BaseModel):
 
 
 def cancel(user: User, run_id: UUID | str) -> UUID:
-    run = _permitted(user, run_id, rules.runs_to_cancel(user), "cancel")
+    run = permitted_run(user, run_id, rules.runs_to_cancel(user), "cancel")
     with bounded_transaction():
         lock_run(run.id)
         if not cancel_now(user, Run.objects.filter(pk=run.id)):
@@ -58,7 +58,7 @@ def stop_writers(instance: Flow, using: str, **_: Any) -> None:
 
 
 def end_delay(user: User, run_id: UUID | str) -> UUID:
-    run = _permitted(user, run_id, rules.runs_to_drive(user), "hurry")
+    run = permitted_run(user, run_id, rules.runs_to_drive(user), "hurry")
     with bounded_transaction():
         if not transitions.wake(Run.objects.filter(pk=run.id), Run.Wait.TIME):
             raise Conflict("The run is not in a delay.")
@@ -68,7 +68,7 @@ def end_delay(user: User, run_id: UUID | str) -> UUID:
 
 def retry(user: User, run_id: UUID | str, how: Retry) -> UUID:
     """Returns the id of the run that goes on, which is a new one if it starts over."""
-    run = _permitted(user, run_id, retriable(user, how), "retry")
+    run = permitted_run(user, run_id, retriable(user, how), "retry")
     settler.settle(Q(pk=run.id) | Q(root=run.root or run.id))
     with bounded_transaction():
         # From the top down, as a parent's worker does. So a parent and its child are never retried at the same time.
@@ -130,7 +130,7 @@ def _require_owner_gone(run: Run) -> None:
     raise Denied(f"The run's owner, {owner}, is back, so the run is still theirs.")
 
 
-def _permitted(user: User, run_id: UUID | str, permitted: QuerySet[Run], verb: str) -> Run:
+def permitted_run(user: User, run_id: UUID | str, permitted: QuerySet[Run], verb: str) -> Run:
     run = find_run(rules.runs(user) | permitted, run_id)
     if not permitted.filter(pk=run.id).exists():
         raise Denied(f"{user} may not {verb} this run.")

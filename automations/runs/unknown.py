@@ -13,7 +13,7 @@ from automations.chunks import chunks
 from automations.conf import config
 from automations.engine.calls import Call, Done, place_of
 from automations.engine.records import Position
-from automations.errors import Conflict, Denied, Invalid
+from automations.errors import Conflict, Denied, Invalid, PermanentError
 from automations.graph.plan import Node
 from automations.models import Run
 from automations.runs import control, retries
@@ -40,7 +40,8 @@ def unknown_calls(user: User, run_id: UUID) -> list[dict[str, Json]]:
     found: list[dict[str, Json]] = []
     for some in chunks([run_id, *retries.without_result(run_id)]):
         stopped = Run.objects.filter(pk__in=some, status__in=["failed", "cancelled"]).order_by("pk")
-        for each, position in stopped.values_list("pk", "position").iterator():
+        # Any other code may hide one: a run can time out or be cancelled with its call in flight.
+        for each, position in stopped.exclude(error_code=PermanentError.code).values_list("pk", "position").iterator():
             if unknown := _unknown_call(read_position(position)):
                 name, iteration, _ = unknown
                 seen = rules.runs(user).filter(pk=each).exists()
@@ -57,7 +58,7 @@ def may_give_output(user: User, owner_id: object) -> bool:
 
 def mark_done(user: User, run_id: UUID | str, how: MarkDone) -> UUID:
     """Let a failed run go on as if the call had succeeded. Its worker records the step, and does not make the call."""
-    run = control._permitted(user, run_id, rules.runs_to_drive(user), "continue")
+    run = control.permitted_run(user, run_id, rules.runs_to_drive(user), "continue")
     if (how.output is not None or how.fire is not None) and not may_give_output(user, run.owner_id):
         raise Denied("Only the run's owner may say what a step gave. Leave that out, or ask them.")
     output, _ = values.admit(how.output, config(), "max_output_bytes", "the output")

@@ -120,7 +120,7 @@ def test_without_a_pick_the_original_error_stands_and_is_retried_until_something
     assert content(engine, re.fullmatch(error, first["error"])[1]).startswith(b"\x89PNG")
     assert first["logs"][0].startswith("The model could not pick an element: HTTP 503")
     assert second["error"].startswith("Step 3 (click): No element was found within 0 s by #buy.")
-    assert second["error"].endswith("It is not tried again, as it may have had an effect.")
+    assert second["error"].endswith("The call may have gone through.")
     assert "The model picked no element." in second["logs"]
 
 
@@ -217,7 +217,7 @@ def test_a_fault_of_our_own_after_a_click_does_not_repeat_the_click(engine, shop
     steps = [go(url), on("click", "button"), {"do": "screenshot", "as": "receipt"}]
     run = engine.run_flow(flow_of({"definition": {"steps": steps}}, 2))
     assert shop.paths.count("/bought") == 1
-    assert run["error"].endswith("No space left on device. It is not tried again, as it may have had an effect.")
+    assert run["error"].endswith("No space left on device. The call may have gone through.")
 
 
 def test_typing_replaces_what_any_field_holds_and_fields_stay_within_their_row(engine, shop):

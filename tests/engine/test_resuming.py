@@ -9,6 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from automations import TemporaryError
+from automations.engine.calls import REPEATED
 from automations.graph.compiler import validate
 from automations.limits import Limits
 from automations.models import Run, Step
@@ -136,6 +137,8 @@ def test_pausing_or_dying_at_every_step_changes_nothing(flows, on_call, document
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(committer, "save", save_and_die)
             found, repeated = finish(flows, document, on_call)
+        for step in found["steps"]:
+            step["logs"] = [line for line in step["logs"] if line != REPEATED]
         assert found == expected
         assert repeated == calls if commits_first else repeated.keys() == calls.keys()
 

@@ -20,6 +20,7 @@ _PROTOCOL_HEADERS = ("accept", "anthropic-beta", "anthropic-version")
 
 class Provider(Service):
     name = "model provider"
+    changing = ()  # asking twice only costs tokens
 
     def __init__(self, ctx: Context, settings: ModelSettings) -> None:
         super().__init__(ctx, settings.base_url or HOMES[settings.provider])

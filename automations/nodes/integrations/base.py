@@ -25,6 +25,7 @@ class Service:
     """One step's calls to the API at `base`. A subclass says how its service reports failure."""
 
     name: ClassVar[str]
+    changing: ClassVar[tuple[str, ...]] = http.CHANGING  # the methods that change something there
 
     def __init__(self, ctx: Context, base: str) -> None:
         self.ctx, self.base = ctx, base
@@ -66,7 +67,8 @@ class Service:
             raise Denied(f"{self.name} points to an address outside its API, which is not followed.")
         headers = self.headers if body is None else self.headers | {"content-type": "application/json; charset=utf-8"}
         content = None if body is None else values.encode(body).encode()
-        changes = self.ctx.changes = method in http.CHANGING
+        changes = method in self.changing
+        self.ctx.changes |= changes
         return http.request(method, url, headers, content, self.seconds, self._carried, follow=False, changes=changes)
 
     def check(self, response: http.Response) -> None:

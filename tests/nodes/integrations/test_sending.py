@@ -97,7 +97,7 @@ def test_a_later_node_gains_no_right_to_the_secret(flows, store, reply, endpoint
         ("github", 403, {}, {"Retry-After": "90", "x-ratelimit-remaining": "7", "x-ratelimit-reset": 200}, 90),
         ("github", 403, {"message": "You have exceeded a secondary rate limit."}, {}, 60),
         ("slack", 429, {"ok": False, "error": "ratelimited"}, {"Retry-After": "45"}, 45),
-        ("slack", 200, {"ok": False, "error": "internal_error"}, {}, 60),
+        ("slack", 200, {"ok": False, "error": "service_unavailable"}, {}, 60),
         ("discord", 429, {"retry_after": 75.5}, {}, 75.5),
         ("telegram", 429, {"ok": False, "parameters": {"retry_after": 33}}, {}, 33),
         ("x", 429, {}, {"x-rate-limit-reset": 120}, 120),
