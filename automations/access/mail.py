@@ -7,6 +7,8 @@ from django.core.mail import EmailMessage
 from django.db.models import QuerySet
 
 from automations.access.backends import backend
+from automations.errors import OutcomeUnknown
+from automations.mailing import deliver
 from automations.models import Notification
 
 logger = logging.getLogger(__name__)
@@ -32,7 +34,9 @@ def send_next(now: datetime) -> bool:
         subject = " ".join(notice.title.split())
         try:
             # Not the text, which may hold a run's data.
-            EmailMessage(subject, f"{subject}.\n\n{notice.link}\n", to=[address]).send()
+            deliver(EmailMessage(subject, f"{subject}.\n\n{notice.link}\n", to=[address]))
+        except OutcomeUnknown as error:  # a slow server would otherwise get a copy every five minutes
+            logger.warning("A notification's email is not sent again: %s", error)
         except Exception as error:
             logger.warning("Cannot send a notification by email: %s", error)
             return False
