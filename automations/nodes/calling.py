@@ -9,6 +9,7 @@ import automations
 from automations import Context, PermanentError, values
 from automations.access import rules
 from automations.conf import config
+from automations.errors import FailedAfterEffect
 from automations.flows.running import called_from
 from automations.graph.fields import Integer, Picker, Text, one_of
 from automations.graph.registry import RawSettings
@@ -69,8 +70,10 @@ def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
         # In this order: a child that fails in between is then counted as one or the other.
         under_way, failed = children.under_way(), children.first_failed()
     if failed and not under_way:
+        unknown = children.first_failed(error_code=FailedAfterEffect.code)
+        failed, failure = (unknown, FailedAfterEffect) if unknown else (failed, PermanentError)
         which = f"item {failed.call_index}, " if settings.has_items else ""
-        raise PermanentError(f'{values.decode(failed.error)} (in "{settings.flow}", {which}run {failed.id})')
+        raise failure(f'{values.decode(failed.error)} (in "{settings.flow}", {which}run {failed.id})')
 
     room = settings.concurrency - under_way if settings.wait else total
     if failed:

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 
 from automations import values
 from automations.conf import config
-from automations.errors import Error, PermanentError
+from automations.errors import Error, OutcomeUnknown, PermanentError
 from automations.models import Run, Step
 from automations.runs import clock, retries, transitions
 from automations.runs.enqueue import Call, enqueue
@@ -39,8 +39,8 @@ class Children:
             self.call
         )
 
-    def first_failed(self) -> Run | None:
-        failed = self._failed.values_list("call_index", "id")
+    def first_failed(self, **conditions: str) -> Run | None:
+        failed = self._failed.filter(**conditions).values_list("call_index", "id")
         return Run.objects.only("call_index", "error").get(pk=min(failed)[1]) if failed else None
 
     def retry_failed(self, target: Target, payloads: Sequence[Json], actor_id: Any, *, awaited: bool) -> None:
@@ -68,6 +68,11 @@ class Children:
     def retry_orphaned(self) -> None:
         """Those that were cancelled only because this run had ended, as it evidently goes on."""
         for child in self._locked(self._failed.filter(error_code=Run.Code.ORPHANED)):
+            self._go_on(child)
+
+    def retry_unknown(self) -> None:
+        """Those that stopped at a call whose outcome is unknown, for a step that a person has retried."""
+        for child in self._locked(self._failed.filter(error_code=OutcomeUnknown.code)):
             self._go_on(child)
 
     def _locked(self, children: QuerySet[Run]) -> QuerySet[Run]:

@@ -5,7 +5,7 @@ from uuid import UUID, uuid5
 
 from automations import Context, PermanentError, values
 from automations.conf import config
-from automations.errors import Denied
+from automations.errors import Denied, FailedAfterEffect
 from automations.flows.running import called_from
 from automations.nodes.ai.conversation import Tool, ToolCall, Turn
 from automations.nodes.ai.schemas import mismatch
@@ -51,8 +51,14 @@ class ToolRuns:
     def gather(self) -> bool:
         """Fill in the calls' results, if all the runs have ended."""
         self._children.retry_orphaned()
+        if not self._ctx.resumed:
+            self._children.retry_unknown()
         if self._children.under_way():
             return False
+        # The model is not told of this failure, as it would call the tool again.
+        if unknown := self._children.first_failed(error_code=FailedAfterEffect.code):
+            tool = self._calls[unknown.call_index or 0].tool
+            raise FailedAfterEffect(f'{values.decode(unknown.error)} (in the tool "{tool}", run {unknown.id})')
         calls, size = list(self._calls), 0
         for run_id, status, output, error in self._children.results():
             if status in ("pending", "running", "waiting"):  # someone has just retried it
