@@ -94,6 +94,8 @@ def _require_fit(run: Run, version_id: UUID) -> None:
     places = {node.name: (node.type, loops) for node, loops in new.nodes()}
     done = Step.objects.filter(run=run.id).exclude(status="skipped").exclude(fired="null")
     names = set(done.values_list("node", flat=True).distinct())
+    # Under another name or in another loop, a call that may have gone through would get another idempotency key.
+    names |= {decode(place)[0] for place, call in position.calls.items() if call.is_unknown}
     for node, loops in old.nodes():
         harmless = node.name not in places and node.type.effect == "pure" and node.type.kind != "loop"
         if node.name in names and not harmless and places.get(node.name) != (node.type, loops):

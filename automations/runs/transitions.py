@@ -191,7 +191,8 @@ def retry(runs: QuerySet[Run], **changes: Any) -> int:
         finished_at=None,
         queued_at=clock.now(),
         deadline=None,
-        losses=Case(When(lease=None, then=0), default=1),  # a lease that is left is a worker lost in mid-node
+        # A lease that is left is a worker lost in mid-node. The next one has to know that its step may be a repeat.
+        losses=Case(When(lease=None, losses=0, then=0), default=1),
         admitted=False,
         cleared=False,
         throttled=False,
