@@ -77,7 +77,7 @@ class _Connection(HTTPConnection):
         super().send(data)  # the first connects and writes the headers, without all of which no server acts
         exchange.get().was_sent = True
 
-    def getresponse(self) -> Any:  # type: ignore[override]
+    def getresponse(self) -> Any:
         response = super().getresponse()
         self._answered_at = monotonic()
         return response

@@ -23,7 +23,9 @@ export function NodeOptions({ node }: { node: FlowNode }) {
       schema={resolved(root.$defs?.NodeSpec?.properties?.[key], root)}
       label={label}
       value={node[key]}
-      onChange={(value) => updateNode(node.name, key, value || undefined, key === "disabled" || key === "once" ? "" : key)}
+      onChange={(value) =>
+        updateNode(node.name, key, value || undefined, key === "disabled" || key === "once" ? "" : key)
+      }
       literal
     />
   );

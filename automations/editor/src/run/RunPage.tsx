@@ -98,55 +98,62 @@ function Actions({ map, refresh }: { map: RunMap; refresh: () => void }) {
   const act = (action: string) => () => attempt(() => send(action, {}));
   const hasFailed = run.status === "failed";
   const mayMark = may.drive && hasFailed && unknown.some((call) => call.run === run.id);
-  return (<>
-    <div className="toolbar">
-      <a href={page.runs}>Runs</a>
-      <span className="quiet">›</span>
-      <h1>{may.see_flow ? <a href={flowUrl(run.flow)}>{run.flow_name}</a> : run.flow_name}</h1>
-      <Status status={run.status} />
-      <span className="grow" />
-      {may.drive && run.waits_for === "time" && (
-        <Button icon={FastForward} onClick={act("end-delay")}>
-          End the delay
-        </Button>
+  return (
+    <>
+      <div className="toolbar">
+        <a href={page.runs}>Runs</a>
+        <span className="quiet">›</span>
+        <h1>{may.see_flow ? <a href={flowUrl(run.flow)}>{run.flow_name}</a> : run.flow_name}</h1>
+        <Status status={run.status} />
+        <span className="grow" />
+        {may.drive && run.waits_for === "time" && (
+          <Button icon={FastForward} onClick={act("end-delay")}>
+            End the delay
+          </Button>
+        )}
+        {may.cancel && !run.finished_at && (
+          <Button icon={Ban} onClick={act("cancel")}>
+            Cancel
+          </Button>
+        )}
+        {may.inherit && (
+          <Button primary onClick={retry({ as_me: true, mode: "newest" })}>
+            Continue as me
+          </Button>
+        )}
+        {may.drive && hasFailed && run.version !== null && (
+          <Button title="Go on at the failed node, in the published version" onClick={retry({ mode: "newest" })}>
+            Retry in the newest version
+          </Button>
+        )}
+        {may.drive && hasFailed && (
+          <Button icon={RotateCw} primary title="Go on at the failed node" onClick={retry({})}>
+            Retry
+          </Button>
+        )}
+        {mayMark && (
+          <Button icon={Check} title="Go on without making the call again" onClick={() => ask("done")}>
+            Mark as done
+          </Button>
+        )}
+        <Menu
+          items={{
+            "Start over as a new run": may.drive && run.finished_at !== null && retry({ mode: "restart" }),
+            "This flow's runs": () => location.assign(`${page.runs}?flow=${run.flow}`),
+          }}
+        />
+      </div>
+      <UnknownBanner map={map} />
+      {asked === "done" && (
+        <MarkDoneDialog
+          map={map}
+          onClose={close}
+          onConfirm={(body) => goOn("mark-done", { ...body, attempt: run.attempt })}
+        />
       )}
-      {may.cancel && !run.finished_at && (
-        <Button icon={Ban} onClick={act("cancel")}>
-          Cancel
-        </Button>
+      {typeof asked === "object" && (
+        <SendAgainDialog map={map} onClose={close} onConfirm={() => goOn("retry", asked.retry)} />
       )}
-      {may.inherit && (
-        <Button primary onClick={retry({ as_me: true, mode: "newest" })}>
-          Continue as me
-        </Button>
-      )}
-      {may.drive && hasFailed && run.version !== null && (
-        <Button title="Go on at the failed node, in the published version" onClick={retry({ mode: "newest" })}>
-          Retry in the newest version
-        </Button>
-      )}
-      {may.drive && hasFailed && (
-        <Button icon={RotateCw} primary title="Go on at the failed node" onClick={retry({})}>
-          Retry
-        </Button>
-      )}
-      {mayMark && (
-        <Button icon={Check} title="Go on without making the call again" onClick={() => ask("done")}>
-          Mark as done
-        </Button>
-      )}
-      <Menu
-        items={{
-          "Start over as a new run": may.drive && run.finished_at !== null && retry({ mode: "restart" }),
-          "This flow's runs": () => location.assign(`${page.runs}?flow=${run.flow}`),
-        }}
-      />
-    </div>
-    <UnknownBanner map={map} />
-    {asked === "done" && (
-      <MarkDoneDialog map={map} onClose={close} onConfirm={(body) => goOn("mark-done", { ...body, attempt: run.attempt })} />
-    )}
-    {typeof asked === "object" && <SendAgainDialog map={map} onClose={close} onConfirm={() => goOn("retry", asked.retry)} />}
     </>
   );
 }
