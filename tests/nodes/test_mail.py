@@ -1,5 +1,10 @@
 import pytest
+import urllib3
+from django.core.mail.backends.base import BaseEmailBackend
 
+from automations.access import mail as notices
+from automations.models import Notification
+from automations.runs import clock
 from devtools.processes import free_port
 from tests.building import flow, node, statuses
 
@@ -66,3 +71,57 @@ def test_settings_that_do_not_fit_the_server_are_not_retried(flows, mailbox, set
     settings.EMAIL_USE_TLS = True
     run = flows.run(flow(node("mail", "email.send", **MAIL)))
     assert (statuses(run, "mail"), "STARTTLS" in run["error"]) == (["failed"], True)
+
+
+@pytest.mark.parametrize(
+    ("ending", "copies", "code", "words"),
+    [
+        (0.8, 1, None, ""),  # later than EMAIL_TIMEOUT, for which a confirmation is given more time
+        (4, 1, "outcome-unknown", "did not confirm the mail in time. The call may have gone through."),
+        (None, 1, "outcome-unknown", "did not confirm the mail"),
+        ("451 Later", 2, None, ""),
+        ("554 Spam", 1, "failed", "answered 554: Spam"),
+    ],
+)
+def test_what_follows_the_end_of_a_mail(flows, mailbox, settings, ending, copies, code, words):
+    settings.EMAIL_TIMEOUT, settings.AUTOMATIONS_HTTP_SECONDS = 0.5, 1.5
+    mailbox.endings.append(ending)
+    run = flows.run(flow(node("mail", "email.send", **MAIL)))
+    assert (len(mailbox.messages), run["error_code"]) == (copies, code)
+    assert (words in str(run["error"]), "Cannot reach" in str(run["error"])) == (True, False)
+
+
+def test_with_its_own_retry_a_mail_goes_again_under_the_same_id(flows, mailbox):
+    mailbox.endings.append(None)
+    flows.output(flow(node("mail", "email.send", **MAIL, retry={"attempts": 2})))
+    first, second = mailbox.messages
+    assert first["Message-ID"] == second["Message-ID"]
+
+
+class ApiBackend(BaseEmailBackend):
+    url = ""
+
+    def send_messages(self, messages):
+        return urllib3.request("POST", self.url, retries=False).json()["sent"]
+
+
+def test_a_backend_that_calls_an_api(flows, endpoint, settings, monkeypatch):
+    settings.EMAIL_BACKEND = f"{__name__}.ApiBackend"
+    document = flow(node("mail", "email.send", **MAIL))
+    monkeypatch.setattr(ApiBackend, "url", endpoint.url)
+    endpoint.reply("/", 504, b"<html>")
+    assert (flows.run(document)["error_code"], len(endpoint.calls)) == ("outcome-unknown", 1)
+    monkeypatch.setattr(ApiBackend, "url", f"http://127.0.0.1:{free_port()}")
+    run = flows.run(document)
+    assert (run["error_code"], statuses(run, "mail")) == ("failed", ["failed"] * 3)
+
+
+@pytest.mark.parametrize(("ending", "goes_again"), [(None, False), ("451 Later", True)])
+def test_a_notification_is_not_mailed_again_if_the_server_may_have_it(flows, mailbox, settings, ending, goes_again):
+    settings.AUTOMATIONS_SEND_EMAIL, settings.AUTOMATIONS_BASE_URL = True, "https://flows.test"
+    flows.user.email = "owner@example.com"
+    flows.user.save()
+    mailbox.endings.append(ending)
+    flows.run(flow(node("ask", "core.human_in_loop")))
+    notices.send_next(clock.now())
+    assert (len(mailbox.messages), bool(Notification.objects.get().mail_at)) == (1, goes_again)

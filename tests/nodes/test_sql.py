@@ -1,4 +1,7 @@
+import select
 import socket
+import threading
+from contextlib import suppress
 
 import pytest
 
@@ -77,3 +80,51 @@ def test_a_secrets_hosts_and_a_name_with_several_addresses(sql, store, postgres,
         assert sql("SELECT 1 a")["output"]["rows"] == [{"a": 1}]
     store("DB", url, hosts=["other.shop.test"])
     assert "may go only to other.shop.test" in sql("SELECT 1")["error"]
+
+
+class Relay:
+    """Passes connections on to PostgreSQL. Once `fatal` has gone through, it hangs up or falls silent."""
+
+    def __init__(self, port, fatal, *, hangs_up):
+        self.port, self.fatal, self.hangs_up = port, fatal, hangs_up
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self):
+        with suppress(OSError):
+            while client := self.listener.accept()[0]:
+                threading.Thread(target=self.serve, args=[client], daemon=True).start()
+
+    def serve(self, client):
+        is_cut = False
+        with client, socket.create_connection(("127.0.0.1", self.port)) as server, suppress(OSError):
+            while data := (source := select.select([client, server], [], [])[0][0]).recv(65_536):
+                if source is client:
+                    if self.fatal and self.fatal in data:
+                        is_cut, self.fatal = True, None
+                    server.sendall(data)
+                elif not is_cut:
+                    client.sendall(data)
+                elif self.hangs_up:
+                    return
+
+
+@pytest.mark.parametrize(
+    ("fatal", "hangs_up", "attempts", "code"),
+    [(b"COMMIT", True, 1, "outcome-unknown"), (b"COMMIT", False, 1, "outcome-unknown"), (b"INSERT", True, 2, None)],
+)
+def test_a_write_whose_connection_is_lost_happens_once(sql, store, postgres, flows, fatal, hangs_up, attempts, code):
+    sql("CREATE TABLE t (n int)", read_only=False)
+    relay = Relay(postgres.port, fatal, hangs_up=hangs_up)
+    with relay.listener:
+        store("RELAYED", f"postgresql://postgres@127.0.0.1:{relay.listener.getsockname()[1]}/outside?sslmode=disable")
+        write = {"query": "INSERT INTO t VALUES (1)", "read_only": False, "timeout_seconds": 1}
+        run = flows.run(flow(node("q", "sql.query", secret="RELAYED", **write)))
+    assert (len(statuses(run, "q")), run["error_code"]) == (attempts, code)
+    assert sql("SELECT n FROM t")["output"]["count"] == 1
+
+
+def test_a_write_that_its_commit_refuses_fails_plainly(sql, flows):
+    sql("CREATE TABLE t (n int UNIQUE DEFERRABLE INITIALLY DEFERRED)", read_only=False)
+    run = flows.run(flow(node("q", "sql.query", secret="DB", query="INSERT INTO t VALUES (1), (1)", read_only=False)))
+    assert (run["error_code"], "duplicate key" in run["error"]) == ("failed", True)

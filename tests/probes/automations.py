@@ -26,6 +26,8 @@ def call_hook(ctx: automations.Context, settings: Given):
 for effect in ("pure", "database", "external"):
     automations.node(f"probe.{effect}", effect=effect)(call_hook)
 automations.node("probe.gate", effect="pure", outputs=["yes", "no"])(call_hook)
+automations.node("probe.fork", outputs=["yes", "no"])(call_hook)
+automations.node("probe.steady", steady_now=True)(call_hook)
 
 
 class NewGroup(BaseModel):

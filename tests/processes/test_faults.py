@@ -42,6 +42,22 @@ def test_a_worker_is_killed_in_the_middle_of_a_node(site, endpoint):
     ]
     assert endpoint.paths == ["/first", "/held", "/held", "/last"]
     assert endpoint.calls[1].headers["idempotency-key"] == endpoint.calls[2].headers["idempotency-key"]
+    assert [step["node"] for step in run["steps"] if "A worker was lost" in str(step["logs"])] == ["held"]
+
+
+def test_a_worker_is_killed_in_a_node_that_runs_only_once(site, endpoint):
+    post = site.webhook(hook(*(each | {"once": True} for each in calls(endpoint, "first", "held", "last"))))
+    doomed = site.worker()
+    run_id = post()
+    wait_for(lambda: "/held" in endpoint.paths, "the slow call")
+    site.worker()
+    doomed.kill()
+    endpoint.release.set()
+
+    assert (site.wait(run_id, "failed")["error_code"], endpoint.paths) == ("outcome-unknown", ["/first", "/held"])
+    site.ask("runs", "mark-done", run_id)
+    assert statuses(site.wait(run_id), "held") == ["failed", "succeeded"]
+    assert endpoint.paths == ["/first", "/held", "/last"]
 
 
 def test_a_slow_node_keeps_its_lease_but_a_frozen_worker_does_not(site, endpoint):

@@ -60,6 +60,25 @@ def test_an_agent_builds_runs_and_mends_a_flow_over_stdio(site):
     asyncio.run(act())
 
 
+def test_an_agent_marks_a_call_as_done(site, endpoint):
+    endpoint.reply("/pay", 504)
+    site.everything()
+    pay = node("pay", "http.request", method="POST", url=f"{endpoint.url}/pay")
+    site.ask("import", site.file(flow(pay)), "--publish")
+    env = site.env | {"AUTOMATIONS_TOKEN": site.token}
+    server = StdioServerParameters(command=str(PROGRAM), args=["mcp", "--allow-mutations"], env=env)
+
+    async def act():
+        async with Client(server) as client:
+            run = await use(client, "run_flow", flow="Test")
+            assert run["error_code"] == "outcome-unknown"
+            await use(client, "mark_step_done", run=run["id"], output={"id": 7})
+            assert (site.wait(run["id"])["output"], endpoint.paths) == ({"id": 7}, ["/pay"])
+            assert (await use(client, "mark_step_done", fails=True, run=run["id"]))["code"] == "conflict"
+
+    asyncio.run(act())
+
+
 def test_wrong_arguments_change_nothing_and_an_edit_stays_in_its_organization(site):
     acme = site.ask("org", "create", "Acme")["id"]
     site.ask("import", site.file(ASK), "--publish")

@@ -4,11 +4,12 @@ import pytest
 from django.db import connection
 
 from automations.access import secrets
-from automations.models import Flow
+from automations.models import Flow, Run
 from automations.nodes.ai import provider
 from automations.nodes.ai.tools import ToolRuns
 from automations.replay.report import replay
 from automations.runs import control
+from automations.runs.unknown import MarkDone, mark_done
 from automations.testing import Engine
 from tests.building import flow, node, statuses, step
 from tests.harness import Flows, Killed, drain, let_leases_run_out, work
@@ -176,3 +177,41 @@ def test_replay_calls_no_model_and_no_tool(flows, model, asking, weather):
     assert "Goodbye?" not in json.dumps(replay(flows.user, past), default=str)
     assert "Goodbye?" in json.dumps(replay(flows.user, past, asking(tools=[WEATHER], prompt="Goodbye?")), default=str)
     assert (len(model.asked), tool_runs()) == (2, ["succeeded"])
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+def test_a_tool_whose_outcome_is_unknown_is_left_to_a_person(flows, model, asking, weather, endpoint, is_marked):
+    weather(node("order", "http.request", method="POST", url=f"{endpoint.url}/order", json={}))
+    endpoint.reply("/order", 504)
+    model.calls(OSLO)
+    model.says("Sunny.")
+    run = flows.run(asking(tools=[WEATHER]))
+    assert (run["error_code"], endpoint.paths[1:]) == ("outcome-unknown", ["/order"])
+    if is_marked:
+        mark_done(flows.user, Run.objects.get(parent=run["id"]).id, MarkDone())
+    control.retry(flows.user, run["id"], control.Retry())
+    drain()
+    assert (flows.record(run["id"])["output"]["value"], tool_runs()) == ("Sunny.", ["succeeded"])
+    assert endpoint.paths.count("/order") == (1 if is_marked else 2)
+
+
+def test_a_changed_question_finds_the_runs_of_its_tools_again(flows, model, asking, weather):
+    """Their ids come from the key, which the first retry changes and the second must not."""
+
+    def retry_with(prompt):
+        flows.publish(asking(tools=[WEATHER], prompt=prompt))
+        control.retry(flows.user, run_id, control.Retry(mode="newest"))
+        work()
+
+    weather(node("nap", "core.delay", seconds=60))
+    model.sends(400, {})
+    model.calls(OSLO)
+    model.sends(400, {})
+    model.calls(ROME)
+    model.says("Sunny.")
+    run_id = flows.run(asking(tools=[WEATHER]))["id"]
+    retry_with("Second?")
+    drain()
+    retry_with("Third?")
+    drain()
+    assert (flows.record(run_id)["output"]["value"], tool_runs()) == ("Sunny.", ["succeeded"] * 2)

@@ -15,7 +15,7 @@ from automations.runs import clock
 from tests.building import flow, node
 from tests.endpoint import Endpoint
 from tests.harness import work
-from tests.nodes.integrations.services import KEY, SERVICES, TOKEN, WEBHOOK, sent
+from tests.nodes.integrations.services import KEY, REPO, SERVICES, TOKEN, WEBHOOK, sent
 
 NO_MENTIONS = {"content": "hi", "allowed_mentions": {"parse": []}}
 
@@ -54,6 +54,13 @@ class TestEveryService:
         endpoint.reply(SERVICES[service][2], status, b"<html>")
         assert (send(service)["status"], len(endpoint.calls)) == ("succeeded" if calls == 2 else "failed", calls)
 
+    @pytest.mark.parametrize("status", [500, 504])
+    def test_after_a_server_error_only_a_call_whose_repeat_is_dropped_goes_again(self, send, endpoint, service, status):
+        endpoint.reply(SERVICES[service][2], status)
+        code = send(service)["run"]["error_code"]
+        assert (code, len(endpoint.calls)) == ((None, 2) if service == "discord" else ("outcome-unknown", 1))
+        assert len({call.body for call in endpoint.calls}) == 1
+
     def test_an_echoed_secret_is_masked(self, send, endpoint, service, caplog):
         def echo(handler):
             text = f"{handler.path} {handler.headers['authorization']}".encode()
@@ -81,6 +88,34 @@ class TestEveryService:
     def test_the_guard_applies(self, send, endpoint, settings, service):
         settings.AUTOMATIONS_ALLOW_HOSTS = []
         assert (send(service)["status"], endpoint.calls) == ("failed", [])
+
+
+def test_slacks_internal_error_may_have_posted_the_message(send, reply, endpoint):
+    reply(SERVICES["slack"][2], {"ok": False, "error": "internal_error"})
+    assert (send("slack")["run"]["error_code"], len(endpoint.calls)) == ("outcome-unknown", 1)
+
+
+def test_discord_gets_no_repeat_after_it_has_forgotten_the_nonce(send, endpoint):
+    endpoint.reply(SERVICES["discord"][2], 502, Retry_After="600")
+    assert (send("discord")["run"]["error_code"], len(endpoint.calls)) == ("outcome-unknown", 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "path", "calls"),
+    [
+        ("create_issue", {"title": "T"}, "issues", 1),
+        ("update_issue", {"number": 1, "title": "T"}, "issues/1", 1),
+        ("create_pull_request", {"title": "T", "head": "a", "base": "b"}, "pulls", 1),
+        ("add_labels", {"number": 1, "labels": ["a"]}, "issues/1/labels", 3),
+        ("remove_label", {"number": 1, "label": "a"}, "issues/1/labels/a", 3),
+        ("merge_pull_request", {"number": 1}, "pulls/1/merge", 3),
+        ("get_issue", {"number": 1}, "issues/1", 3),
+        ("list_issues", {}, "issues", 3),
+    ],
+)
+def test_which_of_githubs_calls_go_again_after_a_server_error(run, endpoint, kind, given, path, calls):
+    endpoint.reply(f"/repos/acme/shop/{path}", 502, times=3)
+    assert (run(f"github.{kind}", **REPO, **given)["status"], len(endpoint.calls)) == ("failed", calls)
 
 
 def test_a_later_node_gains_no_right_to_the_secret(flows, store, reply, endpoint):
