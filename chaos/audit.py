@@ -7,7 +7,7 @@ from uuid import UUID
 
 from chaos import flows
 from chaos.faults import Fault
-from chaos.ledger import Visit
+from chaos.ledger import ONCE, Visit
 from chaos.rig import Rig
 
 # A step is in flight for longer than the ledger sees: before its request arrives, and until its answer is committed.
@@ -45,7 +45,7 @@ def external_steps(rig: Rig, seed: int, faults: Sequence[Fault]) -> Iterator[str
     for n, step in sorted(due | calls.keys()):
         name, visits = f'The external step "{step}" of run {n}', calls.get((n, step), [])
         taken, keys = [visit for visit in visits if not visit.refused], {visit.key for visit in visits}
-        if not taken or (n, step) not in due:
+        if not taken or (n, step) not in due or (step == ONCE and len(taken) > 1):
             yield f"{name} happened {len(taken)} times."
         elif sum(not cause_of_repeat(visit, faults) for visit in taken) > 1:
             yield f"{name} was repeated though no fault hit it, by {', '.join(visit.worker for visit in taken)}."

@@ -10,7 +10,7 @@ from random import Random
 from redis import Redis
 
 from chaos.flows import SCHEDULED
-from chaos.ledger import ASK, PATIENCE_SECONDS, Visit
+from chaos.ledger import ASK, ONCE, PATIENCE_SECONDS, Visit
 from chaos.load import Load
 from chaos.rig import Setup
 from devtools.processes import wait_for
@@ -39,9 +39,10 @@ class Strike:
         self.outage_seconds = random.uniform(0, 2)
 
     def kill(self) -> None:
-        with self._in_flight(excuses=[self.victim]):
-            self.rig.workers.pop(self.victim).kill()
-        self._add_worker()
+        self._kill()
+
+    def kill_in_once(self) -> None:
+        self._kill(ONCE)
 
     def sigterm(self) -> None:
         with self._in_flight():
@@ -93,6 +94,11 @@ class Strike:
             return visit.worker == name and bool(visit.clock and abs(visit.clock - time.time()) > SKEW_SECONDS / 2)
 
         self._count(is_skewed, "a step under the wrong clock")
+
+    def _kill(self, step: str = "") -> None:
+        with self._in_flight(step, excuses=[self.victim]):
+            self.rig.workers.pop(self.victim).kill()
+        self._add_worker()
 
     def _freeze(self, step: str) -> None:
         """Until another worker has taken the run further. It gets no signal, so the thaw finds it unfinished."""
@@ -148,4 +154,4 @@ KINDS: dict[str, Callable[[Strike], None]] = {
 
 
 def kinds_for(setup: Setup) -> list[str]:
-    return ["kill", "sigterm"] if setup == "embedded" else list(KINDS)
+    return ["kill", "kill-in-once", "sigterm"] if setup == "embedded" else list(KINDS)

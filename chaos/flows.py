@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from chaos.ledger import ASK, FLAKY
+from chaos.ledger import ASK, FLAKY, LOST, ONCE
 from devtools.building import Document, flow, node
 
 N = "{{ trigger.body.n }}"
@@ -20,6 +20,7 @@ class Kind:
     writes: Sequence[str] = ()
     calls: Sequence[str] = ()
     weight: int = 1
+    doubtful: str = ""  # the call at which a run may fail as outcome-unknown, for a user to look up in the ledger
 
 
 def _write(name: str, step: str = "") -> Document:
@@ -87,6 +88,20 @@ KINDS = [
         output=lambda n: f"{FLAKY} of {n}",
         writes=["a"],
         calls=[FLAKY],
+    ),
+    Kind(
+        _hook("lost", _call(LOST), _write("b"), gives="{{ steps.lost.body.echo }}"),
+        output=lambda n: f"{LOST} of {n}",
+        writes=["b"],
+        calls=[LOST],
+        doubtful=LOST,
+    ),
+    Kind(
+        _hook("once", _call(ONCE) | {"once": True}, _write("b"), gives="{{ steps.once.body.echo }}"),
+        output=lambda n: f"{ONCE} of {n}",
+        writes=["b"],
+        calls=[ONCE],
+        doubtful=ONCE,
     ),
     Kind(
         _hook(

@@ -17,6 +17,9 @@ CALL_SECONDS = 0.02
 PATIENCE_SECONDS = 60
 # Steps that the endpoint treats specially: it refuses the first call of one, and the other earns its run a signal.
 FLAKY, ASK = "flaky", "ask"
+# It takes every call of this step, but answers 504.
+LOST = "lost"
+ONCE = "once"
 
 
 @dataclass(slots=True)
@@ -105,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))))
         self.server.receive(visit := Visit(self.path.strip("/"), self.headers["Idempotency-Key"], **body))
         answer = json.dumps({"echo": f"{visit.step} of {visit.n}"}).encode()
-        self.send_response(503 if visit.refused else 200)
+        self.send_response(503 if visit.refused else 504 if visit.step == LOST else 200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(answer)))
         self.end_headers()

@@ -1,4 +1,4 @@
-"""The site's users. They post webhooks, send signals and approve, and try again until they get an answer."""
+"""The site's users. They post webhooks, signal, approve and mark as done, and try again until they get an answer."""
 
 import threading
 import time
@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from typing import Any, Self
+from uuid import UUID
 
 import urllib3
 
@@ -19,6 +20,8 @@ from devtools.processes import wait_for
 SENDERS = 4
 # Senders pause at this backlog, so that on a slow machine the faults do not all fall in the round's first part.
 MAX_BACKLOG = 200
+UNKNOWN = "status = 'failed' AND error_code = 'outcome-unknown'"
+UNFINISHED = f"finished_at IS NULL OR {UNKNOWN}"
 
 
 class Load:
@@ -28,12 +31,13 @@ class Load:
         self.posting: set[int] = set()
         self._numbers, self._backlog = count(1), 0
         self._enough, self._over = threading.Event(), threading.Event()
-        self._threads = ThreadPoolExecutor(SENDERS + 3)
+        self._threads = ThreadPoolExecutor(SENDERS + 4)
         self._http = urllib3.PoolManager(maxsize=SENDERS, retries=False, timeout=20)
 
     def __enter__(self) -> Self:
         self._senders = [self._repeat(self._post, SENDERS / self.rate, self._enough) for _ in range(SENDERS)]
-        self._others = [self._repeat(job, 0.5, self._over) for job in (self._signal, self._approve, self._watch)]
+        jobs = self._signal, self._approve, self._settle, self._watch
+        self._others = [self._repeat(job, 0.5, self._over) for job in jobs]
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -61,8 +65,8 @@ class Load:
             sender.result()
         self._api("flows/schedule/disable/", {})
         with suppress(TimeoutError):  # the audit names the runs that are left
-            while left := self._count("finished_at IS NULL"):
-                wait_for(lambda: self._count("finished_at IS NULL") < left, "a run to end", PATIENCE_SECONDS, 0.25)
+            while left := self._count(UNFINISHED):
+                wait_for(lambda: self._count(UNFINISHED) < left, "a run to end", PATIENCE_SECONDS, 0.25)
         self.check()
 
     def _repeat(self, job: Callable[[], None], seconds: float, until: threading.Event) -> Future[None]:
@@ -94,6 +98,20 @@ class Load:
         for each in self._api("approvals/")["results"]:
             self._api(f"approvals/{each['id']}/approve/", {"edits": {"note": f"approval of {each['item']['n']}"}})
 
+    def _settle(self) -> None:
+        """Mark a call as done if the ledger has it, and retry it if not."""
+        ledger, rows = self.rig.ledger, []
+        with suppress(*DATABASE_ERRORS):
+            rows = self.rig.query(f"SELECT id FROM automations_run WHERE {UNKNOWN}")
+        numbers = {run_id: n for n, run_id in ledger.acknowledged.copy().items()}
+        for run_id in (str(UUID(str(each))) for (each,) in rows):
+            if (n := numbers.get(run_id)) and (step := flows.kind_of(self.seed, n).doubtful):
+                with self.answering:  # a frozen worker may yet make its call
+                    if any((visit.n, visit.step) == (n, step) for visit in reversed(ledger.visits)):
+                        self._api(f"runs/{run_id}/mark-done/", {"output": {"body": {"echo": f"{step} of {n}"}}})
+                    else:
+                        self._api(f"runs/{run_id}/retry/", {})
+
     def _watch(self) -> None:
         with suppress(*DATABASE_ERRORS):
             self._backlog = self._count("status = 'pending'")
@@ -112,6 +130,6 @@ class Load:
             return None
 
         answer = wait_for(attempt, "the site to answer", PATIENCE_SECONDS, every=0.2)
-        # 409: an approval went through, and the answer that said so was lost.
+        # 409: an approval or a mark went through, and the answer that said so was lost.
         assert answer.status < 300 or answer.status == 409, answer.data
         return answer.json()

@@ -7,7 +7,7 @@ import pytest
 
 from chaos import audit, flows, soak
 from chaos.faults import Fault
-from chaos.ledger import FLAKY, Visit
+from chaos.ledger import FLAKY, LOST, ONCE, Visit
 
 SEED = 1
 N = next(n for n in range(1, 999) if flows.kind_of(SEED, n).file["name"] == "retry")
@@ -57,6 +57,15 @@ def test_database_steps(times, breaches):
 def test_external_steps(visits, breaches):
     kill = Fault("kill", excuses=["a"], began=10.5, ended=10.6)
     assert len(list(audit.external_steps(rig(visits=visits), SEED, [kill]))) == breaches
+
+
+@pytest.mark.parametrize(("step", "first", "breaches"), [(ONCE, 10, 1), (LOST, 10, 0), (LOST, 1, 1)])
+def test_only_a_fault_excuses_repeating_a_lost_call_and_nothing_a_once_call(step, first, breaches):
+    n = next(n for n in range(1, 999) if flows.kind_of(SEED, n).doubtful == step)
+    visits = [Visit("external", "k", n, step, "a", arrived=at, answered=at + 1) for at in (first, 20)]
+    seen = SimpleNamespace(ledger=SimpleNamespace(acknowledged={n: RUN}, visits=visits))
+    kill = Fault("kill", excuses=["a"], began=10.5, ended=10.6)
+    assert len(list(audit.external_steps(seen, SEED, [kill]))) == breaches
 
 
 @pytest.mark.parametrize(("instants", "runs", "breaches"), [("ab", 2, 0), ("aa", 2, 2), ("a", 2, 1), ("", 0, 1)])

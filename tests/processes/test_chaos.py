@@ -18,7 +18,7 @@ def play(tmp_path, *options):
 
 
 def test_a_short_round_breaches_nothing(tmp_path):
-    faults = ["kill", "freeze", "crash-postgres", "flush-redis", "second-beat", "sigterm"]
+    faults = ["kill", "kill-in-once", "freeze", "crash-postgres", "flush-redis", "second-beat", "sigterm"]
     done = play(tmp_path, "--faults", *faults)
     assert done.returncode == 0
     assert re.search(r"external steps, [1-9]\d* repeated", done.stdout)
