@@ -93,7 +93,9 @@ class NodeSpec(_Part):
     type: str
     settings: dict[str, Any] = {}
     on_error: OnError | None = None
-    retry: Retry | None = None
+    retry: Retry | None = Field(
+        default=None, description="Replaces the flow's, and also sends a call again whose answer was lost."
+    )
     once: bool = Field(
         default=False, description="If its worker is lost in mid-call, the step fails instead of calling again."
     )

@@ -115,9 +115,10 @@ class TestOutgoingWebhooks:
         grant(acme.owner, acme.org, *BASICS, "add_subscription", "view_run")
         return lambda *events: subscriptions.subscribe(acme.owner, acme.org, endpoint.url, events)
 
-    def test_deliveries_are_signed_retried_and_logged(self, acme, endpoint, subscribe):
+    @pytest.mark.parametrize("status", [404, 504])
+    def test_deliveries_are_signed_retried_and_logged(self, acme, endpoint, subscribe, status):
         subscription, secret = subscribe("order.paid")
-        endpoint.reply("/", 404)
+        endpoint.reply("/", status)
         automations.emit("order.paid", {"id": 1}, organization=acme.org)
         automations.emit("order.paid", {"id": 2}, organization=acme.other)
         drain()

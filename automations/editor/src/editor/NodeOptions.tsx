@@ -50,7 +50,7 @@ export function NodeOptions({ node }: { node: FlowNode }) {
             {field("retry", "Its own retries")}
           </>
         )}
-        {(node.once || types.get(node.type)?.effect === "external") && field("once", "At most once")}
+        {(node.once || types.get(node.type)?.effect === "external") && field("once", "No repeat after a crash")}
         {field("disabled", "Disabled")}
         {field("notes", "Notes")}
         <Connections name={node.name} />

@@ -16,13 +16,15 @@ interface Props {
   onConfirm: (body: object) => Promise<void>;
 }
 
+const forItem = (indexes: number[] = []) => (indexes.length ? ` for item ${indexes.map((n) => n + 1).join(".")}` : "");
+
 function Warning({ map: { run, unknown } }: { map: RunMap }) {
   return (
     <>
       {unknown.slice(0, MOST_NAMED).map((call) => (
         <span key={call.run}>
           {call.node === null ? "A call" : `The call of “${call.node}”`}
-          {call.iteration.length > 0 && ` for item ${call.iteration.map((index) => index + 1).join(".")}`}
+          {forItem(call.iteration)}
           {call.run !== run.id && (
             <>
               {" in "}
@@ -75,7 +77,8 @@ export function SendAgainDialog({ map, onClose, onConfirm }: Props) {
 }
 
 export function MarkDoneDialog({ map, onClose, onConfirm }: Props) {
-  const node = map.unknown.find((call) => call.run === map.run.id)?.node ?? "";
+  const call = map.unknown.find((each) => each.run === map.run.id);
+  const node = call?.node ?? "";
   const outputs = own(map.outputs, node) ?? [];
   const [text, setText] = useState("");
   const [fire, setFire] = useState(outputs.length > 1 ? outputs[0] : undefined);
@@ -98,7 +101,8 @@ export function MarkDoneDialog({ map, onClose, onConfirm }: Props) {
   return (
     <Dialog title="Mark the step as done" onClose={onClose} actions={actions}>
       <p>
-        Do this if you have seen that the call of “{node}” went through. The run goes on after it.
+        Do this if you have seen that the call of “{node}”{forItem(call?.iteration)} went through. The run goes on after
+        it.
         {map.run.parent && " If another run has failed because of this one, retry that run afterwards."}
       </p>
       {fire !== undefined && (
