@@ -51,7 +51,7 @@ class ToolRuns:
     def gather(self) -> bool:
         """Fill in the calls' results, if all the runs have ended."""
         self._children.retry_orphaned()
-        if not self._ctx.resumed:
+        if self._ctx.retried or not self._ctx.resumed:
             self._children.retry_unknown()
         if self._children.under_way():
             return False
