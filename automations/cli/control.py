@@ -75,6 +75,7 @@ def retry(
     newest: Annotated[bool, typer.Option("--newest", help="Go on in the flow's newest version.")] = False,
     restart: Annotated[bool, typer.Option("--restart", help="Start a new run with the same payload.")] = False,
     as_me: Annotated[bool, typer.Option("--as-me", help="Take over runs whose owner has left.")] = False,
+    resend: Annotated[bool, typer.Option("--resend", help="By filter, also calls that may have gone through.")] = False,
     flow: OfFlow = None,
     status: WithStatus = None,
     since: Since = None,
@@ -87,7 +88,7 @@ def retry(
     if newest and restart:
         raise typer.BadParameter("Give either --newest or --restart.")
     how = Retry(mode="restart" if restart else "newest" if newest else "continue", as_me=as_me)
-    one, many = partial(control.retry, how=how), partial(bulk.retry, how=how)
+    one, many = partial(control.retry, how=how), partial(bulk.retry, how=how, resend=resend)
     given = {"ids": ids or None, "flow": flow, "status": status, "since": since, "until": until}
     _act(acting_user(as_user), one, many, "queued", given, org, as_json)
 

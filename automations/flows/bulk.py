@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from automations.access import audit, rules
 from automations.access.backends import User
 from automations.chunks import chunks
+from automations.errors import Conflict, OutcomeUnknown
 from automations.flows.selection import Selection
 from automations.models import Run
 from automations.models.runs import RunQuerySet
@@ -15,6 +16,10 @@ from automations.outcome import Outcome
 from automations.runs import clock, control, transitions
 from automations.runs.control import Retry
 from automations.runs.sql.database import bounded_transaction, lock_ids
+from automations.runs.unknown import unknown_calls
+
+_MAY_BE_UNKNOWN = (OutcomeUnknown.code, Run.Code.TIMED_OUT, Run.Code.WORKER_LOST)
+_NOT_RESENT = "A call may have gone through. Retry the run from its page or by its id, or ask to resend."
 
 
 def cancel(user: User, which: Selection | Q) -> Outcome:
@@ -37,22 +42,32 @@ def end_delay(user: User, which: Selection | Q) -> Outcome:
     return _the_rest(which, done, lambda run_id: control.end_delay(user, run_id))
 
 
-def retry(user: User, which: Selection | Q, how: Retry) -> Outcome:
-    """A filter finds only failed runs that were not started over, so that it cannot repeat what has been done."""
+def retry(user: User, which: Selection | Q, how: Retry, *, resend: bool = False) -> Outcome:
+    """A filter finds only failed runs that were not started over, so that it cannot repeat what has been done.
+
+    Nor does it send a call that may have gone through, unless `resend` says so.
+    """
+    resend = resend or (isinstance(which, Selection) and which.names_runs)
 
     def requeue(some: RunQuerySet) -> list[UUID]:
         plain = some.filter(status="failed", started_at__isnull=False, unsettled=False, lease=None, successor=None)
         # A caller or a called run is retried alone, with a look at its family.
         plain = plain.filter(~Exists(Run.objects.failed_calls().filter(parent=OuterRef("pk"))), awaited=False)
+        plain = plain if resend else plain.exclude(error_code__in=_MAY_BE_UNKNOWN)
         ids = lock_ids(plain) if how.mode == "continue" and not how.as_me else []
         transitions.retry(Run.objects.filter(pk__in=ids), on_newest=False)
         return ids
+
+    def retry_one(run_id: UUID) -> None:
+        if not resend and unknown_calls(user, run_id):
+            raise Conflict(_NOT_RESENT)
+        control.retry(user, run_id, how)
 
     runs = control.retriable(user, how).filter(status="failed", successor=None)
     if how.mode == "restart":
         runs = runs.filter(awaited=False)  # a new parent starts new children, and nobody waits for another
     done = _at_once(user, _chosen(user, which, runs), "runs.retried", requeue)
-    return _the_rest(which, done, lambda run_id: control.retry(user, run_id, how))
+    return _the_rest(which, done, retry_one)
 
 
 def _chosen(user: User, which: Selection | Q, runs: RunQuerySet) -> RunQuerySet:

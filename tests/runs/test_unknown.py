@@ -168,3 +168,14 @@ def test_a_replay_takes_the_same_way_and_sends_nothing(flows, endpoint, pay, way
         drain()
     report = replay(flows.user, Flow.objects.get())
     assert (report["replayed"], report["same"], len(endpoint.calls)) == (1, 1, 1)
+
+
+def test_a_filter_resends_only_when_asked_to(acme, api, endpoint, pay):
+    endpoint.reply("/pay", 400)
+    endpoint.reply("/pay", 504)
+    lost, _, named = (acme.flows.run(flow(pay))["id"] for _ in range(3))
+    assert api(acme.owner, "runs/retry/", {"ids": [str(named)]}).json() == {"count": 1, "refused": []}
+    outcome = api(acme.owner, "runs/retry/", {"status": "failed"}).json()
+    assert (outcome["count"], [each["id"] for each in outcome["refused"]]) == (1, [str(lost)])
+    assert api(acme.owner, "runs/retry/", {"status": "failed", "resend": True}).json()["count"] == 1
+    assert (finished(acme.flows, lost)["status"], len(endpoint.calls)) == ("succeeded", 6)

@@ -136,13 +136,13 @@ def end_delays(user: User, body: Selection) -> Outcome:
 
 
 class RetryAll(Selection, Retry):
-    pass
+    resend: bool = Field(default=False, description="With a filter: also send calls that may have gone through.")
 
 
 @route("POST", "runs/retry/", shapes.Outcome)
 def retry_runs(user: User, body: RetryAll) -> Outcome:
     """Retry all failed runs that match."""
-    return bulk.retry(user, body, body)
+    return bulk.retry(user, body, body, resend=body.resend)
 
 
 class Hours(BaseModel):
