@@ -2,27 +2,17 @@
 
 from automations import values
 from automations.access import notifications, rules
-from automations.access.backends import AnyOrganization, User
+from automations.access.backends import User
 from automations.errors import Denied, Error
 from automations.events.cause import Cause, caused_by
-from automations.flows.running import runnable
-from automations.graph.plan import Plan
+from automations.flows.running import named_in
 from automations.links import admin_link
 from automations.models import Flow, Run
 from automations.runs import clock, history
 from automations.runs.enqueue import enqueue
-from automations.runs.plans import compiled_if_valid
+from automations.runs.plans import entrance
 
 ORIGIN = "failure"
-
-
-def require_failure_flow(user: User, organization: AnyOrganization, plan: Plan) -> None:
-    """At publishing, as nobody wants to learn of a misspelt name from a failure that went unheard."""
-    if name := plan.file.settings.failure_flow:
-        try:
-            runnable(user, name, organization)
-        except Error as error:
-            raise type(error)(f"failure_flow: {error}") from None
 
 
 def report(run: Run) -> None:
@@ -33,8 +23,8 @@ def report(run: Run) -> None:
         owner = rules.run_owner(run.owner_id, flow.organization_id)
     except Denied:
         return _tell_new_owner(run)
-    text, version = values.decode(run.error), compiled_if_valid(run.version_id)
-    if version and version.settings.failure_flow and run.origin != ORIGIN:
+    text, version = values.decode(run.error), entrance(run.version_id)
+    if version.settings.failure_flow and run.origin != ORIGIN:
         try:
             _start_failure_flow(run, owner, version.settings.failure_flow)
         except Error as error:
@@ -50,7 +40,7 @@ def _start_failure_flow(run: Run, owner: User, name: str) -> None:
         "node": history.read_position(run.position).node or None,
         "error": values.decode(run.error),
     }
-    target = runnable(owner, name, run.flow.organization)
+    target = named_in(values.decode(run.version.calls), name, owner, run.flow.organization)
     with caused_by(Cause(run_id=run.id, root_id=run.root or run.id, depth=run.depth)):
         enqueue(target, payload, ORIGIN, actor_id=run.actor_id, debounce=True)
 

@@ -6,9 +6,9 @@ from automations.access import rules, secrets
 from automations.events.types import RECORD_PREFIX
 from automations.graph.plan import Plan
 from automations.models import Flow, Listener
-from automations.records.sources import Reach, find_source
+from automations.records.sources import Reach, find_source, require_right
 from automations.runs import clock
-from automations.runs.plans import compiled
+from automations.runs.plans import entrance
 from automations.triggers.events import EventSettings, permission_for
 from automations.triggers.http import HttpSettings, ServiceSettings
 from automations.triggers.record_dates import RecordDateSettings
@@ -19,13 +19,13 @@ from automations.triggers.timers import first_due
 
 def require_hearing(reach: Reach, topic: str) -> None:
     if topic.startswith(RECORD_PREFIX):
-        find_source(topic.removeprefix(RECORD_PREFIX)).visible_ids(reach, [])
+        require_right(find_source(topic.removeprefix(RECORD_PREFIX)), reach, "view")
     elif permission := permission_for(topic):
         rules.require(reach.user, permission, reach.organization)
 
 
 def require_trigger(reach: Reach, plan: Plan) -> None:
-    """Tells the owner now, instead of leaving them with a flow that silently never starts."""
+    """For whoever takes a flow over, who must be able to hear what starts it."""
     match plan.trigger_settings:
         case EventSettings(event=event):
             require_hearing(reach, event)
@@ -48,7 +48,9 @@ def update_listener(flow: Flow) -> None:
 def _listener(flow: Flow) -> Listener | None:
     if not (flow.enabled and flow.published_id):
         return None
-    plan = compiled(flow.published_id).plan
+    version = entrance(flow.published_id)
+    version.require_trigger()
+    plan = version.plan
     if plan.trigger.disabled:
         return None
     listener = Listener(flow=flow, organization_id=flow.organization_id)

@@ -23,13 +23,12 @@ from automations.chunks import chunks
 from automations.errors import Denied, Invalid, NotFound, suggestion
 from automations.models.cleaning import clean
 from automations.records.filters import to_query
-from automations.records.sources import SOURCES, Query, Reach, Record
+from automations.records.sources import SOURCES, Action, Query, Reach, Record
 from automations.references.compare import as_time
 from automations.values import Json
 
 Narrow = Callable[[User, QuerySet[Any]], QuerySet[Any]]
 Snapshot = dict[Json, tuple[Record, object]]
-Action = Literal["view", "add", "change", "delete"]
 
 
 @dataclass(eq=False)
@@ -52,6 +51,12 @@ class ModelSource:
 
     def visible_ids(self, reach: Reach, ids: Collection[Json]) -> Collection[Json]:
         return set(values.copy(list(self._rows(reach, "view").filter(pk__in=ids).values_list("pk", flat=True))))
+
+    def require(self, reach: Reach, action: Action) -> None:
+        rules.require(reach.user, _permission(self.model, action), reach.organization)
+        if action != "view" and not self.writable:
+            raise Denied(f"{self.name} is exposed with no writable field, so flows only read it.")
+        self._require_organization(reach)
 
     def find(self, reach: Reach, query: Query) -> list[tuple[Json, Record]]:
         self.check_fields([*query.where, *(name.removeprefix("-") for name in query.order)])
@@ -101,17 +106,18 @@ class ModelSource:
         return found
 
     def _rows(self, reach: Reach, action: Action) -> QuerySet[Any]:
-        rules.require(reach.user, _permission(self.model, action), reach.organization)
-        if action != "view" and not self.writable:
-            raise Denied(f"{self.name} is exposed with no writable field, so flows only read it.")
+        self.require(reach, action)
         return self._within(reach, changing=action != "view")
 
+    def _require_organization(self, reach: Reach) -> None:
+        if not self.organization and reach.organization.pk != backend().default_organization_id:
+            raise Denied(f"{self.name} is exposed without an organization, so only the default one reaches it.")
+
     def _within(self, reach: Reach, *, changing: bool = False) -> QuerySet[Any]:
+        self._require_organization(reach)
         rows = self.model._default_manager.all()
         if self.organization:
             rows = rows.filter(**{self.organization: reach.organization.pk})
-        elif reach.organization.pk != backend().default_organization_id:
-            raise Denied(f"{self.name} is exposed without an organization, so only the default one reaches it.")
         for narrow in filter(None, [self.visible, self.changeable if changing else None]):
             rows = narrow(reach.user, rows)
         # Through a subquery, since a project's filter may join, and so repeat rows or forbid locking them.

@@ -1,6 +1,6 @@
 """The record trigger."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Self, get_args
 
 from django.db.models import Q
@@ -9,14 +9,17 @@ from pydantic import BaseModel, Field, model_validator
 from automations.events import cause
 from automations.events.types import RECORD_PREFIX
 from automations.graph.fields import Filter, Picker, Verbatim, as_validator, as_value_error
-from automations.records.sources import Operation, RecordChange, RecordSource, find_source
+from automations.records.sources import Operation, RecordChange, RecordSource, find_source, require_right
 from automations.runs.enqueue import batch
+from automations.runs.plans import Selective, entrance
 from automations.triggers.listeners import Listening, listening
+from automations.triggers.record_filters import OnRecords, fields_read
+from automations.values import Json
 
 ModelName = Annotated[str, as_validator(lambda name: find_source(name).name), Verbatim(), Picker("model")]
 
 
-class RecordSettings(BaseModel):
+class RecordSettings(BaseModel, Selective, OnRecords):
     model: ModelName
     operations: list[Operation] = Field(default=list(get_args(Operation)), min_length=1)
     fields: Annotated[list[str], Picker("field")] = Field(
@@ -30,9 +33,22 @@ class RecordSettings(BaseModel):
             find_source(self.model).check_fields(self.fields)
         return self
 
-    def wants(self, change: RecordChange) -> bool:
-        concerns_fields = not self.fields or change.previous is None or set(self.fields) & set(_changed(change))
-        return change.operation in self.operations and bool(concerns_fields)
+    def fields_named(self) -> tuple[str, ...]:
+        return (*self.fields, *fields_read(self.when))
+
+    def wants(self, operation: Operation, changed: Collection[str]) -> bool:
+        concerns_fields = not self.fields or operation != "updated" or set(self.fields) & set(changed)
+        return operation in self.operations and bool(concerns_fields)
+
+    def may_want(self, change: RecordChange) -> bool:
+        """A field that the record no longer has counts as changed, so that a failed run can say so."""
+        return self.wants(change.operation, [*_changed(change), *(self.fields - change.record.keys())])
+
+    def selects(self, payload: Json) -> bool:
+        match payload:
+            case {"operation": operation, "changed": list(changed)}:
+                return self.wants(operation, changed)
+        return True
 
 
 def _changed(change: RecordChange) -> list[str]:
@@ -46,13 +62,21 @@ def dispatch(source: RecordSource, changes: Sequence[RecordChange]) -> None:
     @batch()
     def start(listener: Listening) -> None:
         settings = listener.settings  # a subscription has none, and takes every change
+        if (written := entrance(listener.target.version_id).broken_trigger) is not None:
+            # Without `fields`, one of which may be gone. Each change then gets a failed run.
+            operations = written.get("operations", list(get_args(Operation)))
+            settings = RecordSettings.model_construct(model=source.name, operations=operations)
         wanted = [
             change
             for change in changes
             if str(change.organization_id) == str(listener.organization_id)
-            and (not isinstance(settings, RecordSettings) or settings.wants(change))
+            and (not isinstance(settings, RecordSettings) or settings.may_want(change))
         ]
-        visible = source.visible_ids(listener.reach(), [change.id for change in wanted]) if wanted else ()
+        if not wanted:
+            return
+        visible = source.visible_ids(reach := listener.reach(), [change.id for change in wanted])
+        if not visible:  # a hidden row has, for this flow, not changed, but a lost right to the model leaves a trace
+            require_right(source, reach, "view")
         for change in (each for each in wanted if each.id in visible):
             actor = cause.signed_in(cause.current.get().actor())
             payload = {

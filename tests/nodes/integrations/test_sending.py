@@ -118,6 +118,7 @@ def test_which_of_githubs_calls_go_again_after_a_server_error(run, endpoint, kin
     assert (run(f"github.{kind}", **REPO, **given)["status"], len(endpoint.calls)) == ("failed", calls)
 
 
+@pytest.mark.usefixtures("unchecked")
 def test_a_later_node_gains_no_right_to_the_secret(flows, store, reply, endpoint):
     kind, settings, path, answer = SERVICES["slack"]
     reply(path, answer)
