@@ -13,7 +13,7 @@ from automations.access import audit, rules
 from automations.access.backends import User
 from automations.conf import config
 from automations.errors import Conflict, Invalid, NotFound, StaleDraft, suggestion
-from automations.flows import bindings, failures, listening, problems, versions, webhooks
+from automations.flows import bindings, failures, listening, problems, seen_lists, versions, webhooks
 from automations.flows.finding import locked
 from automations.flows.needs import needs_of
 from automations.graph.compiler import compile_flow
@@ -69,7 +69,8 @@ def _checked(
         raise Invalid(f'AUTOMATIONS_QUEUES does not list the queue "{queue}".{suggestion(queue, config().queues)}')
     calls = bindings.bind(flow, document, before)
     problems.require_none(flow, needs_of(plan, issues, calls), along_with)
-    return Version(flow=flow, document=text, calls=values.encode(calls), author=user), plan
+    lists = values.encode(seen_lists.assign(document, before))
+    return Version(flow=flow, document=text, calls=values.encode(calls), lists=lists, author=user), plan
 
 
 def _rename(user: User, flow: Flow) -> None:

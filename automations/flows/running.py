@@ -13,7 +13,7 @@ from automations.engine.context import Context
 from automations.engine.pins import read_pins
 from automations.errors import Invalid, NotFound
 from automations.events import cause
-from automations.flows import bindings
+from automations.flows import bindings, seen_lists
 from automations.flows.bindings import Bindings
 from automations.flows.finding import find_flow
 from automations.graph.compiler import compile_flow
@@ -110,12 +110,16 @@ def _start_test(
     plan = compile_flow(document, config())
     read_pins(plan, pins)
     payload = _payload(plan, payload)
-    text, calls = values.encode(document), values.encode(bindings.bind(flow, document, flow.published))
-    pinned, _ = values.admit(pins, config(), "max_body_bytes", "the pins")
+    content = {
+        "document": values.encode(document),
+        "pins": values.admit(pins, config(), "max_body_bytes", "the pins")[0],
+        "calls": values.encode(bindings.bind(flow, document, flow.published)),
+        "lists": values.encode(seen_lists.assign(document, flow.published)),
+    }
     # Locked, as the pruner deletes a version that no run uses.
     version = flow.versions.select_for_update(no_key=True).filter(number=None, author=author).order_by("id").last()
-    if version is None or (version.document, version.pins, version.calls) != (text, pinned, calls):
-        version = Version.objects.create(flow=flow, author=author, document=text, pins=pinned, calls=calls)
+    if version is None or any(getattr(version, name) != text for name, text in content.items()):
+        version = Version.objects.create(flow=flow, author=author, **content)
     return enqueue(Target(flow.id, version.id, user.pk), payload, "test", actor_id=user.pk, wake=wake)
 
 

@@ -114,6 +114,13 @@ class Migration(migrations.Migration):
                 default="{}", help_text="The id of the flow that each name in it meant when it was made."
             ),
         ),
+        migrations.AddField(
+            model_name="version",
+            name="lists",
+            field=models.TextField(
+                default="{}", help_text="The keys that renamed `list.only_new` nodes have taken along."
+            ),
+        ),
         migrations.RunPython(fill, migrations.RunPython.noop),
         migrations.AddIndex(
             model_name="flow",

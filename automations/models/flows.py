@@ -83,6 +83,7 @@ class Version(models.Model):
     document = models.TextField()
     pins = models.TextField(default="{}", help_text="In a test, the outputs that stand in for nodes.")
     calls = models.TextField(default="{}", help_text="The id of the flow that each name in it meant when it was made.")
+    lists = models.TextField(default="{}", help_text="The keys that renamed `list.only_new` nodes have taken along.")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = Moment(auto_now_add=True)
 

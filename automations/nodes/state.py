@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 import automations
 from automations import Context, PermanentError, values
+from automations.flows import seen_lists
 from automations.graph.fields import NamedAfterNode, Text, Verbatim, current_item
 from automations.graph.registry import ITEM
 from automations.nodes.data import Value
@@ -62,10 +63,10 @@ class OnlyNew(BaseModel):
 @automations.node("list.only_new", effect="database", passes="items", remembers=True)
 def only_new(ctx: Context, settings: OnlyNew) -> Items:
     """Keep the elements that no earlier run has seen."""
-    by_key: dict[str, Json] = {}
+    run_id, by_key = UUID(ctx.run_id), dict[str, Json]()
+    name = seen_lists.in_run(run_id, settings.name or ctx.node_name)
     for item in settings.items:
-        by_key.setdefault(memory.key_of("seen", settings.name or ctx.node_name, _identity(item, settings.key)), item)
-    run_id = UUID(ctx.run_id)
+        by_key.setdefault(memory.key_of("seen", name, _identity(item, settings.key)), item)
     lock_flow(ctx.flow_id)  # or two runs at once would both find an element new
     seen = memory.known(ctx.flow_id, by_key, run_id)
     new = {key: item for key, item in by_key.items() if key not in seen}

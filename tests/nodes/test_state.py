@@ -74,3 +74,32 @@ def test_a_new_owner_gets_the_keys(flows):
     heir = Flows(User.objects.create_superuser("heir"))
     publishing.take_over(heir.user, Flow.objects.get())
     assert ids(heir.run(FEED, entries(1, 2))) == [2]
+
+
+def feeds(*names, source="all"):
+    """Each node reads the payload's list at its own position, and is fed by `source`."""
+    each = (node(name, "list.only_new", items=f"{{{{ steps.{source}.lists.{n} }}}}") for n, name in enumerate(names))
+    found = [f"{{{{ steps.{name}.items }}}}" for name in names]
+    return flow(node(source, lists="{{ trigger }}"), *each, node("out", found=found))
+
+
+def test_keys_follow_nodes_that_are_renamed_in_a_file(flows):
+    def new(document, *lists):
+        return flows.output(document, list(lists))["found"]
+
+    assert new(feeds("a", "b"), [1], [2]) == [[1], [2]]
+    renamed = feeds("d", "c", source="every")
+    test = running.start_draft(Flow.objects.get(), [[1, 2], [1, 2]], user=flows.user, document=renamed)
+    drain()
+    assert flows.record(test)["output"]["found"] == new(renamed, [1, 2], [1, 2]) == [[2], [1]]
+    assert new(feeds("e", "c", "a"), [1, 3], [2], [1]) == [[3], [], [1]]
+    publishing.roll_back(flows.user, Flow.objects.get(), 2)
+    run_id = running.start("Test", [[3, 4], [2]], user=flows.user)
+    drain()
+    assert flows.record(run_id)["output"]["found"] == [[4], []]
+
+
+def test_a_node_that_reads_something_else_inherits_no_keys(flows):
+    flows.run(flow(node("orders", "list.only_new", items="{{ trigger.orders }}")), {"orders": [1]})
+    tickets = flow(node("tickets", "list.only_new", items="{{ trigger.tickets }}"))
+    assert flows.output(tickets, {"tickets": [1]})["items"] == [1]
