@@ -48,8 +48,8 @@ class Context:
         self.waiting: Waiting | None = None
         self.resumed = False
         self.retried = False  # the run has ended, and been retried, since this step last waited
-        # Set by a node whose call changes something outside. It then raises OutcomeUnknown wherever that applies, so
-        # that its other errors count as refusals.
+        # Set by a node just before a call that changes something outside. From then on a PermanentError or a
+        # TemporaryError says that the call was refused, and any other exception leaves its outcome unknown.
         self.changes = False
         self.key_changes = 0
         self.attempt_began: datetime | None = None  # where `now` in the settings is an earlier attempt's
