@@ -87,6 +87,8 @@ class Ours(Side):
             self.processes = [self._redis.process, process]
             wait_for(lambda: is_listening(self._port), "the web server")
             yield
+        # Its children outlive it by a moment, and the next round would take their port for its own server.
+        wait_for(lambda: not is_listening(self._port), "the web server to end")
 
     def clear(self) -> None:
         self.database.execute("TRUNCATE automations_run, automations_step, automations_review CASCADE")
