@@ -68,6 +68,9 @@ class Change:
     signal_key: str = ""
     reached: Position | None = None  # which `position` leaves out once the run has succeeded
     saved: bool = False
+    # An owner and an organization, which saving checks once for all the runs that it writes together.
+    owner: tuple[object, object] | None = None
+    owner_is_there: bool = False
 
     @property
     def succeeded(self) -> bool:

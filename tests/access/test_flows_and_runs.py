@@ -175,6 +175,7 @@ def test_only_the_owner_enables_a_flow_in_admin(acme, client):
         assert Flow.objects.get().enabled is enabled
 
 
+@pytest.mark.django_db(transaction=True)  # so that the check goes along with each commit
 @pytest.mark.parametrize("on_error", ["stop", "continue"])
 @pytest.mark.parametrize("fate", ["leaves", "is deactivated", "is deleted"])
 def test_a_loop_of_calls_stops_at_once_when_its_owner_goes(acme, on_call, django_user_model, fate, on_error):

@@ -12,9 +12,13 @@ from automations.runs.sql.database import fetch
 
 def require_owner(user_id: object, organization_id: object) -> None:
     """Raises OwnerGone as `rules.run_owner` does, which also says why."""
-    statement = _statement(backend(), user_id, organization_id)
-    if not (statement and fetch(*statement)):
+    if not is_surely_there(user_id, organization_id):
         rules.run_owner(user_id, organization_id)
+
+
+def is_surely_there(user_id: object, organization_id: object) -> bool:
+    statement = _statement(backend(), user_id, organization_id)
+    return bool(statement and fetch(*statement))
 
 
 @lru_cache(maxsize=4_096)

@@ -1,11 +1,13 @@
 """Writes changes and their steps, all or nothing, to those runs whose lease is still the writer's."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from operator import attrgetter, itemgetter
 from typing import Any
 from uuid import UUID
 
+from django.db import Error as DatabaseError
 from django.db import connection
 from django.db.models import F, Q
 
@@ -15,6 +17,7 @@ from automations.models import Run, Step
 from automations.runs.claims import Change
 from automations.runs.sql.database import bounded_transaction, execute_many, fetch, typed_columns
 from automations.runs.sql.group_commit import Together
+from automations.runs.sql.owners import is_surely_there
 
 # A run's id and the lease under which it was written.
 Written = set[tuple[UUID, UUID]]
@@ -51,7 +54,18 @@ def save(changes: Sequence[Change]) -> list[Change]:
 
 @Together
 def _write(changes: Sequence[Change]) -> Written:
-    return _in_one_statement(changes) if connection.vendor == "postgresql" else _in_a_transaction(changes)
+    written = _in_one_statement(changes) if connection.vendor == "postgresql" else _in_a_transaction(changes)
+    if not connection.in_atomic_block:
+        _check_owners(changes)
+    return written
+
+
+def _check_owners(changes: Sequence[Change]) -> None:
+    """Most of these runs are about to have an effect, and each would otherwise make a query of its own."""
+    with suppress(DatabaseError):  # the changes are saved, and must not be taken for failed
+        there = {owner for owner in {change.owner for change in changes} if owner and is_surely_there(*owner)}
+        for change in changes:
+            change.owner_is_there = change.owner in there
 
 
 def save_last_steps(change: Change) -> None:

@@ -33,6 +33,7 @@ class RunHost:
         self._version = version
         self._wants_pause = wants_pause
         self._has_begun = False
+        self._owner_is_there = False  # whether the commit before this step has just found so
         self.wait_is_saved = False
 
     @cached_property
@@ -45,6 +46,7 @@ class RunHost:
 
     def wants_pause(self) -> bool:
         leases.note_progress(self._claim.lease)
+        self._owner_is_there = False
         # Every claim makes a step, or a run that takes a whole slice to load would never move.
         has_begun, self._has_begun = self._has_begun, True
         return has_begun and self._wants_pause()
@@ -53,7 +55,7 @@ class RunHost:
         self._forget_owner()
         if permission:
             rules.require(self.owner, permission, self.organization)
-        else:
+        elif not self._owner_is_there:
             require_owner(self._claim.owner_id, self._version.organization_id)
 
     def _forget_owner(self) -> None:
@@ -77,13 +79,14 @@ class RunHost:
             if waiting
             else transitions.progress(claim, steps, position)
         )
+        change.owner = claim.owner_id, self._version.organization_id
         try:
             refused = commit([change])
         except Exception as error:
             raise Interrupted(str(error)) from error
         if refused:
             raise Interrupted("its lease ran out, or it was cancelled.")
-        self.wait_is_saved = bool(waiting)
+        self.wait_is_saved, self._owner_is_there = bool(waiting), change.owner_is_there
 
     def watching(self, node: Node) -> AbstractContextManager[object]:
         return tracing.span(node.name, type=node.type.name)
