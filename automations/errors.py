@@ -67,6 +67,11 @@ class OwnerGone(Denied):
 
     code = "owner-gone"
 
+    def __init__(self, why: str) -> None:
+        """`why` follows the word "owner" in a sentence."""
+        super().__init__(f"Denied: the flow's owner{why}")
+        self.why = why
+
 
 class Invalid(Error):
     code = "invalid"
@@ -83,6 +88,12 @@ class StaleDraft(Conflict):
 
     def report(self) -> dict[str, object]:
         return {**super().report(), "revision": self.revision}
+
+
+class Unavailable(Error):
+    """Not the caller's fault, so it should try again later."""
+
+    code = "unavailable"
 
 
 class BacklogFull(Error):

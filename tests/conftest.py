@@ -21,6 +21,7 @@ hypothesis_settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if ON_SERVERS or not item.get_closest_marker("two_writers")]
     for item in items:
         if "acme" in item.fixturenames and item.path.parent.name != "modules":
             item.add_marker("access")

@@ -4,12 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import pytest
 from django.db import connection, transaction
-
-from tests.conftest import ON_SERVERS
-
-needs_two_writers = pytest.mark.skipif(not ON_SERVERS, reason="SQLite has one writer at a time")
 
 
 def elsewhere(function):

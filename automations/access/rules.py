@@ -166,11 +166,11 @@ def run_owner(user_id: Any, organization_id: object) -> User:
     try:
         user = model._default_manager.get(pk=user_id)
     except model.DoesNotExist:
-        raise OwnerGone("Denied: the flow's owner no longer exists.") from None
+        raise OwnerGone(" no longer exists.") from None
     if not user.is_active:
-        raise OwnerGone(f"Denied: the flow's owner, {user}, is not active.")
+        raise OwnerGone(f", {user}, is not active.")
     if not backend().is_member(user, organization_id):
-        raise OwnerGone(f"Denied: the flow's owner, {user}, is no longer a member of its organization.")
+        raise OwnerGone(f", {user}, is no longer a member of its organization.")
     return user
 
 

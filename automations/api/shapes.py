@@ -112,6 +112,7 @@ class Run(Shape):
     attempt: int
     origin: str
     parent: UUID | None
+    successor: UUID | None
     waits_for: Literal["time", "approval", "signal", "flow"] | None
     created_at: datetime
     started_at: datetime | None

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from automations.access.credentials import require_setting_secret
 from automations.api.responses import refuse, respond
-from automations.errors import Error
+from automations.errors import Error, Unavailable
 from automations.graph.issues import InvalidFlow
 from automations.runs.maintenance.chores import do_chores
 from automations.runs.monitoring import tracing
@@ -25,8 +25,8 @@ def receive(request: HttpRequest, path: str) -> HttpResponse:
         with tracing.span("webhook", tracing.traceparent(request.headers)):
             run_id, responders = http.receive(request, path)
     except InvalidFlow:
-        # Not the sender's fault, so it should try again, and the issues are not its business.
-        return respond({"error": "The flow at this address cannot run at present.", "code": "unavailable"}, 503)
+        # The flow's issues are not the sender's business.
+        return refuse(Unavailable("The flow at this address cannot run at present."))
     except Error as error:
         return refuse(error)
     if not (run_id and responders and (answer := wait_for_answer(run_id, responders))):

@@ -20,6 +20,7 @@ def run_map(user: User, run_id: UUID | str) -> dict[str, Json]:
     run = reading.record(user, run_id, most_steps=0)
     text, owner_id = Run.objects.values_list("version__document", "owner").get(pk=run["id"])
     document = values.decode(text)
+    is_stopped = run["status"] in ("failed", "cancelled") and not run["successor"]
     return {
         "run": {name: value for name, value in run.items() if name not in ("steps", "trigger", "output")},
         "graph": {
@@ -29,7 +30,7 @@ def run_map(user: User, run_id: UUID | str) -> dict[str, Json]:
         },
         "outputs": outputs(wiring_of(document)),
         "nodes": _by_node(run),
-        "unknown": unknown.unknown_calls(user, run["id"]) if run["status"] in ("failed", "cancelled") else [],
+        "unknown": unknown.unknown_calls(user, run["id"]) if is_stopped else [],
         "may": _may(user, run) | {"give_output": unknown.may_give_output(user, owner_id)},
     }
 
@@ -38,8 +39,8 @@ def _may(user: User, run: Json) -> dict[str, bool]:
     permitted = {
         "see_data": rules.runs_with_data(user),
         "cancel": rules.runs_to_cancel(user),
-        "drive": rules.runs_to_drive(user),
-        "inherit": rules.runs_to_inherit(user),
+        "drive": rules.runs_to_drive(user).filter(successor=None),
+        "inherit": rules.runs_to_inherit(user).filter(successor=None),
     }
     may = {name: runs.filter(pk=run["id"]).exists() for name, runs in permitted.items()}
     return may | {"see_flow": rules.flows(user).filter(pk=run["flow"]).exists()}

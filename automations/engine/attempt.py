@@ -71,7 +71,7 @@ class Attempt:
         self.node = node
         self.iteration = iteration
         self.last = last
-        self.returned = False  # whether the node's function has returned
+        self.called = self.returned = False  # whether the node's function was called, and whether it has returned
         self.waited = last if last and last.status == "waiting" else None
         self.number = last.attempt + (not self.waited) if last else 1
         self.input = self.waited.input if self.waited else "null"
@@ -123,7 +123,7 @@ class Attempt:
         if call and call.done:
             return self._take_as_done(call.done)
         context.resumed = bool(self.waited)
-        context.retried = context.resumed and 0 < self.journal.position.waited_in < self.journal.run_attempt
+        context.retried = self.journal.position.retried
         if context.effect == "database" and (self.waited or self.number > 1):  # what it began may answer at any time
             self.host.hold()
         if node.type.permission or context.effect != "pure":  # an owner who is removed stops the very next effect
@@ -131,6 +131,7 @@ class Attempt:
         settings = self._settings()
         if call:
             self._before_call(call, context)
+        self.called = True
         result = node.type.execute(context, settings)
         self.returned = True
         if call:
@@ -169,7 +170,7 @@ class Attempt:
         if call.in_flight and self.node.once:  # after the settings, so that the record shows what may have been sent
             raise FailedAfterEffect(calls.NOT_REPEATED)
         has_new_key = False
-        if 0 < call.by_hand_from <= self.journal.run_attempt:
+        if 0 < call.by_hand_from <= self.journal.position.attempt:
             call.by_hand_from, call.safe_until = 0, None
             # A step in stages has derived the ids of runs from its key.
             has_new_key = not context.stage and call.renew_key(self._masked(self.input))
@@ -243,12 +244,14 @@ class Attempt:
         call = position.calls.setdefault(place, Call()) if is_call else Call()
         call.note_failure(error, self._masked(self.input), changes=context.changes)
         call.keeps_key |= self.returned
+        call.in_flight &= not self.called  # else the next attempt still has to see that a worker died
         # A run that is retried by hand gets another round of attempts.
         failures = (self.number - position.spent.get(place, 0)) % node.retry.attempts
         if failures and call.may_repeat(error, own_retry=node.has_own_retry):
             if isinstance(error, OutcomeUnknown) and not (node.has_own_retry or call.safe_until):
                 call.safe_until = self.started_at + timedelta(seconds=min(error.safe_for, YEAR_SECONDS))
-            call.by_hand_from = self.journal.run_attempt + 2  # the next is this backoff's
+            position.attempt += 1  # the backoff uses up the run's next attempt
+            call.by_hand_from = position.attempt + 1
             delay = node.retry.delay(failures, error.retry_after if isinstance(error, TemporaryError) else 0)
             self._record(self._step("failed", None, "null", message))
             raise Stop(Retrying(self.scope.now() + timedelta(seconds=delay)))
@@ -256,9 +259,9 @@ class Attempt:
         code, item = error.code if isinstance(error, Error) else PermanentError.code, {"error": message}
         if call.is_unknown:
             code, message = OutcomeUnknown.code, calls.with_warning(message)
-            item = {"error": message, "code": code}
+            item, call.in_flight = {"error": message, "code": code}, False
         if node.on_error == "stop" or ends_run:
-            position.spent[place], call.by_hand_from = self.number, self.journal.run_attempt + 1
+            position.spent[place], call.by_hand_from = self.number, position.attempt + 1
             self._record(self._step("failed", None, values.encode(item if call.is_unknown else None), message))
             raise Stop(Failed(f"{node.name}: {message}", code))
         position.had_errors = True

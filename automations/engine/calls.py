@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
+from uuid import UUID, uuid5
 
 from automations import values
 from automations.errors import Error, FailedAfterEffect, MaybeInProgress, OutcomeUnknown, TemporaryError
@@ -19,6 +20,10 @@ TOO_LATE = "It is not sent again, as the service would no longer recognise the r
 
 def place_of(node: str, iteration: Sequence[int]) -> str:
     return values.encode([node, iteration])
+
+
+def first_key(run_id: UUID, node: str, iteration: Sequence[int]) -> UUID:
+    return uuid5(run_id, place_of(node, iteration))
 
 
 def with_warning(message: str) -> str:
@@ -53,8 +58,8 @@ class Call:
     unanswered: bool = False  # the answer to some attempt was lost
     keeps_key: bool = False  # some attempt failed in a way that does not show whether it was refused
     changes: bool = False  # the call is known to change something
-    in_flight: bool = False  # saved before a `once` node is called, so that no other record has to tell of a crash
-    safe_until: datetime | None = None  # until when the service drops repeats, if only that allows another attempt
+    in_flight: bool = False  # saved just before a `once` node is called, and so still set after a crash
+    safe_until: datetime | None = None  # the service drops repeats until then, and no attempt is made later
     by_hand_from: int = 0  # the run's attempts from this one on follow a person's retry
     done: Done | None = None
 
@@ -71,7 +76,6 @@ class Call:
 
     def note_failure(self, error: Exception, request: str, *, changes: bool) -> None:
         """`changes` is whether the node has set `ctx.changes`."""
-        self.in_flight = False
         self.changes |= changes or isinstance(error, OutcomeUnknown)
         self.unanswered |= isinstance(error, OutcomeUnknown)
         # A node that does not set `ctx.changes` may raise anything for a time-out. Only an `Error` is a refusal then.

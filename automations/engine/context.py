@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from automations import values
-from automations.engine.calls import place_of
+from automations.engine.calls import first_key
 from automations.engine.host import Host
 from automations.engine.records import Stage, Waiting
 from automations.errors import Invalid, PermanentError
@@ -47,7 +47,7 @@ class Context:
         self.fired: tuple[str, ...] | None = None
         self.waiting: Waiting | None = None
         self.resumed = False
-        self.retried = False  # the run has ended, and been retried, since this step last waited
+        self.retried = False  # a person has retried the run since this step last waited
         # Set by a node just before a call that changes something outside. From then on a PermanentError or a
         # TemporaryError says that the call was refused, and any other exception leaves its outcome unknown.
         self.changes = False
@@ -94,7 +94,7 @@ class Context:
 
         An external step gets a new one only when a person retries a changed request that was definitely refused.
         """
-        key = uuid.uuid5(uuid.UUID(self.run_id), place_of(self._node.name, self._iteration))
+        key = first_key(uuid.UUID(self.run_id), self._node.name, self._iteration)
         return str(uuid.uuid5(key, f"key {self.key_changes}") if self.key_changes else key)
 
     @property

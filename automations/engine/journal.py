@@ -17,7 +17,7 @@ UNSAVED_BYTES = MB
 class Journal:
     def __init__(self, host: Host, position: Position, *, run_attempt: int = 1, after_loss: bool = False) -> None:
         self.position = position
-        self.run_attempt = run_attempt
+        position.retried, position.attempt = position.retried or run_attempt > position.attempt, run_attempt
         # Whether the next attempt can be one that a lost worker had begun. All steps are committed before an external
         # one starts, so that can only be so until this walk records a step.
         self.may_repeat = after_loss
@@ -67,7 +67,7 @@ class Journal:
 
     def commit(self, waiting: Waiting | None = None) -> None:
         if waiting:
-            self.position.waited_in = self.run_attempt
+            self.position.retried = False
         self._host.commit(self.unsaved.values(), self.position, waiting)
         self.unsaved = {}
         self._reset()

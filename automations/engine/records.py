@@ -105,11 +105,17 @@ class Position:
     spent: dict[str, int] = field(default_factory=dict)  # attempts at a step by the time that it failed the run
     stages: dict[str, Stage] = field(default_factory=dict)  # here, so that they outlast a failed attempt
     calls: dict[str, Call] = field(default_factory=dict)  # of external steps that have yet to settle
-    waited_in: int = 0  # the run's attempt in which a database node last waited
+    attempt: int = 1  # the run's, if it goes on by itself. A higher one shows a person's retry
+    retried: bool = False  # a person has retried the run, and no database node has waited since
     count: int = 0
     size: int = 0
     had_errors: bool = False
     node: str = ""  # the one that starts next
+
+    def iterations(self) -> list[list[int]]:
+        """Those that the node at which the run stands can have. One that is pulled into a loop has fewer indexes."""
+        indexes = [level.index for level in self.levels[1:]]
+        return [indexes[:depth] for depth in range(len(indexes) + 1)]
 
     def spans(self) -> list[list[int]]:
         return [span for level in self.levels for span in level.spans]

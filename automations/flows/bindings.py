@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from automations import values
 from automations.errors import Conflict, NotFound
-from automations.graph.picked import picked
+from automations.graph.picked import Place, picked, places
 from automations.graph.registry import NODE_TYPES
 from automations.models import Flow, Version
 from automations.models.flows import called
@@ -43,6 +43,29 @@ def names_in(document: Json) -> Counter[str]:
         with suppress(Exception):  # a node type that is missing or broken, which validation reports
             names.update(picked(NODE_TYPES[node["type"]], node.get("settings", {}), "flow"))
     return names
+
+
+def with_current_names(document: Json, version: Version | None, *, of_drafts: bool = False) -> Json:
+    """Changes a file to name the flows that `version` is bound to as they are called now, so that it means the same
+    to a reader and in another installation.
+    """
+    calls: Bindings = values.decode(version.calls) if version else {}
+    rows = Flow.objects.live().filter(pk__in=filter(None, calls.values())).values_list("pk", "name", "draft_name")
+    now = {str(pk): (of_drafts and draft_name) or name for pk, name, draft_name in rows}
+    renamed = {}
+    for name, pk in calls.items():
+        if pk in now and pk and name not in (pk, now[pk]):
+            renamed[name] = now[pk] if calls.get(now[pk], pk) == pk else pk  # its new name may be bound to another
+    found: list[Place] = (
+        [(document["settings"], "failure_flow")] if "failure_flow" in document.get("settings", {}) else []
+    )
+    for node in document["nodes"] if renamed else ():
+        with suppress(Exception):
+            found += places(NODE_TYPES[node["type"]], node.get("settings", {}), "flow")
+    for holder, key, name in [(holder, key, str(holder[key])) for holder, key in found]:
+        if name in renamed:
+            holder[key] = renamed[name]
+    return document
 
 
 def _holder(flow: Flow, name: str) -> str | None:

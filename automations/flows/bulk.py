@@ -8,17 +8,15 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from automations.access import audit, rules
 from automations.access.backends import User
 from automations.chunks import chunks
-from automations.errors import Conflict, OutcomeUnknown
+from automations.errors import Conflict, PermanentError
 from automations.flows.selection import Selection
 from automations.models import Run
 from automations.models.runs import RunQuerySet
 from automations.outcome import Outcome
-from automations.runs import clock, control, transitions
+from automations.runs import clock, control, transitions, unknown
 from automations.runs.control import Retry
 from automations.runs.sql.database import bounded_transaction, lock_ids
-from automations.runs.unknown import unknown_calls
 
-_MAY_BE_UNKNOWN = (OutcomeUnknown.code, Run.Code.TIMED_OUT, Run.Code.WORKER_LOST)
 _NOT_RESENT = "A call may have gone through. Retry the run from its page or by its id, or ask to resend."
 
 
@@ -53,13 +51,13 @@ def retry(user: User, which: Selection | Q, how: Retry, *, resend: bool = False)
         plain = some.filter(status="failed", started_at__isnull=False, unsettled=False, lease=None, successor=None)
         # A caller or a called run is retried alone, with a look at its family.
         plain = plain.filter(~Exists(Run.objects.failed_calls().filter(parent=OuterRef("pk"))), awaited=False)
-        plain = plain if resend else plain.exclude(error_code__in=_MAY_BE_UNKNOWN)
+        plain = plain if resend else plain.filter(error_code=PermanentError.code)
         ids = lock_ids(plain) if how.mode == "continue" and not how.as_me else []
         transitions.retry(Run.objects.filter(pk__in=ids), on_newest=False)
         return ids
 
     def retry_one(run_id: UUID) -> None:
-        if not resend and unknown_calls(user, run_id):
+        if not resend and unknown.has_any(run_id):
             raise Conflict(_NOT_RESENT)
         control.retry(user, run_id, how)
 

@@ -156,10 +156,11 @@ class Checker:
                 self._require_permission(reach, rules.VIEW_RUN_DATA)
         if not found.is_published:
             raise Invalid(f'"{found.name}" has not been published.')
+        if isinstance(gone := self._ask(self._owner, found.owner_id, reach.organization.pk), OwnerGone):
+            raise Invalid(f'"{found.name}" cannot run: its owner{gone.why}')
 
 
-def _without_owner(flow: Flow, error: OwnerGone) -> OwnerGone:
-    cause = str(error).removeprefix("Denied: the flow's owner")
+def _without_owner(flow: Flow, error: OwnerGone) -> Denied:
     if flow.kind == Flow.Kind.SUBSCRIPTION:
-        return OwnerGone(f"Its creator{cause} Delete it, and add it again as someone else.")
-    return OwnerGone(f"Its owner{cause} Someone has to take it over.")
+        return Denied(f"Its creator{error.why} Delete it, and add it again as someone else.")
+    return Denied(f"Its owner{error.why} Someone has to take it over.")

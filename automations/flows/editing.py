@@ -9,7 +9,7 @@ from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
 from automations.conf import config
-from automations.flows import publishing
+from automations.flows import bindings, publishing
 from automations.flows.finding import locked
 from automations.graph.compiler import validate
 from automations.graph.file import canonical, parse_file
@@ -76,4 +76,4 @@ def _is_same(draft: Json, document: Json) -> bool:
 
 
 def export_flow(flow: Flow) -> Json:
-    return canonical(values.decode(flow.draft))
+    return canonical(bindings.with_current_names(values.decode(flow.draft), flow.published))

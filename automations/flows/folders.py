@@ -13,6 +13,7 @@ from automations.access.credentials import digest
 from automations.conf import config
 from automations.errors import Error, Invalid
 from automations.flows import editing, publishing
+from automations.flows.bindings import with_current_names
 from automations.flows.finding import list_flows
 from automations.graph.file import canonical, parse_file
 from automations.values import Json
@@ -21,16 +22,19 @@ from automations.values import Json
 def export_all(user: User, organization: AnyOrganization, *, published: bool) -> dict[str, str]:
     """From each file's name to its text, which depends on nothing but the flow."""
     flows = list_flows(user, organization).defer(None).order_by("name")
-    if published:
-        texts = {flow.name: flow.published.document for flow in flows if flow.published}
-    else:
-        texts = {flow.name: flow.draft for flow in flows}
-    stems = {name: slugify(name, allow_unicode=True)[:50] for name in texts}
+    documents = {}
+    for flow in flows:
+        if not published:
+            documents[flow.name] = with_current_names(values.decode(flow.draft), flow.published, of_drafts=True)
+        elif flow.published:  # which after a rollback may hold an earlier name
+            documents[flow.name] = with_current_names(values.decode(flow.published.document), flow.published)
+            documents[flow.name]["name"] = flow.name
+    stems = {name: slugify(name, allow_unicode=True)[:50] for name in documents}
     uses = Counter(stems.values())
     files = {}
     for name, stem in stems.items():
         suffix = "" if stem and uses[stem] == 1 else f"_{digest(name)[:8]}"
-        files[f"{stem}{suffix}.json"] = values.pretty(canonical(values.decode(texts[name]))) + "\n"
+        files[f"{stem}{suffix}.json"] = values.pretty(canonical(documents[name])) + "\n"
     return files
 
 

@@ -140,6 +140,8 @@ def _urls(kind: NodeType, settings: RawSettings) -> Iterator[str]:
             yield url
         elif origin := _FIXED_ORIGIN.match(url):
             yield origin[0]
+        elif "/" in (start := url.partition("{{")[0]) and "://" not in start and not start.endswith(":/"):
+            yield start  # it has no scheme, whatever the data
 
 
 def _secrets(kind: NodeType, settings: RawSettings) -> Iterator[str]:

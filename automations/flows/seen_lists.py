@@ -12,11 +12,11 @@ from automations.values import Json
 def assign(document: Json, before: Version | None) -> dict[str, str]:
     """From a node's label, which is its `name` setting or else its own name, to its list, where the two differ.
 
-    A node counts as renamed if one with the same settings has gone since the version `before`.
+    A node counts as renamed if one that read the same has gone since the version `before`.
     """
     kept: dict[str, str] = values.decode(before.lists) if before else {}
-    nodes = _nodes(document)
-    earlier = _nodes(values.decode(before.document)) if before and nodes else {}
+    previous = values.decode(before.document) if before else {"nodes": []}
+    nodes, earlier = _nodes(document, previous), _nodes(previous, document)
     lists = {label: kept.get(label, label) for label, (is_named, _) in nodes.items() if is_named or label in earlier}
     gone = [label for label in earlier if label not in nodes]
     for label, (_, settings) in nodes.items():
@@ -30,14 +30,19 @@ def assign(document: Json, before: Version | None) -> dict[str, str]:
     return {label: name for label, name in (kept | lists).items() if name != label}
 
 
-def _nodes(document: Json) -> dict[str, tuple[bool, Json]]:
-    """By label: whether that is a setting, and what the node reads, whatever the nodes before it are called."""
-    unnamed = dict.fromkeys((node["name"] for node in document["nodes"]), "node")
+def _nodes(document: Json, other: Json) -> dict[str, tuple[bool, Json]]:
+    """By label: whether that is a setting, and what the node reads. Nodes that the `other` file lacks are nameless."""
+    nameless = dict.fromkeys(
+        {node["name"] for node in document["nodes"]} - {node["name"] for node in other["nodes"]}, "_"
+    )
     found = {}
     for node in (each for each in document["nodes"] if each["type"] == "list.only_new"):
         settings = node.get("settings", {})
         items = settings.get("items", "{{ $json }}")
-        reads = settings.get("key", ""), rename_steps(items, unnamed) if isinstance(items, str) else items
+        reads = [settings.get("key", ""), rename_steps(items, nameless) if isinstance(items, str) else items]
+        if "$json" in str(items):
+            sources = (edge["from"] for edge in document.get("edges", ()) if edge["to"] == node["name"])
+            reads.append(sorted(nameless.get(source, source) for source in sources))
         found[str(settings.get("name") or node["name"])] = bool(settings.get("name")), reads
     return found
 

@@ -9,11 +9,18 @@ from automations.graph.registry import NodeType, RawSettings
 from automations.references.templates import has_reference
 from automations.values import Json
 
+Place = tuple[Json, str | int]  # a dict or a list, and a key in it
+
 
 def picked(node_type: NodeType, settings: RawSettings, kind: str) -> list[str]:
     """The literal values of the settings that have a Picker of this kind."""
+    return list(dict.fromkeys(str(holder[key]) for holder, key in places(node_type, settings, kind)))
+
+
+def places(node_type: NodeType, settings: RawSettings, kind: str) -> list[Place]:
+    """Where those values are, for replacing them."""
     schema = _schema(node_type.settings)
-    return list(dict.fromkeys(_find(schema, settings, kind, schema.get("$defs", {}))))
+    return list(_find(schema, [settings], 0, kind, schema.get("$defs", {})))
 
 
 @cache
@@ -24,23 +31,28 @@ def _schema(model: type[BaseModel]) -> Json:
         return {}
 
 
-def _find(schema: Json, value: Json, kind: str, definitions: Json) -> Iterator[str]:
+def _is_literal(value: Json) -> bool:
+    return bool(value) and type(value) in (str, int) and not has_reference(value)
+
+
+def _find(schema: Json, holder: Json, key: str | int, kind: str, definitions: Json) -> Iterator[Place]:
     if not isinstance(schema, dict):
         return
     if "$ref" in schema:
         schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
+    value = holder[key]
     if schema.get("x-picker") == kind:
-        for each in value if isinstance(value, list) else [value]:
-            if each and type(each) in (str, int) and not has_reference(each):
-                yield str(each)
+        found: list[Place] = [(value, n) for n in range(len(value))] if isinstance(value, list) else [(holder, key)]
+        yield from (place for place in found if _is_literal(place[0][place[1]]))
         return
     for option in schema.get("anyOf") or schema.get("oneOf") or ():
-        yield from _find(option, value, kind, definitions)
+        yield from _find(option, holder, key, kind, definitions)
     if isinstance(value, list):
-        for each in value:
-            yield from _find(schema.get("items"), each, kind, definitions)
+        for index in range(len(value)):
+            yield from _find(schema.get("items"), value, index, kind, definitions)
     elif isinstance(value, dict):
         fields = schema.get("properties", {})
-        defaults = {key: field["default"] for key, field in fields.items() if field.get("default")}
-        for key, each in (defaults | value).items():
-            yield from _find(fields.get(key, schema.get("additionalProperties")), each, kind, definitions)
+        defaults = {name: field["default"] for name, field in fields.items() if field.get("default")}
+        for name in defaults | value:
+            inner = fields.get(name, schema.get("additionalProperties"))
+            yield from _find(inner, value if name in value else defaults, name, kind, definitions)

@@ -158,9 +158,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="run",
             name="burst_since",
-            field=models.DateTimeField(
-                help_text="When the first of those came that have not led to a run yet.", null=True
-            ),
+            field=models.DateTimeField(help_text="When its burst began, for the debounce's longest wait.", null=True),
         ),
         migrations.AddField(
             model_name="run",

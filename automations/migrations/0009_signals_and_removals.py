@@ -28,6 +28,8 @@ def fill(apps: Any, editor: Any) -> None:
 def _forget_unsure_authors(rows: Any) -> None:
     """A test version named its first tester. Its author is now someone who is known to have seen its text."""
     tests = rows("automations.Version").filter(number=None, flow__kind="flow", author__isnull=False)
+    if not tests.exists():
+        return  # in a new database, the user model may not have its name's column yet
     # A model in a migration has lost its USERNAME_FIELD.
     name = models.F(f"author__{get_user_model().USERNAME_FIELD}")
     sure = tests.filter(document=models.F("flow__draft"), flow__saved_by=Cast(name, models.TextField()))

@@ -165,7 +165,7 @@ class Run(models.Model):
     lane = models.CharField(max_length=64, blank=True, help_text="Shared by runs under one concurrency limit.")
     admitted = models.BooleanField(default=False, help_text="Whether it holds a place in its lane.")
     burst = models.CharField(max_length=64, blank=True, help_text="Shared by runs that debounce each other.")
-    burst_since = Moment(null=True, help_text="When the first of those came that have not led to a run yet.")
+    burst_since = Moment(null=True, help_text="When its burst began, for the debounce's longest wait.")
     cleared = models.BooleanField(default=False, help_text="Whether it has passed all of its flow's limits.")
     unsettled = models.BooleanField(default=False, help_text="Ended, with its parent, children or owner not yet told.")
     position = models.TextField(blank=True)

@@ -62,13 +62,13 @@ def call_flow(ctx: Context, settings: CallSettings) -> Called | None:
     started = children.started()
     target = None if ctx.resumed and not ctx.retried else _target(ctx, settings)
     under_way, failed = 0, None
-    if started and target:
+    if started and target and (ctx.retried or not settings.wait):  # never after a mere backoff
         children.retry_failed(target, settings.payloads, ctx.scope.execution["actor"], awaited=settings.wait)
     if started and settings.wait:
         # In this order: a child that fails in between is then counted as one or the other.
         under_way, failed = children.under_way(), children.first_failed()
     if failed and not under_way:
-        unknown = children.first_failed(error_code=FailedAfterEffect.code)
+        unknown = children.first_unknown()
         failed, failure = (unknown, FailedAfterEffect) if unknown else (failed, PermanentError)
         which = f"item {failed.call_index}, " if settings.has_items else ""
         raise failure(f'{values.decode(failed.error)} (in "{settings.flow}", {which}run {failed.id})')

@@ -10,11 +10,11 @@ from django.db.models.functions import Coalesce
 
 from automations import values
 from automations.conf import config
-from automations.errors import Error, OutcomeUnknown, PermanentError
+from automations.errors import Error, PermanentError
 from automations.models import Run, Step
-from automations.runs import clock, retries, transitions
+from automations.runs import clock, retries, transitions, unknown
 from automations.runs.enqueue import Call, enqueue
-from automations.runs.plans import Target
+from automations.runs.plans import Target, compiled_if_valid
 from automations.values import Json
 
 
@@ -39,9 +39,16 @@ class Children:
             self.call
         )
 
-    def first_failed(self, **conditions: str) -> Run | None:
-        failed = self._failed.filter(**conditions).values_list("call_index", "id")
+    def first_failed(self) -> Run | None:
+        failed = self._failed.values_list("call_index", "id")
         return Run.objects.only("call_index", "error").get(pk=min(failed)[1]) if failed else None
+
+    def first_unknown(self) -> Run | None:
+        return next(self._unknown(self._failed.only("call_index", "error").order_by("call_index")), None)
+
+    def _unknown(self, children: QuerySet[Run]) -> Iterator[Run]:
+        """Those that stopped at a call which may have gone through, their own or their children's."""
+        return (child for child in children.exclude(error_code=PermanentError.code) if unknown.has_any(child.id))
 
     def retry_failed(self, target: Target, payloads: Sequence[Json], actor_id: Any, *, awaited: bool) -> None:
         """For a step that is tried again, and may now ask for something else. What has succeeded stays done."""
@@ -53,15 +60,16 @@ class Children:
             is_wanted = index in range(len(payloads)) and was_awaited == awaited
             if not (is_wanted and text == values.encode(payloads[index or 0])):
                 if not (is_wanted and awaited and status in ("failed", "cancelled")):
-                    raise PermanentError(
-                        f"Item {index} has been run, as run {run_id}, and the call now asks for something else there."
-                        " Undo that change, or start the run over."
-                    )
+                    raise _asks_for_something_else(index, run_id)
                 changed.add(run_id)
         for child in self._locked(self._failed.filter(awaited=True)):
-            never_began = child.status == "failed" and child.started_at is None
-            if not (child.id in changed or child.flow_id != target.flow_id or never_began):
+            is_same = child.id not in changed and child.flow_id == target.flow_id
+            if is_same and child.owner_id == target.owner_id and (child.started_at or child.status != "failed"):
                 self._go_on(child)
+            elif _had_effects(child):
+                if is_same:  # its owner's rights are not the caller's to use
+                    raise PermanentError(f"Run {child.id} belongs to an earlier owner of its flow. Retry it first.")
+                raise _asks_for_something_else(child.call_index, child.id)
             elif not Run.objects.filter(pk=child.id).in_flight(clock.now()).exists():
                 retries.replace(child, target, _admitted(payloads[child.call_index or 0]), actor_id)
 
@@ -72,7 +80,7 @@ class Children:
 
     def retry_unknown(self) -> None:
         """Those that stopped at a call whose outcome is unknown, for a step that a person has retried."""
-        for child in self._locked(self._failed.filter(error_code=OutcomeUnknown.code)):
+        for child in self._unknown(self._locked(self._failed)):
             self._go_on(child)
 
     def _locked(self, children: QuerySet[Run]) -> QuerySet[Run]:
@@ -96,6 +104,24 @@ class Children:
 
     def results(self) -> Iterator[tuple[UUID, str, str, str]]:
         return self._all.order_by("call_index").values_list("id", "status", "output", "error").iterator(chunk_size=50)
+
+
+def _had_effects(child: Run) -> bool:
+    """Whether a new run in its place could do something a second time."""
+    if not child.position:
+        return False
+    if not (version := compiled_if_valid(child.version_id)):
+        return True
+    effects = [node.name for node, _ in version.plan.nodes() if node.type.effect != "pure"]
+    done = Step.objects.filter(run=child.id, node__in=effects, status="succeeded")
+    return done.exists() or retries.has_called(child) or unknown.has_any(child.id)
+
+
+def _asks_for_something_else(index: int | None, run_id: UUID) -> PermanentError:
+    return PermanentError(
+        f"Item {index} has been run, as run {run_id}, and the call now asks for something else there."
+        " Undo that change, or start the run over."
+    )
 
 
 def _admitted(payload: Json) -> Json:

@@ -9,7 +9,9 @@ _FIELDS = ("status", "lane", "admitted", "queued_at", "depth", "created_at", "pa
 
 
 def awaited_by_all_holders(lane: str) -> UUID | None:
-    """If nothing that the lane's holders wait for can move, the deepest such run in its line."""
+    """Follow the lane's holders down to the runs that they wait for. If all of those are stuck in a line, return
+    the deepest one that is in this lane's line.
+    """
     seen_lanes, seen, in_line = {lane}, set[UUID](), list[Run]()
     frontier = _holders(lane)
     while frontier:

@@ -5,7 +5,8 @@ until it ends, through retries and waits, or a later one could overtake it.
 
 Rate: the first run in a flow's line sleeps until it may start, and then calls up the next.
 
-Both are decided under the flow's row lock, and by the limits that are published then.
+Both are decided under the flow's row lock, by the limits that are published then. A run meets only the kinds of limit
+that its own version has.
 """
 
 from collections.abc import Collection, Iterator

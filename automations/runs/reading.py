@@ -12,7 +12,19 @@ from automations.errors import NotFound
 from automations.models import Flow, Run, Step
 from automations.values import Json, decode, encode
 
-_SUMMARY = ("id", "flow", "status", "attempt", "origin", "parent", "created_at", "started_at", "finished_at", "due_at")
+_SUMMARY = (
+    "id",
+    "flow",
+    "status",
+    "attempt",
+    "origin",
+    "parent",
+    "successor",
+    "created_at",
+    "started_at",
+    "finished_at",
+    "due_at",
+)
 _MANY_FLOWS, _MANY_RUNS = 1_000, 10_000
 _RUN_DATA = ("payload", "output", "error")
 _STEP = ("node", "iteration", "attempt", "status", "started_at", "finished_at")

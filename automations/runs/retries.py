@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from automations.chunks import chunks
+from automations.engine.calls import first_key
 from automations.engine.records import Position
 from automations.errors import Conflict, Denied
 from automations.events.cause import Cause, caused_by
@@ -74,6 +75,13 @@ def without_result(run_id: UUID) -> list[UUID]:
     return found
 
 
+def has_called(run: Run) -> bool:
+    """Whether the step at which it stands has started runs."""
+    position = history.read_position(run.position)
+    keys = [first_key(run.id, position.node, iteration) for iteration in position.iterations()]
+    return bool(position.stages) or Run.objects.filter(call__in=keys, call__isnull=False).exists()
+
+
 def payload_for(run: Run, version: Compiled) -> Json:
     """The run's payload. One that never got past its trigger's filter has to now."""
     payload = decode(run.payload or Step.objects.values_list("output", flat=True).get(run=run.id, number=0))
@@ -98,6 +106,8 @@ def _require_fit(run: Run, version_id: UUID) -> None:
     names = set(done.values_list("node", flat=True).distinct())
     # Under another name or in another loop, a call that may have gone through would get another idempotency key.
     names |= {decode(place)[0] for place, call in position.calls.items() if call.is_unknown}
+    if has_called(run):  # and the runs that a step has started are found by its key too
+        names.add(position.node)
     for node, loops in old.nodes():
         harmless = node.name not in places and node.type.effect == "pure" and node.type.kind != "loop"
         if node.name in names and not harmless and places.get(node.name) != (node.type, loops):

@@ -1,5 +1,7 @@
 """Calls whose outcome is unknown: finding them, and taking a person's word that one went through."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 from uuid import UUID
 
@@ -12,14 +14,13 @@ from automations.access.backends import User
 from automations.chunks import chunks
 from automations.conf import config
 from automations.engine.calls import Call, Done, place_of
-from automations.engine.records import Position
 from automations.errors import Conflict, Denied, Invalid, PermanentError
 from automations.graph.plan import Node
 from automations.models import Run
 from automations.runs import control, retries
 from automations.runs.history import read_position
 from automations.runs.maintenance import settler
-from automations.runs.plans import compiled
+from automations.runs.plans import compiled, compiled_if_valid
 from automations.runs.sql.database import bounded_transaction
 from automations.values import Json
 
@@ -38,17 +39,25 @@ def unknown_calls(user: User, run_id: UUID) -> list[dict[str, Json]]:
     The node of a run that the user may not see is left out.
     """
     found: list[dict[str, Json]] = []
-    for some in chunks([run_id, *retries.without_result(run_id)]):
-        stopped = Run.objects.filter(pk__in=some, status__in=["failed", "cancelled"]).order_by("pk")
-        # Any other code may hide one: a run can time out or be cancelled with its call in flight.
-        for each, position in stopped.exclude(error_code=PermanentError.code).values_list("pk", "position").iterator():
-            if unknown := _unknown_call(read_position(position)):
-                name, iteration, _ = unknown
-                seen = rules.runs(user).filter(pk=each).exists()
-                found.append({"run": each, "node": name if seen else None, "iteration": iteration if seen else []})
-                if len(found) == MOST_LISTED:
-                    return found
+    for each, name, iteration in islice(_in_family(run_id), MOST_LISTED):
+        seen = rules.runs(user).filter(pk=each).exists()
+        found.append({"run": each, "node": name if seen else None, "iteration": iteration if seen else []})
     return found
+
+
+def has_any(run_id: UUID) -> bool:
+    return any(_in_family(run_id))
+
+
+def _in_family(run_id: UUID) -> Iterator[tuple[UUID, str, list[int]]]:
+    for some in chunks([run_id, *retries.without_result(run_id)]):
+        # A step that failed plainly was refused. A run that ended in any other way may have had a call in flight.
+        stopped = Run.objects.filter(pk__in=some, status__in=["failed", "cancelled"]).exclude(
+            error_code=PermanentError.code
+        )
+        for run in stopped.only("position", "lease", "losses", "version").order_by("pk").iterator():
+            if unknown := _unknown_call(run):
+                yield run.id, *unknown
 
 
 def may_give_output(user: User, owner_id: object) -> bool:
@@ -67,9 +76,10 @@ def mark_done(user: User, run_id: UUID | str, how: MarkDone) -> UUID:
     if how.attempt not in (None, run.attempt):
         raise Conflict("The run has been retried since you looked, and may stand at another call. Look at it again.")
     position = read_position(run.position)
-    if not (unknown := _unknown_call(position)):
+    if not (unknown := _unknown_call(run)):
         raise Conflict(_nothing_to_mark(user, run))
-    name, iteration, call = unknown
+    name, iteration = unknown
+    call = position.calls.setdefault(place_of(name, iteration), Call())
     node = next(each for each, _ in compiled(run.version_id).plan.nodes() if each.name == name)
     call.done = Done(user.get_username(), output, _fired(node, how.fire))
 
@@ -86,13 +96,19 @@ def mark_done(user: User, run_id: UUID | str, how: MarkDone) -> UUID:
     return run.id
 
 
-def _unknown_call(position: Position) -> tuple[str, list[int], Call] | None:
-    """At the step where the run stands. A node that is pulled in from outside a loop has fewer indexes."""
-    indexes = [level.index for level in position.levels[1:]]
-    for depth in range(len(indexes) + 1):
-        call = position.calls.get(place_of(position.node, indexes[:depth]))
-        if call and call.is_unknown and not call.done:
-            return position.node, indexes[:depth], call
+def _unknown_call(run: Run) -> tuple[str, list[int]] | None:
+    """The node and item at which the run stands, if its call went unanswered or its worker never came back from it."""
+    position = read_position(run.position)
+    for iteration in position.iterations():
+        if call := position.calls.get(place_of(position.node, iteration)):
+            if call.done:
+                return None
+            if call.is_unknown:
+                return position.node, iteration
+    if (run.lease or run.losses) and (version := compiled_if_valid(run.version_id)):
+        for node, _ in version.plan.nodes():
+            if node.name == position.node and node.type.effect == "external" and not position.stages:
+                return node.name, position.iterations()[: node.depth + 1][-1]
     return None
 
 

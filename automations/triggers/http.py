@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from automations.access import credentials, secrets
-from automations.errors import Error, Unauthenticated
+from automations.errors import Error, Unavailable
 from automations.graph.fields import Filter, OnTrigger, SecretName
 from automations.runs import clock
 from automations.runs.plans import entrance
@@ -143,4 +143,4 @@ def _stored_secrets(name: str, organization_id: object) -> list[str]:
     try:
         return secrets.accepted_values(secrets.find(organization_id, name), clock.now())
     except Error:
-        raise Unauthenticated("The webhook's secret cannot be read. Its owner has to store it again.") from None
+        raise Unavailable("The webhook's secret cannot be read. Its owner has to store it again.") from None

@@ -13,7 +13,7 @@ from automations.runs import clock
 from tests.building import flow, node
 from tests.harness import Flows, drain, work
 from tests.organizations import grant
-from tests.transactions import elsewhere, needs_two_writers, open_transaction
+from tests.transactions import elsewhere, open_transaction
 
 
 @pytest.fixture(params=["with a role", "never added"])
@@ -107,7 +107,7 @@ def test_who_counts_as_a_member_takes_one_query(flows, builder, django_user_mode
             assert rules.run_owner(member.pk, organization.pk) == member
 
 
-@needs_two_writers
+@pytest.mark.two_writers
 def test_a_role_given_during_a_removal_does_not_undo_it(transactional_db, flows, django_user_model):
     user, other = django_user_model.objects.create_user("ana"), members.create_organization(flows.user, "Other")
     members.add_member(flows.user, other, user)

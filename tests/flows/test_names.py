@@ -1,5 +1,7 @@
 """A published flow is renamed only by publishing, and a call stays with the flow that it meant."""
 
+import json
+
 import pytest
 
 from automations.errors import Conflict, NotFound
@@ -144,3 +146,17 @@ def test_drafts_that_call_each_other_are_published_one_by_one(flows):
     publishing.publish(flows.user, c, 1)
     publishing.publish(flows.user, b, 1)
     assert [each["problems"] for each in finding.summaries([a, b, c])] == [[], [], []]
+
+
+def test_an_export_names_the_flow_that_a_call_means(flows, usurped):
+    def named(published):
+        files = folders.export_all(flows.user, flows.organization, published=published)
+        return json.loads(files["caller.json"])["nodes"][1]["settings"]["flow"]
+
+    caller, invoices = (Flow.objects.get(name=name) for name in ("Caller", "Invoices"))
+    editing.save_draft(flows.user, invoices, saying("first", "Bills"), invoices.revision)
+    assert (named(published=True), named(published=False)) == ("Invoices", "Bills")
+    shown = editing.export_flow(caller)
+    assert shown["nodes"][1]["settings"]["flow"] == "Invoices"
+    flows.publish(shown)
+    assert call(flows) == "first"

@@ -133,7 +133,9 @@ def test_it_is_shown_and_publishing_refuses_it(ready, monkeypatch, case):
     assert Flow.objects.get(name="Test").published.number == 1
 
 
-@pytest.mark.parametrize("url", ["example.com/a", "https://", "ftp://example.com/{{ $json.a }}", "https://a:b/"])
+@pytest.mark.parametrize(
+    "url", ["example.com/a", "a.com/{{ $json }}", "https://", "ftp://example.com/{{ $json.a }}", "https://a:b/"]
+)
 def test_a_malformed_url_is_refused(ready, url):
     with pytest.raises(automations.Invalid, match=r'cannot be published\. "a": '):
         ready.flows.publish(request(url))
@@ -256,3 +258,18 @@ def test_a_longer_list_takes_no_more_queries(ready):
         return len(made)
 
     assert queries(0, 1) == queries(1, 20)
+
+
+def test_a_caller_says_that_the_owner_of_the_called_flow_has_gone(flows, django_user_model):
+    other = django_user_model.objects.create_superuser("other")
+    Flows(other).publish(flow(name="Child"))
+    caller = flows.publish(flow(node("call", "core.call_flow", flow="Child"))).flow
+    django_user_model.objects.filter(pk=other.pk).update(is_active=False)
+    assert problems.of_each([caller])[caller.id] == ['"call": "Child" cannot run: its owner, other, is not active.']
+
+
+def test_a_webhook_whose_secret_is_gone_has_senders_try_again(flows, client):
+    secrets.set_secret(flows.user, flows.organization, "DOOR", "a long value")
+    flows.publish(flow(node("in", "trigger.http", path="in", auth="header", header="X-Door", secret="DOOR")))
+    secrets.delete_secret(flows.user, flows.organization, "DOOR")
+    assert client.post("/webhook/in", headers={"X-Door": "a long value"}).status_code == 503

@@ -1,10 +1,11 @@
+import pytest
 from django.contrib.auth.models import User
 
 from automations.flows import publishing, running
 from automations.models import Flow, Run
 from automations.runs import clock, reading
 from automations.runs.maintenance import pruner
-from tests.building import flow, node
+from tests.building import flow, node, step
 from tests.harness import Flows, drain, work
 
 GATE = node("gate", "core.transform", expression="1 / trigger.ok")
@@ -103,3 +104,16 @@ def test_a_node_that_reads_something_else_inherits_no_keys(flows):
     flows.run(flow(node("orders", "list.only_new", items="{{ trigger.orders }}")), {"orders": [1]})
     tickets = flow(node("tickets", "list.only_new", items="{{ trigger.tickets }}"))
     assert flows.output(tickets, {"tickets": [1]})["items"] == [1]
+
+
+@pytest.mark.parametrize("items", ["{{{{ steps.{}.items }}}}", "{{{{ $json.items }}}}"])
+def test_nodes_are_told_apart_by_the_nodes_that_feed_them(flows, items):
+    def new(names, **given):
+        sources = [node(source, items=f"{{{{ trigger.{source} }}}}") for source in given]
+        nodes = [node(name, "list.only_new", items=items.format(source)) for source, name in names.items()]
+        edges = " ".join([*(f"start>{source}" for source in given), *map(">".join, names.items())])
+        return step(flows.run(flow(*sources, *nodes, edges=edges), given), nodes[-1]["name"])["output"]["items"]
+
+    assert new({"issues": "a", "orders": "b"}, issues=[1], orders=[7], leads=[]) == [7]
+    assert new({"orders": "c"}, issues=[], orders=[1, 7], leads=[]) == [1]
+    assert new({"leads": "d"}, issues=[], orders=[], leads=[1, 7]) == [1, 7]

@@ -14,9 +14,9 @@ from automations.runs.worker import executor, host
 from automations.testing import Engine
 from tests.building import flow, node, statuses
 from tests.harness import work
-from tests.transactions import elsewhere, needs_two_writers, open_transaction
+from tests.transactions import elsewhere, open_transaction
 
-pytestmark = [pytest.mark.django_db(transaction=True), needs_two_writers]
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.two_writers]
 
 WAIT = node("wait", "core.wait_for_signal", key="{{ $json }}")
 TWICE = flow(WAIT, node("again", "core.wait_for_signal", key="{{ trigger }}"))

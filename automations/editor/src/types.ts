@@ -125,6 +125,7 @@ export interface Run {
   attempt: number;
   origin: string;
   parent: string | null;
+  successor: string | null;
   error: string | null;
   error_code: string | null;
   waits_for: string | null;

@@ -51,12 +51,12 @@ class ToolRuns:
     def gather(self) -> bool:
         """Fill in the calls' results, if all the runs have ended."""
         self._children.retry_orphaned()
-        if self._ctx.retried or not self._ctx.resumed:
+        if self._ctx.retried:
             self._children.retry_unknown()
         if self._children.under_way():
             return False
         # The model is not told of this failure, as it would call the tool again.
-        if unknown := self._children.first_failed(error_code=FailedAfterEffect.code):
+        if unknown := self._children.first_unknown():
             tool = self._calls[unknown.call_index or 0].tool
             raise FailedAfterEffect(f'{values.decode(unknown.error)} (in the tool "{tool}", run {unknown.id})')
         calls, size = list(self._calls), 0

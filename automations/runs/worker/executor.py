@@ -2,9 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 
-from django.db import Error as DatabaseError
 from django.db.models import Q
 
 from automations.engine.host import Interrupted
@@ -21,7 +19,7 @@ from automations.runs.plans import compiled
 from automations.runs.sql.owners import require_owner
 from automations.runs.worker import leases
 from automations.runs.worker.committer import commit
-from automations.runs.worker.host import RunHost
+from automations.runs.worker.host import Refused, RunHost
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +39,8 @@ def execute(claims: list[Claim], wants_pause: Callable[[], bool]) -> list[Change
                 )
             except Interrupted as error:
                 _note_lost(claim, str(error))
-                with suppress(DatabaseError):  # the lease then runs out
+                # After any other interruption a call may be unrecorded, which only a lease that runs out tells.
+                if isinstance(error, Refused):
                     transitions.release(claim)
                 continue
             done.append(change)

@@ -27,6 +27,10 @@ from automations.runs.worker.committer import commit
 logger = logging.getLogger(__name__)
 
 
+class Refused(Interrupted):
+    """The database has answered, and the run is no longer this worker's."""
+
+
 class RunHost:
     def __init__(self, claim: Claim, version: Compiled, wants_pause: Callable[[], bool]) -> None:
         self._claim = claim
@@ -85,7 +89,7 @@ class RunHost:
         except Exception as error:
             raise Interrupted(str(error)) from error
         if refused:
-            raise Interrupted("its lease ran out, or it was cancelled.")
+            raise Refused("its lease ran out, or it was cancelled.")
         self.wait_is_saved, self._owner_is_there = bool(waiting), change.owner_is_there
 
     def watching(self, node: Node) -> AbstractContextManager[object]:

@@ -1,5 +1,7 @@
 from uuid import uuid4
 
+import pytest
+
 import automations
 from automations import tasks
 from automations.flows import editing, running
@@ -12,7 +14,7 @@ from automations.runs.plans import Target
 from automations.runs.worker.executor import execute
 from tests.building import flow, node
 from tests.harness import work
-from tests.transactions import needs_two_writers, open_transaction
+from tests.transactions import open_transaction
 
 DAY = 24 * 3600
 
@@ -108,7 +110,7 @@ def test_test_versions_and_holders_go_with_their_last_run(flows):
     assert published.versions.count() == 2
 
 
-@needs_two_writers
+@pytest.mark.two_writers
 def test_a_test_that_is_starting_keeps_its_version_and_holder(transactional_db, flows):
     published = flows.publish(flow()).flow
     Run.objects.filter(pk__in=start_tests(flows, published)).delete()
