@@ -45,7 +45,7 @@ export function RunSummary({ map, onSelect }: { map: RunMap; onSelect: (node: st
     Version: run.version ?? "A test",
     Attempt: run.attempt,
     "Caused by": run.parent && <a href={runUrl(run.parent)}>Another run</a>,
-    "Started over as": run.successor && <a href={runUrl(run.successor)}>A new run</a>,
+    "Replaced by": run.successor && <a href={runUrl(run.successor)}>A new run</a>,
   };
   return (
     <>
