@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from automations.access import members, secrets
 from automations.access.credentials import create_token
 from automations.api.routing import all_routes
-from automations.flows import subscriptions
+from automations.flows import problems, subscriptions
 from tests.building import flow, node
 from tests.harness import work
 from tests.organizations import OWN_TENANTS, grant
@@ -62,6 +62,7 @@ def test_every_list_makes_the_same_queries_however_long_it_is(acme, call, client
         ]
         found = {}
         for path in lists:
+            problems.forget()  # a tick may have read the versions already, which saves a query
             with CaptureQueriesContext(connection) as queries:
                 rows = call("get", re.sub("<.*?>", lambda part: str(ids[part[0]]), path)).json()["results"]
             found[path] = len(queries), len(rows)
