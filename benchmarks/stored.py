@@ -47,7 +47,7 @@ def main(ours: Ours) -> bool:
 
     ours.clear()
     ours.backlog("B", SAMPLE)
-    ours.database.execute("UPDATE automations_run SET finished_at = finished_at - interval '1 day'")  # to be pruned
+    ours.database.execute("UPDATE automations_run SET finished_at = finished_at - interval '8 days'")  # to be pruned
     ours.multiply(STORED)
     while counter.tally():
         pass
