@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from automations import values
 from automations.errors import Conflict, NotFound
-from automations.graph.picked import Place, picked, places
+from automations.graph.picked import Place, places
 from automations.graph.registry import NODE_TYPES
 from automations.models import Flow, Version
 from automations.models.flows import called
@@ -35,14 +35,18 @@ def bind(flow: Flow, document: Json, before: Version | None) -> Bindings:
 
 
 def names_in(document: Json) -> Counter[str]:
-    """How many places name each flow. The file need not be valid."""
-    names = Counter[str]()
-    if failure_flow := document.get("settings", {}).get("failure_flow"):
-        names[failure_flow] += 1
+    """How many places name each flow. A node counts once."""
+    return Counter(name for some in _places(document) for name in dict.fromkeys(str(at[key]) for at, key in some))
+
+
+def _places(document: Json) -> list[list[Place]]:
+    """Where the flow's settings, and each node, name flows. The file need not be valid."""
+    settings = document.get("settings", {})
+    found: list[list[Place]] = [[(settings, "failure_flow")]] if settings.get("failure_flow") else []
     for node in document["nodes"]:
         with suppress(Exception):  # a node type that is missing or broken, which validation reports
-            names.update(picked(NODE_TYPES[node["type"]], node.get("settings", {}), "flow"))
-    return names
+            found.append(places(NODE_TYPES[node["type"]], node.get("settings", {}), "flow"))
+    return found
 
 
 def with_current_names(document: Json, version: Version | None, *, of_drafts: bool = False) -> Json:
@@ -56,12 +60,7 @@ def with_current_names(document: Json, version: Version | None, *, of_drafts: bo
     for name, pk in calls.items():
         if pk in now and pk and name not in (pk, now[pk]):
             renamed[name] = now[pk] if calls.get(now[pk], pk) == pk else pk  # its new name may be bound to another
-    found: list[Place] = (
-        [(document["settings"], "failure_flow")] if "failure_flow" in document.get("settings", {}) else []
-    )
-    for node in document["nodes"] if renamed else ():
-        with suppress(Exception):
-            found += places(NODE_TYPES[node["type"]], node.get("settings", {}), "flow")
+    found = [place for some in _places(document) for place in some] if renamed else []
     for holder, key, name in [(holder, key, str(holder[key])) for holder, key in found]:
         if name in renamed:
             holder[key] = renamed[name]

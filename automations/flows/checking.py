@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError
 
 from automations import values
 from automations.access import rules, secrets
-from automations.access.backends import RoleBackend, User, backend, organization_by_id
+from automations.access.backends import User, backend, organization_by_id
 from automations.access.encryption import decrypt
 from automations.chunks import chunks
 from automations.errors import Denied, Error, Invalid, NotFound, OwnerGone, explained
@@ -69,14 +69,13 @@ class Checker:
 
     def load_owners(self, flows: Iterable[Flow]) -> None:
         """Likewise, where the backend can say who belongs in one query."""
-        if isinstance(access := backend(), RoleBackend):
-            wanted = defaultdict[object, set[Any]](set)
-            for flow in flows:
-                if flow.owner_id is not None and (flow.owner_id, flow.organization_id) not in self._owners:
-                    wanted[flow.organization_id].add(flow.owner_id)
-            for place, ids in wanted.items():
-                present = access.members(place).filter(pk__in=ids)
-                self._owners |= {(user.pk, place): user for user in present if user.is_active}
+        wanted = defaultdict[object, set[Any]](set)
+        for flow in flows:
+            if flow.owner_id is not None and (flow.owner_id, flow.organization_id) not in self._owners:
+                wanted[flow.organization_id].add(flow.owner_id)
+        for place, ids in wanted.items():
+            if (members := backend().active_members(place)) is not None:
+                self._owners |= {(user.pk, place): user for user in members.filter(pk__in=ids)}
 
     def _owner(self, user_id: Any, organization_id: object) -> User:
         if (user_id, organization_id) not in self._owners:
