@@ -82,11 +82,12 @@ _NAMES = {
         "PermanentError",
         "TemporaryError",
     ],
-    "events.bus": ["emit"],
+    "events.bus": ["aemit", "emit"],
+    "events.signals": ["event_from_signal"],
     "events.cause": ["acting_as", "actor_middleware"],
     "events.logs": ["RunFilter"],
     "events.types": ["event"],
-    "flows.running": ["start"],
+    "flows.running": ["astart", "start"],
     "graph.fields": ["Integer", "Picker", "SecretName", "Text"],
     "graph.registry": ["node"],
     "models.cleaning": ["clean"],
@@ -104,7 +105,10 @@ _NAMES = {
         "report_changes",
     ],
     "runs.files": ["FileRef", "read_file", "save_file"],
-    "runs.signals": ["signal"],
+    "runs.signals": ["asignal", "signal"],
+    "runs.erasing": ["erase"],
+    "admin.records": ["RecordAdminMixin"],
+    "nodes.offering": ["action"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
 
