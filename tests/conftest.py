@@ -49,7 +49,8 @@ def redis():
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(request):
     if ON_SERVERS:
-        settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgres").port
+        for database in settings.DATABASES.values():
+            database["PORT"] = request.getfixturevalue("postgres").port
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ atexit.register(shutil.rmtree, os.environ["AUTOMATIONS_DATA"])
 from automations_site.settings import *  # noqa: E402, F403
 from automations_site.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 
-INSTALLED_APPS += ["tests.probes", "tests.shop"]
+INSTALLED_APPS += ["tests.probes", "tests.shop", "tests.depot"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # quick
 AUTOMATIONS_ALLOW_HOSTS = ["127.0.0.1"]
 
@@ -48,3 +48,7 @@ if "server" in os.environ.get("TEST_PROFILE", ""):
 else:
     DATABASES["default"]["TEST"] = {"NAME": f"{os.environ['AUTOMATIONS_DATA']}/test.sqlite3"}
     DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL"
+
+DATABASE_ROUTERS = ["tests.depot.routing.Router"]
+_OTHER = "test_other" if "server" in os.environ.get("TEST_PROFILE", "") else f"{os.environ['AUTOMATIONS_DATA']}/other"
+DATABASES["other"] = {**DATABASES["default"], "ATOMIC_REQUESTS": False, "TEST": {"NAME": _OTHER, "DEPENDENCIES": []}}

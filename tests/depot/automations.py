@@ -1,0 +1,16 @@
+import automations
+from tests.depot.models import Book, Crate, Item, Sample
+
+
+def _shown(user, rows):
+    return rows.filter(hidden=False)
+
+
+automations.expose(Item, fields=["id", "name", "stock", "label"], visible=_shown)
+automations.expose(Book, fields=["id", "name", "pages"], visible=_shown)
+automations.expose(
+    Sample,
+    fields=[field.name for field in Sample._meta.fields],
+    visible=lambda user, rows: rows.filter(price__lt=1000),
+)
+automations.expose(Crate, fields=["id", "name", "stock"], writable=["name", "stock"])
