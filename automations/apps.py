@@ -2,7 +2,9 @@ from importlib import import_module
 
 from django.apps import AppConfig
 from django.conf import settings
-from django.db.models.signals import post_save, pre_delete
+from django.db import connections
+from django.db.backends.signals import connection_created
+from django.db.models.signals import post_delete, post_migrate, post_save, pre_delete, pre_migrate
 from django.utils.module_loading import autodiscover_modules
 
 from automations.conf import Config
@@ -21,6 +23,7 @@ class AutomationsConfig(AppConfig):
         import_module("automations.checks")
         import_module("automations.nodes")
         _connect()
+        _connect_outbox(self)
         autodiscover_modules("automations")
 
 
@@ -31,7 +34,7 @@ def _connect() -> None:
     from automations.models import Flow, Organization
     from automations.runs import control
     from automations.runs.maintenance import counter, matcher, rescuer, settler, timeouts, unblocker, waker
-    from automations.triggers import events, records, timers
+    from automations.triggers import events, records, relay, timers
 
     hooks.event_emitted = events.dispatch
     hooks.records_changed = records.dispatch
@@ -45,7 +48,26 @@ def _connect() -> None:
         unblocker.unblock,
         counter.count_ended,
         timers.fire_timers,
+        relay.relay_backlog,
         diagnosing.diagnose,
     )
     post_save.connect(ready_made.add_ready_made_roles, Organization)
     pre_delete.connect(control.stop_writers, Flow)
+
+
+def _connect_outbox(app: AppConfig) -> None:
+    from automations.models import Listener
+    from automations.records.outbox import installing, listening, marking
+    from automations.runs.worker import notifier
+    from automations.triggers import relay
+
+    hooks.write_heard = notifier.wake
+    hooks.relay_writes = relay.relay
+    pre_migrate.connect(installing.before_migrating, app)
+    post_migrate.connect(installing.after_migrating, app)
+    post_save.connect(listening.note_saved, Listener)
+    post_delete.connect(listening.note_deleted, Listener)
+    connection_created.connect(marking.mark_writes)
+    for connection in connections.all(initialized_only=True):
+        if connection.connection:  # another app's `ready` has opened it
+            marking.mark_writes(connection)

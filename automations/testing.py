@@ -22,6 +22,7 @@ from automations.runs import clock, reading, transitions
 from automations.runs.maintenance import chores, matcher, settler, timeouts, waker
 from automations.runs.sql import claims
 from automations.runs.worker.executor import execute
+from automations.triggers.relay import relay
 from automations.values import Json
 
 Record = dict[str, Json]
@@ -67,7 +68,7 @@ class Engine:
     def work(self) -> None:
         """Execute all that is ready now."""
         flow_id = claims.NO_FLOW
-        while matcher.match() or settler.settle() or claims.peek(flow_id):
+        while relay() or matcher.match() or settler.settle() or claims.peek(flow_id):
             if head := claims.peek(flow_id):
                 flow_id = head.flow_id
                 execute(transitions.claim(head, 1), lambda: False)
@@ -111,6 +112,8 @@ class Engine:
 
     def runs(self, flow: str) -> list[Record]:
         """The records of the runs of the flow with this name, oldest first."""
+        while relay():
+            pass
         rows = Run.objects.filter(flow__name=flow, flow__organization=self.organization).order_by("id")
         return [self.record(run_id) for run_id in rows.values_list("id", flat=True)]
 

@@ -12,12 +12,19 @@ from automations.runs.maintenance import matcher, rescuer, settler, timeouts, wa
 from automations.runs.sql import claims
 from automations.runs.worker.loop import Slice
 from automations.runs.worker.slots import Slots
+from automations.triggers.relay import relay
 
 
 def work():
     """Until no run is ready."""
-    while matcher.match() or settler.settle() or claims.peek(claims.NO_FLOW):
+    while relay() or matcher.match() or settler.settle() or claims.peek(claims.NO_FLOW):
         Slice(Slots(4, 4)).work()
+
+
+def hear():
+    """Turn the writes so far into runs."""
+    while relay():
+        pass
 
 
 def skip_to_next_due():
@@ -75,4 +82,5 @@ class Flows:
 
 def payloads(flow_name="Test"):
     """Of the flow's runs that have not begun."""
+    hear()
     return [json.loads(run.payload) for run in Run.objects.filter(flow__name=flow_name).order_by("id")]

@@ -9,7 +9,6 @@ from django.db.models import BinaryField
 
 from automations.records.model_source import ModelSource, Narrow
 from automations.records.sources import SOURCES
-from automations.records.watching import watch
 
 
 def expose(
@@ -46,5 +45,4 @@ def expose(
         raise ImproperlyConfigured(f"Cannot expose {name}: {problem}.")
     if organization:
         model._base_manager.values(organization)  # raises if the path leads nowhere
-    SOURCES[name] = source = ModelSource(name, model, tuple(fields), tuple(writable), organization, visible, changeable)
-    watch(source)
+    SOURCES[name] = ModelSource(name, model, tuple(fields), tuple(writable), organization, visible, changeable)

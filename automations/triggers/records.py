@@ -56,38 +56,44 @@ def _changed(change: RecordChange) -> list[str]:
     return [name for name, value in change.record.items() if value != previous.get(name)]
 
 
+def wanted_by(listener: Listening, change: RecordChange) -> bool:
+    if str(change.organization_id) != str(listener.organization_id):
+        return False
+    if (written := entrance(listener.target.version_id).broken_trigger) is not None:
+        # Without `fields`, one of which may be gone. Each change then gets a failed run.
+        return change.operation in written.get("operations", get_args(Operation))
+    settings = listener.settings  # a subscription has none, and takes every change
+    return not isinstance(settings, RecordSettings) or settings.may_want(change)
+
+
+def fire_change(
+    listener: Listening, source: RecordSource, change: RecordChange, actor_id: object, *, with_previous: bool = True
+) -> None:
+    payload = {
+        "model": source.name,
+        "operation": change.operation,
+        "id": change.id,
+        "record": change.record,
+        "previous": change.previous if with_previous else None,
+        "changed": _changed(change),
+    }
+    listener.fire(RECORD_PREFIX + source.name, payload, actor_id)
+
+
 def dispatch(source: RecordSource, changes: Sequence[RecordChange]) -> None:
+    """For a source that reports its own changes. Those of models come through the relay."""
     topic = RECORD_PREFIX + source.name
 
     @batch()
     def start(listener: Listening) -> None:
-        settings = listener.settings  # a subscription has none, and takes every change
-        if (written := entrance(listener.target.version_id).broken_trigger) is not None:
-            # Without `fields`, one of which may be gone. Each change then gets a failed run.
-            operations = written.get("operations", list(get_args(Operation)))
-            settings = RecordSettings.model_construct(model=source.name, operations=operations)
-        wanted = [
-            change
-            for change in changes
-            if str(change.organization_id) == str(listener.organization_id)
-            and (not isinstance(settings, RecordSettings) or settings.may_want(change))
-        ]
-        if not wanted:
+        if not (wanted := [change for change in changes if wanted_by(listener, change)]):
             return
         visible = source.visible_ids(reach := listener.reach(), [change.id for change in wanted])
         if not visible:  # a hidden row has, for this flow, not changed, but a lost right to the model leaves a trace
             require_right(source, reach, "view")
         for change in (each for each in wanted if each.id in visible):
             actor = cause.signed_in(cause.current.get().actor())
-            payload = {
-                "model": source.name,
-                "operation": change.operation,
-                "id": change.id,
-                "record": change.record,
-                "previous": change.previous,
-                "changed": _changed(change),
-            }
-            listener.fire(topic, payload, actor and actor.pk)
+            fire_change(listener, source, change, actor and actor.pk)
 
     for listener in listening(Q(topic=topic, organization__in={change.organization_id for change in changes})):
         listener.safely(topic, start)

@@ -1,0 +1,89 @@
+"""What the outbox needs from a kind of database."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from automations.records.outbox.watches import Watch
+
+OUTBOX, LISTENERS, RECEIPTS = TABLES = "automations_outbox", "automations_outbox_listener", "automations_outbox_receipt"
+OPERATIONS = ("INSERT", "UPDATE", "DELETE")
+
+
+class Dialect:
+    def __init__(self, connection: BaseDatabaseWrapper) -> None:
+        self.connection = connection
+
+    def run(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with self.connection.cursor() as cursor:
+            cursor.execute(sql, parameters or None)
+            return list(cursor.fetchall()) if cursor.description else []
+
+    def quoted(self, *names: str, prefix: str = "") -> str:
+        return ", ".join(prefix + self.connection.ops.quote_name(name) for name in names)
+
+    def create_tables(self) -> None:
+        """Not in a migration, as a project's routers may keep ours out of the database that holds its model."""
+        self.create_outbox()
+        self.run(f"CREATE INDEX {OUTBOX}_record ON {OUTBOX} (record, topic)")
+        self.run(f"CREATE TABLE {LISTENERS} (topic text, id bigint, since double precision, PRIMARY KEY (topic, id))")
+        self.run(f"CREATE TABLE {RECEIPTS} (topic text PRIMARY KEY, ids text NOT NULL)")
+
+    def has_tables(self) -> bool:
+        raise NotImplementedError
+
+    def create_outbox(self) -> None:
+        raise NotImplementedError
+
+    def columns_of(self, table: str) -> Collection[str]:
+        """None for a view, or a table that is not there."""
+        raise NotImplementedError
+
+    def installed(self, *, even_in_part: bool = False) -> list[Watch]:
+        raise NotImplementedError
+
+    def install(self, watch: Watch) -> None:
+        raise NotImplementedError
+
+    def remove(self, watch: Watch) -> None:
+        raise NotImplementedError
+
+    def fill_in(self, watch: Watch) -> None:
+        """Give the waiting entries the present values of columns that were not watched when they were made."""
+        raise NotImplementedError
+
+    def real_table(self, watch: Watch) -> str:
+        """Its name where a CTE stands in for it."""
+        return self.quoted(watch.table)
+
+    def past_rows(self, watch: Watch, ids: str) -> str:
+        """A query for these entries: `automations_existed`, and the watched columns."""
+        raise NotImplementedError
+
+    def limit_waiting(self, *, lock_seconds: float = 0, idle_seconds: float = 0) -> None:
+        """For the rest of the transaction."""
+
+    def freeze(self) -> None:
+        """Have the transaction, which has just begun, see the database as it is now throughout."""
+
+    def try_lock(self, topic: str) -> bool:
+        return True
+
+
+def text(value: str) -> str:
+    """A literal, for DDL, which takes no parameters."""
+    return "'" + value.replace("'", "''") + "'"
+
+
+def numbers(ids: Iterable[int]) -> str:
+    return ", ".join(str(int(each)) for each in ids) or "NULL"
+
+
+def operations_of(watch: Watch) -> tuple[str, ...]:
+    return OPERATIONS if watch.inserts else OPERATIONS[1:]
+
+
+def newest_listener(watch: Watch, schema: str = "") -> str:
+    """Null if nobody listens. An entry keeps it, so that a flow which is enabled later does not hear the write."""
+    return f"(SELECT max(id) FROM {schema}{LISTENERS} WHERE topic = {text(watch.topic)})"

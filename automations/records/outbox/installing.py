@@ -1,0 +1,149 @@
+"""Putting the triggers in place, finding those that are missing, and removing them."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, transaction
+from django.db.models import QuerySet
+
+from automations.errors import Invalid
+from automations.models import Flow, Listener
+from automations.records.model_source import ModelSource
+from automations.records.outbox import listening, marking
+from automations.records.outbox.databases import database, is_supported
+from automations.records.outbox.dialect import TABLES, Dialect
+from automations.records.outbox.watches import Watch, Watches, database_of, model_sources, topic_of, wanted_watches
+
+logger = logging.getLogger(__name__)
+
+# Waiting for a table's lock holds up every writer behind us.
+LOCK_SECONDS = 2
+MOST_OWNERS = 200
+
+
+class Unwatched(Invalid):
+    def __init__(self, source: ModelSource, watch: Watch, checks: Sequence[QuerySet[Any]]) -> None:
+        super().__init__(f"The database triggers for {source.name} on {watch.table} are missing or old. Run `migrate`.")
+        self.checks = checks
+
+
+def before_migrating(using: str, plan: Sequence[object] = (), **_: Any) -> None:
+    marking.set_quiet(using, quiet=True)  # a data migration starts no run
+    # SQLite's triggers block DROP COLUMN, and vanish when Django rebuilds a table.
+    if plan and connections[using].vendor == "sqlite":
+        _keep_only(database(using), [])
+
+
+def after_migrating(using: str, **_: Any) -> None:
+    marking.set_quiet(using, quiet=False)
+    if not is_supported(using):
+        return None
+    sources = [source for source in model_sources() if database_of(source) == using and not _obstacle(source)]
+    if not (model_sources() and _has_our_tables()):
+        return remove_all(using)
+    db = database(using)
+    wanted = [watch for source in sources for watch in wanted_watches(source, _likely_checks(source)).values()]
+    _keep_only(db, wanted)
+    for watch in wanted:
+        with transaction.atomic(using):  # one for each, as holding several tables could deadlock with a writer
+            _install(db, watch)
+    listening.bring_in_step(using)
+
+
+def remove_all(alias: str) -> None:
+    """The triggers, and the outbox with what still waits in it."""
+    db = database(alias)
+    _keep_only(db, [])
+    for table in TABLES if db.has_tables() else ():
+        db.run(f"DROP TABLE {table}")
+
+
+def installed(source: ModelSource) -> Watches:
+    found = database(database_of(source)).installed()
+    return {watch.table: watch for watch in found if watch.topic == topic_of(source)}
+
+
+def require(source: ModelSource, checks: Sequence[QuerySet[Any]] = (), present: Watches | None = None) -> None:
+    """That writes are heard, and that these querysets can judge a row as it was. It installs nothing."""
+    if obstacle := _obstacle(source):
+        raise Invalid(f"Changes to {source.name} cannot be heard: {obstacle}.")
+    for watch in _lacking(source, checks, installed(source) if present is None else present):
+        if not database(database_of(source)).columns_of(watch.table):
+            raise Invalid(f"Changes to {source.name} cannot be heard: {watch.table} is a view, or not migrated yet.")
+        raise Unwatched(source, watch, checks)
+
+
+def widen(source: ModelSource, checks: Sequence[QuerySet[Any]] = ()) -> Watches:
+    """Add what `expose` has come to need since the last `migrate`, if the database lets us. Returns what is there."""
+    if _obstacle(source):
+        return {}
+    alias, present = database_of(source), installed(source)
+    lacking = _lacking(source, checks, present)
+    # If flows listen and no trigger is left, they were removed on purpose, or SQLite is being migrated.
+    if not lacking or (not present and Listener.objects.filter(topic=topic_of(source)).exists()):
+        return present
+    try:
+        with transaction.atomic(alias):
+            database(alias).limit_waiting(lock_seconds=LOCK_SECONDS)
+            for watch in lacking:
+                _install(database(alias), present.get(watch.table, watch).joined(watch))
+            listening.bring_in_step(alias)
+    except DatabaseError as error:
+        logger.warning("Cannot install the database triggers for %s: %s", source.name, error)
+    return installed(source)
+
+
+def _lacking(source: ModelSource, checks: Sequence[QuerySet[Any]], present: Watches) -> list[Watch]:
+    db, wanted = database(database_of(source)), wanted_watches(source, checks).values()
+    lacking = (each for each in wanted if not (each.table in present and present[each.table].covers(each)))
+    # A view that an access check reads cannot be watched, and is read as it is now.
+    return [each for each in lacking if each.record or db.columns_of(each.table)]
+
+
+def _install(db: Dialect, watch: Watch) -> None:
+    if not set(watch.columns) <= set(db.columns_of(watch.table)):
+        return  # its migration is yet to come
+    for each in (database(DEFAULT_DB_ALIAS), db):  # the default database keeps the receipts
+        if not each.has_tables():
+            each.create_tables()
+    db.install(watch)
+    db.fill_in(watch)
+
+
+def _keep_only(db: Dialect, wanted: Sequence[Watch]) -> None:
+    names = {watch.name for watch in wanted}
+    for watch in db.installed(even_in_part=True):
+        if watch.name not in names:
+            db.remove(watch)
+
+
+def _obstacle(source: ModelSource) -> str | None:
+    meta = source.model._meta
+    if not is_supported(database_of(source)):
+        return "its database is neither PostgreSQL nor SQLite"
+    links = [link for model in (source.model, *meta.all_parents) for link in model._meta.parents.values() if link]
+    if meta.is_composite_pk or not all(link.primary_key for link in links):
+        return "its rows have more than one key"
+    return None
+
+
+def _has_our_tables() -> bool:
+    tables = connections[DEFAULT_DB_ALIAS].introspection.table_names()
+    return Listener._meta.db_table in tables
+
+
+def _likely_checks(source: ModelSource) -> Iterator[QuerySet[Any]]:
+    """What `visible` asks for a user who could be anyone, and for the owners of flows."""
+    if not source.visible:
+        return
+    model = get_user_model()
+    users = [model(pk=model._meta.pk.get_default() or 0)]
+    # Not all migrations may have been applied, and `visible` may not work for every user.
+    with suppress(DatabaseError), transaction.atomic():
+        users += model._base_manager.filter(pk__in=Flow.objects.values("owner"))[:MOST_OWNERS]
+    for user in users:
+        with suppress(Exception), transaction.atomic():
+            yield source.visible(user, source.model._default_manager.all())

@@ -1,0 +1,160 @@
+"""The triggers on PostgreSQL. They fire once for a statement, which keeps large writes cheap."""
+
+from collections.abc import Collection
+
+from automations.records.outbox.dialect import OPERATIONS, OUTBOX, Dialect, newest_listener, operations_of, text
+from automations.records.outbox.watches import Watch, models_by_table
+
+MARK = "/*automations:"
+NOTICE = "automations heard a write"
+
+# SECURITY DEFINER: other programs' roles need no right to the outbox.
+# No JIT: a plan that a large write made would be compiled again for every small one.
+# The mark counts only among the comments that end the statement, where no value can be.
+# A migration may have dropped or renamed a column. The slower statements name none, so the write never fails.
+_FUNCTION = r"""
+CREATE OR REPLACE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET jit = off AS $automations$ {label}
+DECLARE
+    automations_listener bigint := {listener};
+    automations_mark text;
+BEGIN
+    IF automations_listener IS NULL THEN RETURN NULL; END IF;
+    automations_mark := substring(right(current_query(), 4000), $$/\*automations:([\w=:-]*)\*/(?:\s*/\*[^*]*\*/)*$$
+        || '[\s;]*$');
+    IF (SELECT count(*) FROM pg_attribute WHERE attrelid = TG_RELID AND attname = ANY (ARRAY[{names}]::name[]))
+        = {count} THEN {by_name} ELSE {by_json} END IF;
+    IF FOUND AND automations_mark IS NOT NULL THEN RAISE INFO {notice}; END IF;
+    RETURN NULL;
+END $automations$
+"""
+# FULL JOIN is never planned as a nested loop, which would be quadratic once a small write has fixed the plan.
+_COPY = """
+    INSERT INTO {schema}{outbox} (topic, part, key, record, existed, old, listener, mark)
+    SELECT {topic}, {table}, {key}, {record}, {old_key} IS NOT NULL, to_jsonb(automations_old), automations_listener,
+        coalesce(automations_mark, pg_current_xact_id()::text)
+    FROM (SELECT {cells} FROM {old}) automations_old FULL JOIN (SELECT {cells} FROM {new}) automations_new ON {same}
+    WHERE {key} IS NOT NULL AND ({old_key} IS NULL OR {new_key} IS NULL OR automations_old *<> automations_new);
+"""
+_ROWS = {
+    "INSERT": ("NEW TABLE new_rows", "new_rows t LIMIT 0", "new_rows t"),
+    "UPDATE": ("OLD TABLE old_rows NEW TABLE new_rows", "old_rows t", "new_rows t"),
+    "DELETE": ("OLD TABLE old_rows", "old_rows t", "old_rows t LIMIT 0"),
+}
+
+
+class PostgreSQL(Dialect):
+    def has_tables(self) -> bool:
+        return bool(self.run("SELECT to_regclass(%s)", OUTBOX)[0][0])
+
+    def create_outbox(self) -> None:
+        self.run(
+            f"""CREATE TABLE {OUTBOX} (
+                id bigint GENERATED ALWAYS AS IDENTITY, listener bigint, existed boolean, topic text COLLATE "C",
+                part text, key text, record text COLLATE "C", mark text, old jsonb, PRIMARY KEY (topic, id))"""
+        )
+
+    def columns_of(self, table: str) -> Collection[str]:
+        found = self.run(
+            "SELECT attname FROM pg_attribute JOIN pg_class ON oid = attrelid"
+            " WHERE oid = to_regclass(%s) AND relkind IN ('r', 'p')",
+            self.quoted(table),
+        )
+        return {name for (name,) in found}
+
+    def installed(self, *, even_in_part: bool = False) -> list[Watch]:
+        found = self.run(
+            "SELECT prosrc, (SELECT count(*) FROM pg_trigger WHERE tgfoid = p.oid AND tgenabled <> 'D') FROM pg_proc p"
+            " WHERE proname ~ '^automations_[0-9a-f]{16}$' AND pg_function_is_visible(p.oid)"
+        )
+        counted = ((Watch.from_label(source), count) for source, count in found)
+        return [watch for watch, count in counted if even_in_part or count == len(operations_of(watch))]
+
+    def install(self, watch: Watch) -> None:
+        """Changing only the function takes no lock on the table."""
+        [(schema,)] = self.run(
+            "SELECT relnamespace::regnamespace || '.' FROM pg_class WHERE oid = %s::regclass", OUTBOX
+        )
+        self.run(
+            _FUNCTION.format(
+                name=watch.name,
+                label=watch.label(),
+                listener=newest_listener(watch, schema),
+                names=", ".join(map(text, watch.columns)),
+                count=len(watch.columns),
+                by_name=self._copying(watch, schema, by_name=True),
+                by_json=self._copying(watch, schema, by_name=False),
+                notice=text(NOTICE),
+            )
+        )
+        if watch not in self.installed():
+            table = self.quoted(watch.table)
+            for operation in OPERATIONS:
+                self.run(f"DROP TRIGGER IF EXISTS {watch.name}_{operation} ON {table}")
+            for operation in operations_of(watch):
+                self.run(
+                    f"CREATE TRIGGER {watch.name}_{operation} AFTER {operation} ON {table}"
+                    f" REFERENCING {_ROWS[operation][0]} FOR EACH STATEMENT EXECUTE FUNCTION {watch.name}()"
+                )
+
+    def remove(self, watch: Watch) -> None:
+        self.run(f"DROP FUNCTION {watch.name} CASCADE")
+
+    def fill_in(self, watch: Watch) -> None:
+        self.run(
+            f"UPDATE {OUTBOX} o SET old = (SELECT to_jsonb(c.*) FROM (SELECT {self._cells(watch)}) c) || o.old"
+            f" FROM {self.quoted(watch.table)} t WHERE t.{self.quoted(watch.key)}::text = o.key"
+            f" AND o.topic = {text(watch.topic)} AND o.part = {text(watch.table)}"
+            f" AND NOT o.old ?& ARRAY[{', '.join(map(text, watch.columns))}]"
+        )
+
+    def past_rows(self, watch: Watch, ids: str) -> str:
+        return (
+            f"SELECT o.existed AS automations_existed, {self.quoted(*watch.columns, prefix='t.')} FROM {OUTBOX} o,"
+            f" jsonb_populate_record(NULL::{self.quoted(watch.table)},"
+            f" coalesce(o.old, jsonb_build_object({text(watch.key)}, o.key))) t"
+            f" WHERE o.topic = {text(watch.topic)} AND o.id IN ({ids})"
+        )
+
+    def limit_waiting(self, *, lock_seconds: float = 0, idle_seconds: float = 0) -> None:
+        self.run(
+            "SELECT set_config('lock_timeout', %s, true), set_config('idle_in_transaction_session_timeout', %s, true),"
+            " set_config('jit', 'off', true)",
+            *(str(int(seconds * 1000)) for seconds in (lock_seconds, idle_seconds)),
+        )
+
+    def freeze(self) -> None:
+        self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+    def try_lock(self, topic: str) -> bool:
+        return bool(self.run("SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", f"{OUTBOX} {topic}")[0][0])
+
+    def _copying(self, watch: Watch, schema: str, *, by_name: bool) -> str:
+        def as_text(column: str) -> str:
+            either = f"coalesce(automations_old.{self.quoted(column)}, automations_new.{self.quoted(column)})"
+            return f"{either}::text" if by_name else f"({either} #>> '{{}}')"
+
+        by_json = ", ".join(f"to_jsonb(t.*) -> {text(each)} AS {self.quoted(each)}" for each in watch.columns)
+        identity = map(self.quoted, dict.fromkeys([watch.key, watch.record or watch.key]))
+        parts = {
+            "schema": schema,
+            "outbox": OUTBOX,
+            "topic": text(watch.topic),
+            "table": text(watch.table),
+            "key": as_text(watch.key),
+            "record": as_text(watch.record) if watch.record else "''",
+            "old_key": f"automations_old.{self.quoted(watch.key)}",
+            "new_key": f"automations_new.{self.quoted(watch.key)}",
+            "cells": self._cells(watch) if by_name else by_json,
+            "same": " AND ".join(f"automations_old.{each} = automations_new.{each}" for each in identity),
+        }
+        cases = (
+            f"WHEN '{name}' THEN {_COPY.format(**parts, old=old, new=new)}" for name, (_, old, new) in _ROWS.items()
+        )
+        return f"CASE TG_OP {' '.join(cases)} END CASE;"
+
+    def _cells(self, watch: Watch) -> str:
+        """An hstore goes as text, since its form in JSON cannot be read back."""
+        fields = models_by_table()[watch.table]._meta.local_concrete_fields
+        casts = {field.column: "::text" for field in fields if field.db_type(self.connection) == "hstore"}
+        return ", ".join(f"t.{self.quoted(each)}{casts.get(each, '')} AS {self.quoted(each)}" for each in watch.columns)
