@@ -129,12 +129,9 @@ def _shares(source: ModelSource, watches: Watches, past: Past, changes: list[Hea
     for share in shares:
         listener = share.listener
         try:
-            wanted = [
-                each
-                for each in changes
-                if ids[listener.target.flow_id] <= each.entry.listener and wanted_by(listener, each.change)
-            ]
-            share.heard = wanted and _seen(source, watches, past, listener, wanted)
+            since = (each for each in changes if ids[listener.target.flow_id] <= each.entry.listener)
+            wanted = [each for each in since if wanted_by(listener, each.change)]
+            share.heard = _seen(source, watches, past, listener, wanted) if wanted else []
         except Exception as error:
             if _is_passing(error):
                 raise

@@ -6,7 +6,7 @@ def _shown(user, rows):
     return rows.filter(hidden=False)
 
 
-automations.expose(Item, fields=["id", "name", "stock", "label"], visible=_shown)
+automations.expose(Item, fields=["id", "name", "stock", "label", "tags"], visible=_shown)
 automations.expose(Book, fields=["id", "name", "pages"], visible=_shown)
 automations.expose(
     Sample,

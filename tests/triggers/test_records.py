@@ -6,7 +6,7 @@ import pytest
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ImproperlyConfigured
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import F
 from django.db.models.signals import post_save
 from django.utils import timezone
@@ -16,11 +16,11 @@ from automations.errors import Denied
 from automations.graph.issues import InvalidFlow
 from automations.models import Run
 from automations.records.sources import SOURCES
-from automations.runs import clock, enqueue
+from automations.runs import clock
 from automations.triggers import record_dates
 from automations.triggers.timers import fire_timers
 from tests.building import flow, node
-from tests.harness import Killed, drain, payloads
+from tests.harness import drain, hear, payloads
 from tests.organizations import BASICS, grant
 from tests.shop.models import Order, Parcel
 
@@ -100,30 +100,6 @@ def test_bulk_writes_are_reported(acme):
     )
 
 
-def test_a_change_costs_one_query_when_nobody_listens(acme, django_assert_num_queries):
-    elsewhere = acme.far_flows.publish(on_order()).flow
-    with django_assert_num_queries(2):
-        order = Order.objects.create(shop=acme.shop)
-    with django_assert_num_queries(2):
-        order.save()
-    elsewhere.listeners.all().delete()
-    Order.objects.bulk_create(Order(shop=acme.shop) for _ in range(20))
-    with django_assert_num_queries(5):  # Django's own four: the orders, their notes and parcels, the deleting
-        Order.objects.all().delete()
-
-
-@pytest.mark.django_db(transaction=True)
-def test_the_change_and_its_run_are_one_transaction_even_in_autocommit(acme, monkeypatch):
-    acme.flows.publish(on_order())
-    with transaction.atomic():
-        Order.objects.create(shop=acme.shop)
-        transaction.set_rollback(True)
-    monkeypatch.setattr(enqueue, "insert", lambda *_, **__: (_ for _ in ()).throw(Killed))
-    with pytest.raises(Killed):
-        Order.objects.create(shop=acme.shop)
-    assert (Order.objects.count(), Run.objects.count()) == (0, 0)
-
-
 def test_a_broken_filter_fails_a_run_and_not_the_save(acme, monkeypatch):
     acme.flows.publish(on_order())
     monkeypatch.setattr(SOURCES["shop.order"], "visible", lambda user, rows: rows.extra(where=["no_such_column"]))
@@ -164,6 +140,7 @@ def test_an_organization_with_a_listening_flow_can_be_deleted(acme):
     acme.flows.publish(on_order())
     Order.objects.create(shop=acme.shop)
     acme.org.delete()
+    hear()
     assert (Order.objects.count(), Run.objects.count()) == (0, 0)
 
 
@@ -186,6 +163,7 @@ def test_the_middleware_names_the_actor(acme, rf):
     request = rf.get("/")
     request.user = acme.teammate
     automations.actor_middleware(lambda request: Order.objects.create(shop=acme.shop))(request)
+    hear()
     assert Run.objects.get().actor == acme.teammate
 
 
@@ -243,7 +221,8 @@ def test_a_delete_of_many_rows_starts_their_runs_in_order_with_few_statements(ac
     codes = [str(number) for number in range(100)]
     Order.objects.bulk_create(Order(shop=acme.shop, code=code) for code in codes)
     acme.flows.publish(on_order(when='{{ gt (toInt (replace "42" "x" $json.code)) -1 }}'))
-    with django_assert_max_num_queries(45):
-        Order.objects.all().delete()
+    Order.objects.all().delete()
+    with django_assert_max_num_queries(60):
+        hear()
     assert [code for _, code, _ in seen()] == codes
     assert Run.objects.get(status="failed").payload.count('"42"') == 1

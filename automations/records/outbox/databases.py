@@ -6,12 +6,12 @@ from automations.records.outbox.dialect import Dialect
 from automations.records.outbox.postgresql import PostgreSQL
 from automations.records.outbox.sqlite import SQLite
 
-_DIALECTS: dict[str, type[Dialect]] = {"postgresql": PostgreSQL, "sqlite": SQLite}
+DIALECTS: dict[str, type[Dialect]] = {"postgresql": PostgreSQL, "sqlite": SQLite}
 
 
 def is_supported(alias: str) -> bool:
-    return connections[alias].vendor in _DIALECTS
+    return connections[alias].vendor in DIALECTS
 
 
 def database(alias: str) -> Dialect:
-    return _DIALECTS[connections[alias].vendor](connections[alias])
+    return DIALECTS[connections[alias].vendor](connections[alias])

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from django.db import transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from automations.records.outbox.watches import Watch
@@ -25,10 +26,17 @@ class Dialect:
 
     def create_tables(self) -> None:
         """Not in a migration, as a project's routers may keep ours out of the database that holds its model."""
-        self.create_outbox()
-        self.run(f"CREATE INDEX {OUTBOX}_record ON {OUTBOX} (record, topic)")
-        self.run(f"CREATE TABLE {LISTENERS} (topic text, id bigint, since double precision, PRIMARY KEY (topic, id))")
-        self.run(f"CREATE TABLE {RECEIPTS} (topic text PRIMARY KEY, ids text NOT NULL)")
+        if self.has_tables():
+            return
+        with transaction.atomic(self.connection.alias):
+            self.create_outbox()
+            self.run(f"CREATE INDEX {OUTBOX}_record ON {OUTBOX} (record)")
+            self.run(f"CREATE TABLE {LISTENERS} (topic text, id bigint, since float, PRIMARY KEY (topic, id))")
+            self.run(f"CREATE TABLE {RECEIPTS} (topic text PRIMARY KEY, ids text NOT NULL)")
+
+    def empty_tables(self) -> None:
+        for table in TABLES if self.has_tables() else ():
+            self.run(f"DELETE FROM {table}")
 
     def has_tables(self) -> bool:
         raise NotImplementedError
@@ -37,7 +45,7 @@ class Dialect:
         raise NotImplementedError
 
     def columns_of(self, table: str) -> Collection[str]:
-        """None for a view, or a table that is not there."""
+        """Empty for a view, or a table that is not there."""
         raise NotImplementedError
 
     def installed(self, *, even_in_part: bool = False) -> list[Watch]:

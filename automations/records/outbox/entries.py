@@ -72,9 +72,8 @@ class Outbox:
 
     def firsts_for_access(self, part: str, since: int) -> str:
         """A query for the entries that undo all changes to this table from that one on."""
-        return (
-            f"SELECT min(id) FROM {self._ours} AND record = '' AND part = {text(part)} AND id >= {since} GROUP BY key"
-        )
+        later = f"{self._ours} AND record = '' AND part = {text(part)} AND id >= {since}"
+        return f"SELECT min(id) FROM {later} GROUP BY key"
 
     def drop_spent_access_entries(self) -> None:
         """Those that come before every waiting entry of a record, and belong to none of their writes."""

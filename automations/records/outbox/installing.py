@@ -1,7 +1,7 @@
 """Putting the triggers in place, finding those that are missing, and removing them."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +9,7 @@ from django.contrib.auth import get_user_model
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, transaction
 from django.db.models import QuerySet
 
+from automations.access.backends import User
 from automations.errors import Invalid
 from automations.models import Flow, Listener
 from automations.records.model_source import ModelSource
@@ -37,20 +38,32 @@ def before_migrating(using: str, plan: Sequence[object] = (), **_: Any) -> None:
         _keep_only(database(using), [])
 
 
-def after_migrating(using: str, **_: Any) -> None:
+def after_migrating(using: str, plan: Sequence[object] | None = None, **_: Any) -> None:
+    """`flush` sends this signal too, without a plan."""
     marking.set_quiet(using, quiet=False)
     if not is_supported(using):
-        return None
-    sources = [source for source in model_sources() if database_of(source) == using and not _obstacle(source)]
-    if not (model_sources() and _has_our_tables()):
-        return remove_all(using)
-    db = database(using)
-    wanted = [watch for source in sources for watch in wanted_watches(source, _likely_checks(source)).values()]
+        return
+    has_listeners = Listener._meta.db_table in connections[DEFAULT_DB_ALIAS].introspection.table_names()
+    if plan is None:
+        database(using).empty_tables()
+    elif model_sources() and (has_listeners or using != DEFAULT_DB_ALIAS):
+        _install_all(database(using), with_owners=has_listeners)
+    else:
+        remove_all(using)
+    if has_listeners:
+        listening.bring_in_step(using)
+
+
+def _install_all(db: Dialect, *, with_owners: bool) -> None:
+    alias, users = db.connection.alias, _likely_users(with_owners=with_owners)
+    sources = [source for source in model_sources() if database_of(source) == alias and not _obstacle(source)]
+    wanted = [watch for source in sources for watch in wanted_watches(source, _checks(source, users)).values()]
     _keep_only(db, wanted)
+    if wanted or alias == DEFAULT_DB_ALIAS:  # which keeps the receipts of the others
+        db.create_tables()
     for watch in wanted:
-        with transaction.atomic(using):  # one for each, as holding several tables could deadlock with a writer
+        with transaction.atomic(alias):  # one for each, as holding several tables could deadlock with a writer
             _install(db, watch)
-    listening.bring_in_step(using)
 
 
 def remove_all(alias: str) -> None:
@@ -88,6 +101,8 @@ def widen(source: ModelSource, checks: Sequence[QuerySet[Any]] = ()) -> Watches:
     try:
         with transaction.atomic(alias):
             database(alias).limit_waiting(lock_seconds=LOCK_SECONDS)
+            for each in {DEFAULT_DB_ALIAS, alias}:
+                database(each).create_tables()
             for watch in lacking:
                 _install(database(alias), present.get(watch.table, watch).joined(watch))
             listening.bring_in_step(alias)
@@ -106,9 +121,6 @@ def _lacking(source: ModelSource, checks: Sequence[QuerySet[Any]], present: Watc
 def _install(db: Dialect, watch: Watch) -> None:
     if not set(watch.columns) <= set(db.columns_of(watch.table)):
         return  # its migration is yet to come
-    for each in (database(DEFAULT_DB_ALIAS), db):  # the default database keeps the receipts
-        if not each.has_tables():
-            each.create_tables()
     db.install(watch)
     db.fill_in(watch)
 
@@ -130,20 +142,20 @@ def _obstacle(source: ModelSource) -> str | None:
     return None
 
 
-def _has_our_tables() -> bool:
-    tables = connections[DEFAULT_DB_ALIAS].introspection.table_names()
-    return Listener._meta.db_table in tables
-
-
-def _likely_checks(source: ModelSource) -> Iterator[QuerySet[Any]]:
-    """What `visible` asks for a user who could be anyone, and for the owners of flows."""
-    if not source.visible:
-        return
+def _likely_users(*, with_owners: bool) -> list[User]:
+    """One who could be anyone, and the owners of flows."""
     model = get_user_model()
     users = [model(pk=model._meta.pk.get_default() or 0)]
-    # Not all migrations may have been applied, and `visible` may not work for every user.
-    with suppress(DatabaseError), transaction.atomic():
-        users += model._base_manager.filter(pk__in=Flow.objects.values("owner"))[:MOST_OWNERS]
-    for user in users:
-        with suppress(Exception), transaction.atomic():
-            yield source.visible(user, source.model._default_manager.all())
+    if with_owners:
+        with suppress(DatabaseError), transaction.atomic():  # the user model may have a migration to come
+            users += model._base_manager.filter(pk__in=Flow.objects.values("owner"))[:MOST_OWNERS]
+    return users
+
+
+def _checks(source: ModelSource, users: Sequence[User]) -> list[QuerySet[Any]]:
+    found = []
+    if visible := source.visible:
+        for user in users:
+            with suppress(Exception), transaction.atomic():  # `visible` need not work for every user
+                found.append(visible(user, source.model._default_manager.all()))
+    return found

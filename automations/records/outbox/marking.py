@@ -20,7 +20,7 @@ from django.db import connections
 from automations.events import cause
 from automations.events.cause import Cause
 from automations.hooks import hooks
-from automations.records.outbox.databases import is_supported
+from automations.records.outbox.databases import DIALECTS
 from automations.records.outbox.postgresql import MARK, NOTICE
 from automations.records.outbox.sqlite import MARK_FUNCTION, MARKING_TRIGGER
 from automations.records.outbox.watches import model_sources, own_watches
@@ -33,7 +33,7 @@ _WRITE = re.compile(r"\s*(INSERT|REPLACE|MERGE|WITH|UPDATE|DELETE)\b", re.IGNORE
 
 def mark_writes(connection: Any, **_: Any) -> None:
     """For each new connection."""
-    if is_supported(connection.alias):
+    if connection.vendor in DIALECTS:
         marker = _marker_of(connection)
         if connection.vendor == "sqlite":
             connection.connection.create_function(MARK_FUNCTION, 0, marker.give_mark)

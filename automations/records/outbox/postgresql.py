@@ -34,8 +34,10 @@ _COPY = """
     SELECT {topic}, {table}, {key}, {record}, {old_key} IS NOT NULL, to_jsonb(automations_old), automations_listener,
         coalesce(automations_mark, pg_current_xact_id()::text)
     FROM (SELECT {cells} FROM {old}) automations_old FULL JOIN (SELECT {cells} FROM {new}) automations_new ON {same}
-    WHERE {key} IS NOT NULL AND ({old_key} IS NULL OR {new_key} IS NULL OR automations_old *<> automations_new);
+    WHERE {key} IS NOT NULL AND ({old_key} IS NULL OR {new_key} IS NULL OR automations_old *<> automations_new)
+    ORDER BY coalesce({old_key}, {new_key});
 """
+_SCHEMA = f"SELECT relnamespace::regnamespace || '.' FROM pg_class WHERE oid = '{OUTBOX}'::regclass"
 _ROWS = {
     "INSERT": ("NEW TABLE new_rows", "new_rows t LIMIT 0", "new_rows t"),
     "UPDATE": ("OLD TABLE old_rows NEW TABLE new_rows", "old_rows t", "new_rows t"),
@@ -72,9 +74,7 @@ class PostgreSQL(Dialect):
 
     def install(self, watch: Watch) -> None:
         """Changing only the function takes no lock on the table."""
-        [(schema,)] = self.run(
-            "SELECT relnamespace::regnamespace || '.' FROM pg_class WHERE oid = %s::regclass", OUTBOX
-        )
+        [(schema,)] = self.run(_SCHEMA)
         self.run(
             _FUNCTION.format(
                 name=watch.name,
