@@ -8,7 +8,8 @@ from automations.errors import Denied
 from automations.events.types import EVENT_TYPES, NEVER_START_FLOWS
 from automations.flows.finding import list_flows
 from automations.models import Flow
-from automations.records.sources import Reach, offered
+from automations.records.including import includable
+from automations.records.sources import Reach, find_source, offered
 from automations.values import Json
 
 MOST = 1_000
@@ -32,4 +33,5 @@ def choices(user: User, flow: Flow) -> dict[str, Json]:
     published = list_flows(user, organization).exclude(published=None).order_by("name")
     found["flow"] = list(published.values_list("name", flat=True)[:MOST])
     found["approver"] = [*(f"role:{name}" for name in found["role"]), *found["user"]]
+    found |= {f"relation:{model}": paths for model in fields if (paths := includable(find_source(model)))}
     return {"names": found, "fields": fields}

@@ -1,6 +1,5 @@
 """Nodes' outputs: as a past run recorded them, or else as their types declare."""
 
-from contextlib import suppress
 from uuid import UUID
 
 from django.db.models import Max
@@ -10,10 +9,11 @@ from automations.access import rules
 from automations.access.backends import User
 from automations.designing.outline import trigger_settings
 from automations.designing.samples import sample, sample_payload, sample_record
-from automations.errors import NotFound
 from automations.graph.catalog import result_schema
+from automations.graph.inference import Shapes
 from automations.graph.nesting import EACH
 from automations.graph.registry import ITEM
+from automations.graph.shapes import sample_of
 from automations.graph.wiring import ERROR, Wiring
 from automations.limits import MB
 from automations.models import Flow, Step
@@ -27,6 +27,7 @@ class Known:
 
     def __init__(self, wiring: Wiring, recorded: dict[str, Step]) -> None:
         self.wiring, self.recorded = wiring, recorded
+        self.shapes = Shapes(wiring)
 
     def output(self, name: str) -> tuple[Json, bool]:
         step, node_type = self.recorded.get(name), self.wiring.types.get(name)
@@ -41,9 +42,10 @@ class Known:
             given = settings.get("values")
             return (dict.fromkeys(given) if isinstance(given, dict) else None), False
         output = sample(result_schema(node_type))
-        if "record" in output and "model" in settings:
-            with suppress(NotFound):
-                output["record"] = sample_record(str(settings["model"]))
+        if name in self.shapes.outputs:
+            output |= {field: sample_of(shape) for field, shape in self.shapes.outputs[name].items() if shape}
+        elif "record" in output and "model" in settings:  # a project's own node
+            output["record"] = sample_record(str(settings["model"]))
         return output, False
 
     def inside(self, loop: str) -> tuple[Json, bool]:
@@ -52,7 +54,7 @@ class Known:
         held = values.decode(step.output if is_paged else step.input) if step else None
         given = (held or {}).get("items")
         items = given if isinstance(given, list) else []
-        item = items if is_paged else next(iter(items), None)
+        item = items if is_paged else next(iter(items), sample_of(self.shapes.element(loop)))
         return {"item": item, "index": 0, "count": len(items)}, bool(items)
 
     def item(self, name: str) -> tuple[Json, bool]:

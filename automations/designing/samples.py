@@ -2,7 +2,8 @@
 
 from automations import values
 from automations.events.types import EVENT_TYPES
-from automations.records.sources import field_names, find_source
+from automations.graph.shapes import sample_of
+from automations.records.shapes import stored_shape
 from automations.runs import clock
 from automations.triggers.events import EventSettings
 from automations.triggers.http import HttpSettings, ServiceSettings
@@ -42,7 +43,7 @@ def sample_payload(trigger: object) -> Json:
 
 
 def sample_record(model: str) -> Json:
-    return dict.fromkeys(field_names(find_source(model)))
+    return sample_of(stored_shape(model)) or {}
 
 
 def sample(schema: Json, definitions: Json = None, depth: int = 0) -> Json:

@@ -17,10 +17,22 @@ from automations.chunks import chunks
 from automations.errors import Denied, Error, Invalid, NotFound, OwnerGone, explained
 from automations.flows import bindings
 from automations.flows.listening import require_hearing
-from automations.flows.needs import Address, Callee, Fields, Hearing, Need, Needed, Permission, Records, SecretUse
+from automations.flows.needs import (
+    Address,
+    Callee,
+    Fields,
+    Hearing,
+    Need,
+    Needed,
+    Offered,
+    Permission,
+    Records,
+    SecretUse,
+)
 from automations.models import Flow
 from automations.net.guard import check_destination
 from automations.net.http import parse_target
+from automations.records.actions import ACTIONS
 from automations.records.sources import Reach, fields_within, find_source, require_right
 from automations.references.secrets import Revealed
 from automations.runs.sql.database import failing_alone
@@ -105,7 +117,11 @@ class Checker:
             case Records(model, action):
                 with failing_alone():
                     require_right(find_source(model), reach, action)
+            case Offered(node_type):
+                with failing_alone():
+                    ACTIONS[node_type].require(reach)
             case Fields(model, names):
+                find_source(model).check_fields(names)
                 if known := names and self._fields(reach, model):
                     for name in names:
                         require_field(model, name, known)

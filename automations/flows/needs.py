@@ -13,6 +13,8 @@ from automations.graph.picked import picked
 from automations.graph.plan import Plan
 from automations.graph.registry import NODE_TYPES, NodeType, RawSettings
 from automations.graph.settings import fields_of, marker_of
+from automations.records.actions import ACTIONS
+from automations.records.including import models_included
 from automations.records.sources import Action
 from automations.references.templates import JsonTemplate, has_reference
 from automations.triggers.events import EventSettings
@@ -55,6 +57,13 @@ class Fields:
 
 
 @dataclass(frozen=True)
+class Offered:
+    """The right to use a node that is made from a function or a method."""
+
+    node_type: str
+
+
+@dataclass(frozen=True)
 class SecretUse:
     name: str
     urls: tuple[str, ...] = ()
@@ -73,7 +82,7 @@ class Callee:
     use: Literal["start", "await", "tool"]
 
 
-Need = Permission | Hearing | Records | Fields | SecretUse | Address | Callee
+Need = Permission | Hearing | Records | Fields | Offered | SecretUse | Address | Callee
 
 
 class Needed(NamedTuple):
@@ -111,6 +120,9 @@ def _of_node(kind: NodeType, settings: RawSettings, calls: Bindings) -> Iterator
         model = settings["model"].lower()
         yield from (Records(model, action) for action in actions)
         yield Fields(model, tuple(_record_fields(settings)))
+        yield from (Records(each, "view") for each in models_included(model, settings.get("include", [])))
+    if kind.name in ACTIONS:
+        yield Offered(kind.name)
     urls = tuple(_urls(kind, settings))
     yield from map(Address, urls)
     signs = any(marker_of(info, ForSigning) for info in fields_of(kind).values())

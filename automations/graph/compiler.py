@@ -102,18 +102,20 @@ def _nodes(file: FlowFile, wiring: Wiring, nesting: Nesting) -> dict[str, Node]:
 
     nodes = {}
     for name, spec in wiring.specs.items():
-        outputs = wiring.settings[name].outputs or ()
+        kind = wiring.types[name]
+        unused = set(kind.optional_outputs) - targets[name].keys()
+        outputs = tuple(each for each in wiring.settings[name].outputs or () if each not in unused)
         on_error = spec.on_error or ("branch" if name in with_error_edge and ERROR not in outputs else "stop")
         nodes[name] = Node(
             name=name,
-            type=wiring.types[name],
+            type=kind,
             render=wiring.settings[name].render,
             outputs=outputs,
             targets=targets[name],
             on_error=on_error,
             retry=spec.retry or (file.settings.retry if on_error == "stop" else _ONE_ATTEMPT),
             has_own_retry=spec.retry is not None,
-            once=spec.once,
+            once=spec.once or kind.once,
             disabled=spec.disabled,
             depth=len(nesting.loops_around[name]),
         )

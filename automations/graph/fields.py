@@ -39,7 +39,9 @@ class Verbatim(_Hint):
 class Picker(_Hint):
     """What the editor offers for a setting, for a list's elements, or for an object's keys."""
 
-    kind: Literal["approver", "event", "field", "flow", "model", "python", "role", "secret", "template", "user"]
+    kind: Literal[
+        "approver", "event", "field", "flow", "model", "python", "relation", "role", "secret", "template", "user"
+    ]
 
     def hints(self) -> dict[str, Json]:
         return {"x-picker": self.kind}

@@ -41,7 +41,8 @@ class Node:
     @property
     def pass_through(self) -> tuple[str, ...]:
         """What fires when the node does not decide: a gate stays shut."""
-        return self.outputs if len(self.outputs) == 1 else ()
+        usual = tuple(each for each in self.outputs if each not in self.type.optional_outputs)
+        return usual if len(usual) == 1 else ()
 
 
 @dataclass(eq=False)

@@ -46,6 +46,9 @@ class NodeType:
     steady_now: bool
     listed: bool
     extra: str | None
+    once: bool
+    optional_outputs: tuple[str, ...]
+    variant: "Variant | None"
     execute: Callable[[Any, Any], object]
 
     @property
@@ -60,6 +63,9 @@ class NodeType:
             return item
         return output.get(self.passes) if isinstance(output, dict) else None
 
+
+# From a node type and a node's settings as written, which may not be valid, to the type as that node has it.
+Variant = Callable[[NodeType, RawSettings], NodeType]
 
 NODE_TYPES: dict[str, NodeType] = {}
 
@@ -78,6 +84,9 @@ def node(
     steady_now: bool = False,
     listed: bool = True,
     extra: str | None = None,
+    once: bool = False,
+    optional_outputs: Sequence[str] = (),
+    variant: Variant | None = None,
 ) -> Callable[[Function], Function]:
     """Register `function(ctx, settings)` as a node type.
 
@@ -86,10 +95,14 @@ def node(
     or is "$json" to pass the node's own item on. `check` sees the settings as written, references and
     all, and raises ValueError if they do not go together. Without its `extra` installed, a flow that
     uses the node is not valid. With `steady_now`, `{{ now }}` in the settings stays the start of the
-    step's first attempt, so that a retry asks for the same thing.
+    step's first attempt, so that a retry asks for the same thing. With `once`, every node of the type
+    is as if its flow had set `once`. A node has those of `outputs` that are in `optional_outputs` only if
+    an edge leaves by them.
     """
     if effect not in get_args(Effect):
         raise ValueError(f"{name}: effect is one of {', '.join(get_args(Effect))}, not {effect!r}.")
+    if once and effect != "external":
+        raise ValueError(f"{name}: once is for nodes that call outside, and this one is {effect}.")
     if extra and extra not in EXTRAS:
         raise ValueError(f"{name}: extra is one of {', '.join(EXTRAS)}, not {extra!r}.")
 
@@ -117,6 +130,9 @@ def node(
             steady_now=steady_now,
             listed=listed,
             extra=extra,
+            once=once,
+            optional_outputs=tuple(optional_outputs),
+            variant=variant,
             execute=function,
         )
         return function

@@ -39,6 +39,7 @@ class CompiledSettings:
     # None where the outputs depend on settings that are not valid.
     outputs: tuple[str, ...] | None
     on_trigger: dict[str, Evaluate] = field(default_factory=dict)
+    trigger_reads: list[Path] = field(default_factory=list)  # those of `on_trigger`
 
 
 def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> CompiledSettings:
@@ -52,6 +53,7 @@ def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> Com
         issues.add("invalid-settings", spec.name, problem)
 
     template, on_trigger = JsonTemplate(), {}
+    trigger_reads: list[Path] = []
     for key, value in raw.items():
         info = fields.get(key)
         escaped = marker_of(info, Escaped)
@@ -61,7 +63,7 @@ def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> Com
         if (verbatim := marker_of(info, Verbatim)) and verbatim.reads and not problems:
             template.reads += verbatim.reads(value)
         if marker_of(info, OnTrigger) and isinstance(value, str) and value:
-            on_trigger[key] = compile_before_run(value, key, spec.name, issues)
+            on_trigger[key] = compile_before_run(value, key, spec.name, issues, trigger_reads)
     if not node_type.takes_secrets and any(path.root == "secrets" for path in template.reads):
         template.problems.append(f"{node_type.name} cannot read secrets.")
     for problem in template.problems:
@@ -69,7 +71,7 @@ def compile_settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> Com
 
     outputs = _outputs(node_type, raw, problems)
     unique = None if outputs is None else tuple(dict.fromkeys(outputs))
-    return CompiledSettings(template.build(), template.reads, unique, on_trigger)
+    return CompiledSettings(template.build(), template.reads, unique, on_trigger, trigger_reads)
 
 
 def _outputs(node_type: NodeType, raw: RawSettings, problems: list[str]) -> Sequence[str] | None:
@@ -82,8 +84,10 @@ def _outputs(node_type: NodeType, raw: RawSettings, problems: list[str]) -> Sequ
     return None
 
 
-def compile_before_run(text: str, where: str, node: str | None, issues: Issues) -> Evaluate:
-    """A filter or a key, which is evaluated while the run is being started."""
+def compile_before_run(
+    text: str, where: str, node: str | None, issues: Issues, noted: list[Path] | None = None
+) -> Evaluate:
+    """A filter or a key, which is evaluated while the run is being started. What it reads is added to `noted`."""
     reads: list[Path] = []
     try:
         evaluate = compile_text(text, reads)
@@ -93,6 +97,8 @@ def compile_before_run(text: str, where: str, node: str | None, issues: Issues) 
     for path in reads:
         if path.root not in _BEFORE_A_RUN:
             issues.add("invalid-reference", node, f"{where}: {path.text} does not exist before the run starts.")
+    if noted is not None:
+        noted += reads
     return evaluate
 
 

@@ -1,9 +1,11 @@
 """What is allowed, but probably not meant."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from automations.errors import suggestion
-from automations.graph.issues import Issues
+from automations.graph.inference import Shapes
+from automations.graph.issues import MOST_OF_A_KIND, Issues
 from automations.graph.nesting import ITEM_FIELDS, PAGED_FIELDS, RESULT_FIELDS, Nesting
 from automations.graph.order import reach
 from automations.graph.wiring import ERROR, Wiring
@@ -16,6 +18,10 @@ def warn(wiring: Wiring, nesting: Nesting, issues: Issues) -> None:
         for name in wiring.specs:
             if name not in used:
                 issues.add("unreachable", name, "No path leads here from the trigger, so the node never runs.")
+    shapes = Shapes(wiring)
+    mistakes = ((name, mistake) for name in wiring.specs for mistake in shapes.mistakes(name))
+    for name, mistake in islice(mistakes, MOST_OF_A_KIND + 1):
+        issues.add("unknown-field", name, mistake)
     for name, reads in wiring.reads.items():
         for other, field in reads:
             fields = _fields(wiring, other, from_inside=other in nesting.loops_around[name])

@@ -71,7 +71,7 @@ def wire(file: FlowFile, issues: Issues) -> Wiring:
 
 def _add_node(wiring: Wiring, spec: NodeSpec, issues: Issues) -> CompiledSettings | None:
     node_type = NODE_TYPES.get(spec.type)
-    settings = _settings(spec, node_type, issues) if node_type else None
+    node_type, settings = _settings(spec, node_type, issues) if node_type else (None, None)
     if not node_type and spec.type in DEPRECATED_TYPES:
         issues.add("deprecated-type", spec.name, f"Use {DEPRECATED_TYPES[spec.type]} instead of {spec.type}.")
     elif not node_type:
@@ -93,15 +93,16 @@ def _add_node(wiring: Wiring, spec: NodeSpec, issues: Issues) -> CompiledSetting
     return settings
 
 
-def _settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> CompiledSettings | None:
-    """This calls the project's code: the type's validators, its `check` and its `outputs`."""
+def _settings(spec: NodeSpec, node_type: NodeType, issues: Issues) -> tuple[NodeType, CompiledSettings | None]:
+    """This calls the project's code: the type's validators, its `check`, its `outputs` and a database router."""
     try:
-        return compile_settings(spec, node_type, issues)
+        node_type = node_type.variant(node_type, spec.settings) if node_type.variant else node_type
+        return node_type, compile_settings(spec, node_type, issues)
     except Exception as error:
         _log_once(spec.type, traceback.format_exc())
         reason = explained(error).strip().rstrip(".")
         issues.add(BROKEN_TYPE, spec.name, f"The code of {spec.type} failed while checking the settings: {reason}.")
-        return None
+        return node_type, None
 
 
 @lru_cache(maxsize=100)
