@@ -1,0 +1,134 @@
+"""The triggers through a project's migrations, and where they are missing."""
+
+from contextlib import contextmanager
+
+import pytest
+from django.core import checks
+from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal, emit_pre_migrate_signal
+from django.db import connection, models
+
+from automations.flows import problems
+from automations.records.outbox import installing
+from automations.records.sources import SOURCES
+from tests.depot.models import Item, Tag
+from tests.triggers.test_writes import heard, listen, outbox
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def _reinstall(transactional_db):
+    yield
+    migrate()
+
+
+def migrate():
+    call_command("migrate", verbosity=0)
+
+
+@contextmanager
+def migration():
+    emit_pre_migrate_signal(0, False, "default", plan=["one"])
+    with connection.schema_editor() as editor:
+        yield editor
+    emit_post_migrate_signal(0, False, "default", plan=["one"])
+
+
+def run(sql):
+    with connection.cursor() as cursor:
+        cursor.execute(sql)
+
+
+def problems_of(flow):
+    flow.refresh_from_db()
+    [(_, sentences)] = problems.check([flow])
+    return " ".join(sentences)
+
+
+def test_a_watched_column_can_be_dropped_and_added_and_a_data_migration_starts_nothing(flows):
+    listen(flows, "depot.item")
+    Item.objects.create(name="waiting")
+    with migration() as editor:
+        editor.remove_field(Item, Item._meta.get_field("stock"))
+        run("UPDATE depot_item SET secret = 'x'")
+        run("INSERT INTO depot_item (name, secret, hidden) VALUES ('migrated', '', false)")
+        editor.add_field(Item, Item._meta.get_field("stock"))
+    Item.objects.create(name="later")
+    assert heard("name") == [("created", None, "waiting"), ("created", None, "later")]
+
+
+def test_a_column_can_change_its_type(flows):
+    old, new = Item._meta.get_field("stock"), models.BigIntegerField()
+    new.set_attributes_from_name("stock")
+    new.model = Item
+    listen(flows, "depot.item")
+    Item.objects.create()
+    Item.objects.update(stock=1)
+    for step, value in [((old, new), 2), ((new, old), 3)]:
+        with migration() as editor:
+            editor.alter_field(Item, *step)
+            run("UPDATE depot_item SET stock = stock")
+        Item.objects.update(stock=value)
+    assert [after for _, _, after in heard("stock")] == [0, 1, 2, 3]
+
+
+@pytest.mark.two_writers
+def test_writes_go_on_and_are_heard_while_a_column_is_renamed(flows):
+    listen(flows, "depot.item")
+    Item.objects.create(name="a", stock=5, secret="hunter2")
+    run("ALTER TABLE depot_item RENAME stock TO amount")
+    try:
+        run("UPDATE depot_item SET name = 'b'")
+        assert "hunter2" not in str(outbox())
+        assert heard("name") == []  # they wait, as this code cannot read the table
+    finally:
+        run("ALTER TABLE depot_item RENAME amount TO stock")
+    migrate()
+    assert heard("stock") == [("created", None, 5), ("updated", 5, 5)]
+
+
+@pytest.mark.two_writers
+def test_a_role_with_no_right_to_the_outbox_can_write(flows):
+    listen(flows, "depot.item")
+    Item.objects.create()
+    run("CREATE ROLE reporter; GRANT UPDATE ON depot_item TO reporter; SET ROLE reporter; SET search_path = ''")
+    try:
+        run("UPDATE public.depot_item SET stock = 4")
+    finally:
+        run("RESET ROLE; RESET search_path; DROP OWNED BY reporter; DROP ROLE reporter")
+    assert heard("stock")[1:] == [("updated", 0, 4)]
+
+
+def test_what_expose_comes_to_need_is_watched_without_a_migration(flows, monkeypatch):
+    tag = Tag.objects.create()
+    flow = listen(flows, "depot.item")
+    Item.objects.create(name="a", secret="shown", label=tag)
+    Item.objects.update(name="b")
+    monkeypatch.setattr(SOURCES["depot.item"], "visible", lambda user, rows: rows.filter(secret="shown"))
+    assert heard("name") == [("created", None, "a"), ("updated", "a", "b")]
+    Item.objects.update(name="c")
+    Item.objects.update(secret="no longer")
+    assert (heard("name"), problems_of(flow)) == ([("updated", "b", "c")], "")
+
+
+def test_removed_triggers_are_reported_until_migrate_puts_them_back(flows):
+    def warnings():
+        return [each.msg for each in checks.run_checks(tags=["database"], databases=["default"])]
+
+    flow = listen(flows, "depot.item")
+    assert (problems_of(flow), warnings()) == ("", [])
+    installing.remove_all("default")
+    Item.objects.create(name="unheard")
+    assert "Run `migrate`" in problems_of(flow)
+    assert "depot.item" in " ".join(warnings())
+    migrate()
+    Item.objects.create(name="heard")
+    assert (problems_of(flow), heard("name")) == ("", [("created", None, "heard")])
+
+
+def test_the_first_flow_on_a_newly_exposed_model_installs_its_triggers(flows):
+    installing.remove_all("default")
+    listen(flows, "depot.item")
+    Item.objects.create(name="a")
+    assert heard("name") == [("created", None, "a")]
