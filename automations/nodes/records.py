@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 NOT_FOUND = "not_found"
 
+Id = RecordId
 ByField = Annotated[dict[str, Any], Picker("field")]
 Include = Annotated[
     list[str],
@@ -42,11 +43,11 @@ class OfModel(BaseModel):
 
 
 class One(OfModel):
-    id: RecordId
+    id: Id
 
 
 class Get(OfModel):
-    id: RecordId | None
+    id: Id | None
     include: Include = []
 
 

@@ -77,6 +77,8 @@ class Offer:
             raise Denied(f"{self.name} is offered without a permission, so only a superuser's flows may use it.")
         if self.source:
             self.source._require_organization(reach)
+        for source in filter(None, map(source_for, self.signature.models)):
+            source.require(reach, "view")
 
     @property
     def _is_changing_call(self) -> bool:

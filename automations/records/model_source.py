@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import Any, Literal
 
 from django.conf import settings
@@ -52,13 +51,13 @@ class ModelSource:
     computed: Mapping[str, Compute]
     prefetch: tuple[Any, ...]
 
-    @cached_property
+    @property
     def many_to_many(self) -> tuple[str, ...]:
         return tuple(name for name in self.fields if self._field(name).many_to_many)
 
-    @cached_property
+    @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(name for name in self.fields if name not in self.many_to_many)
+        return tuple(name for name in self.fields if not self._field(name).many_to_many)
 
     def check_fields(self, names: Collection[str], use: Literal["read", "write", "date"] = "read") -> None:
         dates = [name for name in self.fields if isinstance(self._field(name), models.DateField)]
