@@ -1,7 +1,8 @@
 """System checks. Each says what a project lacks, and how to add it."""
 
 import sqlite3
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from django.db import connection
 from automations.conf import SETTINGS, Config, config
 from automations.errors import suggestion
 from automations.links import link
+from automations.records.outbox.installing import missing
 
 _ACTOR_MIDDLEWARE = "automations.actor_middleware"
 _BUNDLE = Path(__file__).parent / "static/automations/editor/editor.js"
@@ -27,6 +29,14 @@ def check_settings(**_: Any) -> list[CheckMessage]:
         return [*_own_settings(config()), *_database(), *_celery(), *_pages()]
     except ImproperlyConfigured as error:
         return [Error(str(error), id="automations.E001")]
+
+
+@checks.register(checks.Tags.database)
+def check_triggers(databases: Sequence[str] | None = None, **_: Any) -> list[CheckMessage]:
+    """For `check --database`. `migrate` runs these checks too, and is about to mend what they would report."""
+    if sys.argv[1:2] == ["migrate"]:
+        return []
+    return [Warning(str(each), id="automations.W011") for alias in databases or () for each in missing(alias)]
 
 
 def _own_settings(given: Config) -> Iterator[CheckMessage]:

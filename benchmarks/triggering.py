@@ -1,8 +1,7 @@
-"""What listening flows cost the request that triggers them. Usage: python -m benchmarks.triggering"""
+"""What listening flows cost the request that emits an event. Usage: python -m benchmarks.triggering"""
 
 import tempfile
 from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -40,34 +39,22 @@ def _measure(act: Callable[[], object]) -> str:
 
 
 def main() -> None:
-    from django.contrib.auth.models import Group, User
+    from django.contrib.auth.models import User
 
     from automations.access.rules import choose_organization
     from automations.flows.editing import import_flow
     from automations.flows.publishing import set_enabled
     from automations.models import Organization
 
-    user, group, numbers = User.objects.get(), Group.objects.create(), count()
+    user = User.objects.get()
     home = choose_organization(user)
-
-    def save() -> None:
-        group.name = str(next(numbers))
-        group.save()
-
-    def row(label: str) -> None:
-        print(f"| {label} | {_measure(save)} | {_measure(lambda: automations.emit(EVENT, {'id': 1}))} |")
-
-    print("| Statements, median time | `save()` | `emit()` |\n|---|---|---|")
-    print(f"| The model is not exposed | {_measure(save)} | |")
-    automations.expose(Group, fields=["id", "name"])
-    documents = [_flow("Record", "trigger.record", model="auth.group"), _flow("Event", "trigger.event", event=EVENT)]
-    flows = [import_flow(user, each, home, publish=True).flow for each in documents]
+    listener = import_flow(user, _flow("Event", "trigger.event", event=EVENT), home, publish=True).flow
+    print("| Statements, median time | `emit()` |\n|---|---|")
 
     def both_ways(others: str) -> None:
         for enabled, label in [(False, "No flow listens"), (True, "One flow listens")]:
-            for flow in flows:
-                set_enabled(user, flow, enabled)
-            row(label + others)
+            set_enabled(user, listener, enabled)
+            print(f"| {label}{others} | {_measure(lambda: automations.emit(EVENT, {'id': 1}))} |")
 
     both_ways("")
     # Half hear other events here, and half hear the same event in other organizations.

@@ -31,7 +31,7 @@ def runs(rig: Rig, seed: int) -> Iterator[str]:
 
 
 def database_steps(rig: Rig, seed: int) -> Iterator[str]:
-    written = Counter(rig.query(f"SELECT n, step FROM chaos_entry WHERE n <> {flows.SCHEDULED}"))
+    written = Counter(rig.query("SELECT n, step FROM chaos_entry WHERE n > 0"))
     due = Counter((n, step) for n in rig.ledger.acknowledged for step in flows.kind_of(seed, n).writes)
     for n, step in sorted(written | due):
         if written[n, step] != due[n, step]:
@@ -59,6 +59,17 @@ def schedule(rig: Rig) -> Iterator[str]:
     [(started,)] = rig.query("SELECT count(*) FROM automations_run WHERE origin = 'schedule'")
     if not started or started != len(fired):
         yield f"The schedule started {started} runs, for {len(fired)} instants."
+
+
+def heard_writes(rig: Rig) -> Iterator[str]:
+    heard = Counter(step for (step,) in rig.query(f"SELECT step FROM chaos_entry WHERE n = {flows.HEARD}"))
+    counters = rig.query("SELECT id, count FROM chaos_counter")
+    due = Counter(f"{id}: {before} to {before + 1}" for id, count in counters for before in range(count))
+    for write in sorted(heard | due):
+        if heard[write] != due[write]:
+            yield f"The write to counter {write} started {heard[write]} runs."
+    if not due:
+        yield "No counter was written to."
 
 
 def concurrency(rig: Rig) -> Iterator[str]:

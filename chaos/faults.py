@@ -10,7 +10,7 @@ from random import Random
 from redis import Redis
 
 from chaos.flows import SCHEDULED
-from chaos.ledger import ASK, ONCE, PATIENCE_SECONDS, Visit
+from chaos.ledger import ASK, ONCE, PATIENCE_SECONDS, RELAY, Visit
 from chaos.load import Load
 from chaos.rig import Setup
 from devtools.processes import wait_for
@@ -44,6 +44,9 @@ class Strike:
     def kill_in_once(self) -> None:
         self._kill(ONCE)
 
+    def kill_in_relay(self) -> None:
+        self._kill(RELAY)
+
     def sigterm(self) -> None:
         with self._in_flight():
             leaving = self.rig.workers.pop(self.victim).popen
@@ -58,6 +61,10 @@ class Strike:
 
     def freeze_in_transaction(self) -> None:
         self._freeze("asked")
+
+    def freeze_in_relay(self) -> None:
+        """Until another worker has taken the same writes."""
+        self._freeze_until(RELAY, lambda held, visit: visit.step == RELAY)
 
     def restart_postgres(self) -> None:
         self._outage(self.rig.postgres.stop, self.rig.postgres.start, excuses=list(self.rig.workers))
@@ -102,18 +109,21 @@ class Strike:
 
     def _freeze(self, step: str) -> None:
         """Until another worker has taken the run further. It gets no signal, so the thaw finds it unfinished."""
-        worker = self.rig.workers[self.victim]
         with self.load.answering:
-            with self._in_flight(step, excuses=[self.victim]) as held:
-                worker.signal(signal.SIGSTOP)
-            self.ledger.wait(
-                lambda visit: (visit.n, visit.step) == (held.n, "asked") and visit.worker != self.victim,
-                "another worker to take over",
-                since=self.fault.began,
-            )
-            self.fault.ended = time.monotonic()
-            worker.signal(signal.SIGCONT)
-            self._wait_for_work(self.victim)
+            self._freeze_until(step, lambda held, visit: (visit.n, visit.step) == (held.n, "asked"))
+
+    def _freeze_until(self, step: str, takes_over: Callable[[Visit, Visit], bool]) -> None:
+        worker = self.rig.workers[self.victim]
+        with self._in_flight(step, excuses=[self.victim]) as held:
+            worker.signal(signal.SIGSTOP)
+        self.ledger.wait(
+            lambda visit: takes_over(held, visit) and visit.worker != self.victim,
+            "another worker to take over",
+            since=self.fault.began,
+        )
+        self.fault.ended = time.monotonic()
+        worker.signal(signal.SIGCONT)
+        self._wait_for_work(self.victim)
 
     def _outage(self, stop: Callable[[], None], start: Callable[[], None], excuses: list[str]) -> None:
         with self._in_flight(excuses=excuses):
@@ -154,4 +164,4 @@ KINDS: dict[str, Callable[[Strike], None]] = {
 
 
 def kinds_for(setup: Setup) -> list[str]:
-    return ["kill", "kill-in-once", "sigterm"] if setup == "embedded" else list(KINDS)
+    return ["kill", "kill-in-once", "kill-in-relay", "sigterm"] if setup == "embedded" else list(KINDS)

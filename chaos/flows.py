@@ -10,6 +10,8 @@ from devtools.building import Document, flow, node
 
 N = "{{ trigger.body.n }}"
 LANES, LANE_LIMIT = 3, 2
+COUNTERS = LANES
+HEARD = -1  # the `n` of the runs that writes to a counter start
 SCHEDULED = 0  # the `n` of the schedule's runs, whose step is the instant
 
 
@@ -151,6 +153,16 @@ KINDS = [
         writes=["enter", "leave"],
         calls=["inside"],
     ),
+    Kind(
+        _hook(
+            "counts",
+            node("count", "chaos.count", id="{{ add $json.lane 1 }}"),
+            _write("counted"),
+            gives=N,
+        ),
+        output=lambda n: n,
+        writes=["counted"],
+    ),
 ]
 CHILD = flow(
     _write("row", "row {{ trigger.name }}"),
@@ -165,7 +177,13 @@ SCHEDULE = flow(
     name="schedule",
     retry={"delay_seconds": 0.5},
 )
-FILES = [CHILD, *(kind.file for kind in KINDS), SCHEDULE]
+LISTENER = flow(
+    node("in", "trigger.record", model="witness.counter"),
+    node("heard", "chaos.write", n=HEARD, step="{{ $json.id }}: {{ trigger.previous.count }} to {{ $json.count }}"),
+    name="listener",
+    retry={"delay_seconds": 0.5},
+)
+FILES = [CHILD, LISTENER, *(kind.file for kind in KINDS), SCHEDULE]
 
 
 def kind_of(seed: int, n: int) -> Kind:

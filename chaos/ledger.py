@@ -20,6 +20,8 @@ FLAKY, ASK = "flaky", "ask"
 # It takes every call of this step, but answers 504.
 LOST = "lost"
 ONCE = "once"
+# No step: a worker that has taken writes out of the outbox, and has yet to commit their runs.
+RELAY = "relay"
 
 
 @dataclass(slots=True)

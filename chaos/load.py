@@ -31,11 +31,12 @@ class Load:
         self.posting: set[int] = set()
         self._numbers, self._backlog = count(1), 0
         self._enough, self._over = threading.Event(), threading.Event()
-        self._threads = ThreadPoolExecutor(SENDERS + 4)
+        self._threads = ThreadPoolExecutor(SENDERS + 5)
         self._http = urllib3.PoolManager(maxsize=SENDERS, retries=False, timeout=20)
 
     def __enter__(self) -> Self:
         self._senders = [self._repeat(self._post, SENDERS / self.rate, self._enough) for _ in range(SENDERS)]
+        self._senders.append(self._repeat(self._write_as_another_program, 1, self._enough))
         jobs = self._signal, self._approve, self._settle, self._watch
         self._others = [self._repeat(job, 0.5, self._over) for job in jobs]
         return self
@@ -65,8 +66,8 @@ class Load:
             sender.result()
         self._api("flows/schedule/disable/", {})
         with suppress(TimeoutError):  # the audit names the runs that are left
-            while left := self._count(UNFINISHED):
-                wait_for(lambda: self._count(UNFINISHED) < left, "a run to end", PATIENCE_SECONDS, 0.25)
+            while left := self._left():
+                wait_for(lambda: self._left() != left, "a run to end", PATIENCE_SECONDS, 0.25)
         self.check()
 
     def _repeat(self, job: Callable[[], None], seconds: float, until: threading.Event) -> Future[None]:
@@ -87,6 +88,10 @@ class Load:
             answer = self._insist(partial(self._http.request, "POST", url, json=body, headers=headers))
             self.posting.remove(n)
             self.rig.ledger.acknowledged[n] = answer["run_id"]
+
+    def _write_as_another_program(self) -> None:
+        with suppress(*DATABASE_ERRORS):
+            self.rig.query("UPDATE chaos_counter SET count = count + 1 WHERE id <= 2")
 
     def _signal(self) -> None:
         for _ in range(self.rig.ledger.asking.qsize()):
@@ -115,6 +120,12 @@ class Load:
     def _watch(self) -> None:
         with suppress(*DATABASE_ERRORS):
             self._backlog = self._count("status = 'pending'")
+
+    def _left(self) -> tuple[int, int] | None:
+        """Unfinished runs and waiting writes, in one query, as each becomes the other."""
+        runs = f"SELECT count(*) FROM automations_run WHERE {UNFINISHED}"
+        [left] = self.rig.query(f"SELECT ({runs}), (SELECT count(*) FROM automations_outbox)")
+        return left if any(left) else None
 
     def _count(self, condition: str) -> int:
         return int(self.rig.query(f"SELECT count(*) FROM automations_run WHERE {condition}")[0][0])

@@ -54,6 +54,8 @@ class Rig(ExitStack):
         # Nothing here is unique but the id, so a step that happens twice leaves two rows.
         serial = "integer PRIMARY KEY" if self.setup == "embedded" else "bigserial"
         self.query(f"CREATE TABLE chaos_entry (id {serial}, n integer, step text)")
+        self.query("CREATE TABLE chaos_counter (id integer PRIMARY KEY, count integer)")
+        self.query("INSERT INTO chaos_counter VALUES " + ", ".join(f"({id + 1}, 0)" for id in range(flows.COUNTERS)))
         for _ in range(1 if self.setup == "embedded" else WORKERS):
             self.add_worker()
         if self.setup != "embedded":

@@ -37,6 +37,7 @@ def play(rig: Rig, seed: int, runs: int, rate: float, kinds: Sequence[str]) -> l
         *audit.external_steps(rig, seed, faults),
         *audit.runs(rig, seed),
         *audit.schedule(rig),
+        *audit.heard_writes(rig),
         *audit.concurrency(rig),
     ]
 
@@ -56,8 +57,9 @@ def _strikes(load: Load, kinds: Sequence[str], runs: int) -> Iterator[Strike]:
 def _figures(rig: Rig, faults: Sequence[Fault], seconds: float) -> Iterator[str]:
     [(stored,)] = rig.query("SELECT count(*) FROM automations_run")
     [(instants,)] = rig.query(f"SELECT count(*) FROM chaos_entry WHERE n = {flows.SCHEDULED}")
+    [(writes,)] = rig.query("SELECT sum(count) FROM chaos_counter")
     yield (
-        f"{len(rig.ledger.acknowledged):,} runs acknowledged ({stored:,} with called and scheduled ones), "
+        f"{len(rig.ledger.acknowledged):,} runs acknowledged ({stored:,} in all), {writes:,} writes heard, "
         f"{instants:,} schedule instants, {len(faults)} faults, {seconds:.0f} s"
     )
     recoveries = list[tuple[Fault, float]]()

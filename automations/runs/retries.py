@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from automations.chunks import chunks
-from automations.engine.calls import first_key
+from automations.engine.calls import first_key, place_of
 from automations.engine.records import Position
 from automations.errors import Conflict, Denied
 from automations.events.cause import Cause, caused_by
@@ -15,7 +15,7 @@ from automations.graph.plan import Plan
 from automations.models import Run, Step
 from automations.runs import history, transitions
 from automations.runs.enqueue import Call, enqueue
-from automations.runs.plans import Compiled, Target, compiled, entrance
+from automations.runs.plans import Compiled, Target, compiled, compiled_if_valid, entrance
 from automations.values import Json, decode
 
 
@@ -82,6 +82,22 @@ def has_called(run: Run) -> bool:
     return bool(position.stages) or Run.objects.filter(call__in=keys, call__isnull=False).exists()
 
 
+def unknown_call(run: Run) -> tuple[str, list[int]] | None:
+    """The node and item at which the run stands, if its call went unanswered or its worker never came back from it."""
+    position = history.read_position(run.position)
+    for iteration in position.iterations():
+        if call := position.calls.get(place_of(position.node, iteration)):
+            if call.done:
+                return None
+            if call.is_unknown:
+                return position.node, iteration
+    if (run.lease or run.losses) and (version := compiled_if_valid(run.version_id)):
+        for node, _ in version.plan.nodes():
+            if node.name == position.node and node.type.effect == "external" and not position.stages:
+                return node.name, position.iterations()[: node.depth + 1][-1]
+    return None
+
+
 def payload_for(run: Run, version: Compiled) -> Json:
     """The run's payload. One that never got past its trigger's filter has to now."""
     payload = decode(run.payload or Step.objects.values_list("output", flat=True).get(run=run.id, number=0))
@@ -106,7 +122,7 @@ def _require_fit(run: Run, version_id: UUID) -> None:
     names = set(done.values_list("node", flat=True).distinct())
     # Under another name or in another loop, a call that may have gone through would get another idempotency key.
     names |= {decode(place)[0] for place, call in position.calls.items() if call.is_unknown}
-    if has_called(run):  # and the runs that a step has started are found by its key too
+    if unknown_call(run) or has_called(run):  # and the runs that a step has started are found by its key too
         names.add(position.node)
     for node, loops in old.nodes():
         harmless = node.name not in places and node.type.effect == "pure" and node.type.kind != "loop"

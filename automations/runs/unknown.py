@@ -20,7 +20,7 @@ from automations.models import Run
 from automations.runs import control, retries
 from automations.runs.history import read_position
 from automations.runs.maintenance import settler
-from automations.runs.plans import compiled, compiled_if_valid
+from automations.runs.plans import compiled
 from automations.runs.sql.database import bounded_transaction
 from automations.values import Json
 
@@ -56,7 +56,7 @@ def _in_family(run_id: UUID) -> Iterator[tuple[UUID, str, list[int]]]:
             error_code=PermanentError.code
         )
         for run in stopped.only("position", "lease", "losses", "version").order_by("pk").iterator():
-            if unknown := _unknown_call(run):
+            if unknown := retries.unknown_call(run):
                 yield run.id, *unknown
 
 
@@ -76,7 +76,7 @@ def mark_done(user: User, run_id: UUID | str, how: MarkDone) -> UUID:
     if how.attempt not in (None, run.attempt):
         raise Conflict("The run has been retried since you looked, and may stand at another call. Look at it again.")
     position = read_position(run.position)
-    if not (unknown := _unknown_call(run)):
+    if not (unknown := retries.unknown_call(run)):
         raise Conflict(_nothing_to_mark(user, run))
     name, iteration = unknown
     call = position.calls.setdefault(place_of(name, iteration), Call())
@@ -94,22 +94,6 @@ def mark_done(user: User, run_id: UUID | str, how: MarkDone) -> UUID:
         details = {"run": run.id, "node": name, "iteration": iteration, "gave_output": how.output is not None}
         audit.note(user, run.flow.organization_id, "run.marked_done", run.flow.name, **details)
     return run.id
-
-
-def _unknown_call(run: Run) -> tuple[str, list[int]] | None:
-    """The node and item at which the run stands, if its call went unanswered or its worker never came back from it."""
-    position = read_position(run.position)
-    for iteration in position.iterations():
-        if call := position.calls.get(place_of(position.node, iteration)):
-            if call.done:
-                return None
-            if call.is_unknown:
-                return position.node, iteration
-    if (run.lease or run.losses) and (version := compiled_if_valid(run.version_id)):
-        for node, _ in version.plan.nodes():
-            if node.name == position.node and node.type.effect == "external" and not position.stages:
-                return node.name, position.iterations()[: node.depth + 1][-1]
-    return None
 
 
 def _nothing_to_mark(user: User, run: Run) -> str:

@@ -87,3 +87,11 @@ def test_a_fault_that_hit_nothing():
 def test_the_soak_allows_growth_only_in_the_warm_up():
     samples = [{("flat", "MB"): flat, ("leaky", "MB"): leaky} for flat, leaky in [(50, 90), (100, 100), (101, 110)]]
     assert soak.growing(samples) == ["leaky grew from 100 to 110 MB."]
+
+
+@pytest.mark.parametrize(
+    ("heard", "breaches"),
+    [(["0 to 1", "1 to 2"], 0), (["0 to 1"], 1), (["0 to 1", "1 to 2", "1 to 2"], 1), (["0 to 2"], 3)],
+)
+def test_heard_writes(heard, breaches):
+    assert len(list(audit.heard_writes(rig([(f"7: {each}",) for each in heard], [(7, 2)])))) == breaches

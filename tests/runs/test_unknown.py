@@ -13,7 +13,7 @@ from automations.runs.control import Retry
 from automations.runs.maintenance import timeouts
 from automations.runs.unknown import MarkDone, mark_done, unknown_calls
 from tests.building import flow, node, statuses, step
-from tests.harness import Killed, drain, let_leases_run_out, work
+from tests.harness import Killed, die, drain, let_leases_run_out, work
 from tests.organizations import grant
 
 UNKNOWN = "outcome-unknown"
@@ -179,3 +179,15 @@ def test_a_filter_resends_only_when_asked_to(acme, api, endpoint, pay):
     assert (outcome["count"], [each["id"] for each in outcome["refused"]]) == (1, [str(lost)])
     assert api(acme.owner, "runs/retry/", {"status": "failed", "resend": True}).json()["count"] == 1
     assert (finished(acme.flows, lost)["status"], len(endpoint.calls)) == ("succeeded", 6)
+
+
+def test_a_node_whose_worker_was_lost_in_mid_call_cannot_be_renamed_for_a_retry(flows, on_call):
+    on_call(die)
+    run_id = flows.start(flow(node("pay", "probe.external")))
+    with pytest.raises(Killed):
+        work()
+    let_leases_run_out()
+    control.cancel(flows.user, run_id)
+    flows.publish(flow(node("charge", "probe.external")))
+    with pytest.raises(Conflict, match="renamed"):
+        control.retry(flows.user, run_id, Retry(mode="newest"))

@@ -6,7 +6,7 @@ import pytest
 from django.core import checks
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal, emit_pre_migrate_signal
-from django.db import connection, models
+from django.db import connection, migrations, models
 
 from automations.flows import problems
 from automations.records.outbox import installing
@@ -29,10 +29,11 @@ def migrate():
 
 @contextmanager
 def migration():
-    emit_pre_migrate_signal(0, False, "default", plan=["one"])
+    plan = [(migrations.Migration("next", "depot"), False)]
+    emit_pre_migrate_signal(0, False, "default", plan=plan)
     with connection.schema_editor() as editor:
         yield editor
-    emit_post_migrate_signal(0, False, "default", plan=["one"])
+    emit_post_migrate_signal(0, False, "default", plan=plan)
 
 
 def run(sql):

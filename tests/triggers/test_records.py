@@ -168,7 +168,7 @@ def test_the_middleware_names_the_actor(acme, rf):
 
 
 @pytest.mark.parametrize(
-    "options", [{"fields": ["password"]}, {"fields": ["is_staff"], "writable": ["is_staff"]}, {"fields": ["groups"]}]
+    "options", [{"fields": ["password"]}, {"fields": ["is_staff"], "writable": ["is_staff"]}, {"fields": ["nothing"]}]
 )
 def test_expose_refuses(options):
     with pytest.raises(ImproperlyConfigured):

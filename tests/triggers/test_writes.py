@@ -1,6 +1,5 @@
 """Every kind of write is heard once, and listening changes none of them."""
 
-import json
 import threading
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -261,7 +260,7 @@ def test_a_row_that_cannot_be_read_holds_up_no_other(flows, monkeypatch):
     Item.objects.bulk_create(Item(name=name) for name in ("a", "bad", "c"))
     monkeypatch.setattr(Item._meta.get_field("name"), "from_db_value", fussy, raising=False)
     assert [each and each["record"]["name"] for each in payloads()] == ["a", None, "c"]
-    assert "unreadable" in json.loads(Run.objects.get(status="failed").error)["message"]
+    assert "unreadable" in Run.objects.get(status="failed").error
 
 
 @both_databases

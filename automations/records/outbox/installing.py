@@ -1,7 +1,7 @@
 """Putting the triggers in place, finding those that are missing, and removing them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -87,6 +87,18 @@ def require(source: ModelSource, checks: Sequence[QuerySet[Any]] = (), present: 
         if not database(database_of(source)).columns_of(watch.table):
             raise Invalid(f"Changes to {source.name} cannot be heard: {watch.table} is a view, or not migrated yet.")
         raise Unwatched(source, watch, checks)
+
+
+def missing(alias: str) -> Iterator[Unwatched]:
+    """For each exposed model of this database whose triggers `migrate` has yet to install."""
+    for source in model_sources():
+        if database_of(source) == alias and not _obstacle(source):
+            try:
+                require(source)
+            except Unwatched as error:
+                yield error
+            except Invalid:  # only a flow that listens to it has a problem
+                pass
 
 
 def widen(source: ModelSource, checks: Sequence[QuerySet[Any]] = ()) -> Watches:

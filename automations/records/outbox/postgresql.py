@@ -18,12 +18,15 @@ SET search_path = pg_catalog, pg_temp SET jit = off AS $automations$ {label}
 DECLARE
     automations_listener bigint := {listener};
     automations_mark text;
+    automations_gone text[];
 BEGIN
     IF automations_listener IS NULL THEN RETURN NULL; END IF;
-    automations_mark := substring(right(current_query(), 4000), $$/\*automations:([\w=:-]*)\*/(?:\s*/\*[^*]*\*/)*$$
-        || '[\s;]*$');
-    IF (SELECT count(*) FROM pg_attribute WHERE attrelid = TG_RELID AND attname = ANY (ARRAY[{names}]::name[]))
-        = {count} THEN {by_name} ELSE {by_json} END IF;
+    automations_mark := split_part(right(current_query(), 4000), '{mark}', -1);
+    automations_mark := CASE WHEN automations_mark ~ $re$^[\w=:-]+\*/(?:\s*/\*[^*]*\*/)*[\s;]*$$re$
+        THEN split_part(automations_mark, '*', 1) END;
+    automations_gone := ARRAY(SELECT name FROM unnest(ARRAY[{names}]) name WHERE NOT EXISTS
+        (SELECT FROM pg_attribute WHERE attrelid = TG_RELID AND attname = name::name OFFSET 0));
+    IF automations_gone = '{{}}' THEN {by_name} ELSE {by_json} END IF;
     IF FOUND AND automations_mark IS NOT NULL THEN RAISE INFO {notice}; END IF;
     RETURN NULL;
 END $automations$
@@ -31,8 +34,8 @@ END $automations$
 # FULL JOIN is never planned as a nested loop, which would be quadratic once a small write has fixed the plan.
 _COPY = """
     INSERT INTO {schema}{outbox} (topic, part, key, record, existed, old, listener, mark)
-    SELECT {topic}, {table}, {key}, {record}, {old_key} IS NOT NULL, to_jsonb(automations_old), automations_listener,
-        coalesce(automations_mark, pg_current_xact_id()::text)
+    SELECT {topic}, {table}, {key}, {record}, {old_key} IS NOT NULL, to_jsonb(automations_old){without},
+        automations_listener, coalesce(automations_mark, pg_current_xact_id()::text)
     FROM (SELECT {cells} FROM {old}) automations_old FULL JOIN (SELECT {cells} FROM {new}) automations_new ON {same}
     WHERE {key} IS NOT NULL AND ({old_key} IS NULL OR {new_key} IS NULL OR automations_old *<> automations_new)
     ORDER BY coalesce({old_key}, {new_key});
@@ -81,9 +84,9 @@ class PostgreSQL(Dialect):
                 label=watch.label(),
                 listener=newest_listener(watch, schema),
                 names=", ".join(map(text, watch.columns)),
-                count=len(watch.columns),
                 by_name=self._copying(watch, schema, by_name=True),
                 by_json=self._copying(watch, schema, by_name=False),
+                mark=MARK,
                 notice=text(NOTICE),
             )
         )
@@ -139,6 +142,7 @@ class PostgreSQL(Dialect):
         parts = {
             "schema": schema,
             "outbox": OUTBOX,
+            "without": "" if by_name else " - automations_gone",
             "topic": text(watch.topic),
             "table": text(watch.table),
             "key": as_text(watch.key),
