@@ -184,10 +184,10 @@ def test_a_filter_resends_only_when_asked_to(acme, api, endpoint, pay):
 def test_a_node_whose_worker_was_lost_in_mid_call_cannot_be_renamed_for_a_retry(flows, on_call):
     on_call(die)
     run_id = flows.start(flow(node("pay", "probe.external")))
-    with pytest.raises(Killed):
-        work()
-    let_leases_run_out()
-    control.cancel(flows.user, run_id)
+    while flows.record(run_id)["status"] != "failed":
+        with pytest.raises(Killed):
+            drain()
+        let_leases_run_out()
     flows.publish(flow(node("charge", "probe.external")))
     with pytest.raises(Conflict, match="renamed"):
         control.retry(flows.user, run_id, Retry(mode="newest"))
