@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from time import monotonic
 from typing import Any
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Q, QuerySet
 
 from automations import values
@@ -48,7 +48,8 @@ class _Share:
 
 def relay_backlog() -> int:
     """The chore. It also hears what other programs wrote, which wakes no worker."""
-    if process.is_time_for("listeners' copies", IN_STEP_SECONDS):
+    # Not in a project's test, which may have no right to a second database.
+    if not connection.in_atomic_block and process.is_time_for("listeners' copies", IN_STEP_SECONDS):
         for alias in set(copies.databases().values()):
             with _alone(alias), write_turn():
                 copies.bring_in_step(alias)
