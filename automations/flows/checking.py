@@ -121,9 +121,9 @@ class Checker:
                 with failing_alone():
                     ACTIONS[node_type].require(reach)
             case Fields(model, names):
-                find_source(model).check_fields(names)
                 if known := names and self._fields(reach, model):
-                    for name in names:
+                    for name in (each for each in names if each not in known):
+                        find_source(model).check_fields([name])  # which may know why
                         require_field(model, name, known)
             case Address(url):
                 parse_target(url)

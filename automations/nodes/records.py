@@ -127,6 +127,11 @@ def _reach(ctx: Context) -> Reach:
     return Reach(ctx.owner, ctx.organization)
 
 
+def _complete(ctx: Context, source: RecordSource, found: list[tuple[Json, Record]], include: list[str]) -> None:
+    for line in complete(source, _reach(ctx), found, include):
+        ctx.log(line)
+
+
 def _found(pair: tuple[Json, Record]) -> Found:
     id, record = pair
     return Found(id=id, record=record)
@@ -155,7 +160,7 @@ def get(ctx: Context, settings: Get) -> Got:
             except PermanentError:  # no edge leaves by it
                 raise missing from None
             return Got(id=settings.id, record=None)
-        complete(source, reach, [(id, record)], settings.include)
+        _complete(ctx, source, [(id, record)], settings.include)
     ctx.fire("out")
     return Got(id=id, record=record)
 
@@ -166,7 +171,7 @@ def find(ctx: Context, settings: Find) -> Page:
     source, reach = settings.source, _reach(ctx)
     with databases.on_primary():
         found = source.find(reach, Query(settings.where, settings.order, settings.limit + 1, settings.offset))
-        complete(source, reach, page := found[: settings.limit], settings.include)
+        _complete(ctx, source, page := found[: settings.limit], settings.include)
     next_offset = settings.offset + settings.limit if len(found) > settings.limit else None
     return Page(records=[record for _, record in page], count=len(page), next_offset=next_offset)
 

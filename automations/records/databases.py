@@ -53,13 +53,14 @@ def for_writing(node_type: NodeType, models: Iterable[Any], *, once: bool) -> No
 
 def write(ctx: Context, models: Iterable[Any], change: Callable[[], Result]) -> Result:
     """Make the change of a node that `for_writing` describes, so that a failure takes all of it back."""
-    if ctx.effect == "database":
+    others = other_databases(models)
+    if ctx.effect == "database" and not others:
         return change()
     committed: list[bool] = []
     try:
         with ExitStack() as stack:
             # The default database too, for what the model's own code writes there. It commits last.
-            for alias in (DEFAULT_DB_ALIAS, *other_databases(models)):
+            for alias in (DEFAULT_DB_ALIAS, *others):
                 stack.enter_context(_bounded_transaction(alias))
                 transaction.on_commit(lambda: committed.append(True), alias)
             result = change()

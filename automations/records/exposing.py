@@ -1,7 +1,7 @@
 """`automations.expose`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Final, Literal, get_args
+from typing import Any, Literal, get_args
 
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.core.exceptions import ImproperlyConfigured
@@ -14,7 +14,6 @@ from automations.records.model_source import ModelSource, Narrow, Write
 from automations.records.sources import SOURCES
 from automations.records.watching import watch
 
-_EXTERNAL: Final = "external"
 _PASSWORDS = {"password", "get_session_auth_hash", "get_session_auth_fallback_hash"}
 
 
@@ -65,7 +64,7 @@ def expose(
             computed=found.computed,
             prefetch=tuple(prefetch),
         )
-        effects = actions if isinstance(actions, Mapping) else dict.fromkeys(actions, _EXTERNAL)
+        effects: Mapping[str, Any] = actions if isinstance(actions, Mapping) else dict.fromkeys(actions, "external")
         offers = [method_offer(source, method, effect) for method, effect in effects.items()]
     except Invalid as error:
         raise improperly_configured(f"Cannot expose {name}", error) from None

@@ -1,13 +1,14 @@
 """Adds computed fields and related records to the records that a node has read, with no query for each row."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 from django.core.exceptions import ObjectDoesNotExist
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, connections
 
 from automations import values
 from automations.chunks import chunks
@@ -25,6 +26,7 @@ Included: TypeAlias = dict[str, tuple[ModelSource, "Included"]]
 
 DEEPEST = 5
 MOST_PATHS = 50
+MANY_QUERIES = 10
 
 
 def parse_include(source: RecordSource, paths: Sequence[str]) -> Included:
@@ -75,13 +77,16 @@ def includable(source: RecordSource, depth: int = 2) -> list[str]:
     return paths
 
 
-def complete(source: RecordSource, reach: Reach, found: Sequence[tuple[Json, Record]], include: Sequence[str]) -> None:
-    """Changes the records in place."""
+def complete(
+    source: RecordSource, reach: Reach, found: Sequence[tuple[Json, Record]], include: Sequence[str]
+) -> list[str]:
+    """Changes the records in place. Returns lines for the step's log."""
     included = parse_include(source, include)
     if isinstance(source, ModelSource) and (included or source.computed):
         reader = _Reader(reach)
         reader.complete(source, [_Row(id, record, 1) for id, record in found], included)
-        reader.finish()
+        return reader.finish()
+    return []
 
 
 @dataclass(slots=True)
@@ -96,6 +101,7 @@ class _Reader:
         self._reach = reach
         self._results = Results(reach)
         self._room = config().max_output_bytes
+        self._queries = Counter[tuple[str, str]]()  # by model and computed field
 
     def complete(self, source: ModelSource, rows: list[_Row], included: Included) -> None:
         if source.computed:
@@ -103,9 +109,14 @@ class _Reader:
         for name, (target, below) in included.items():
             self.complete(target, self._attach(source, rows, name, target), below)
 
-    def finish(self) -> None:
+    def finish(self) -> list[str]:
         for record, times in self._results.finish():
             self._count(record, times)
+        return [
+            f'Computing "{name}" of {model} took {count:,} queries. List what it reads in prefetch, in expose().'
+            for (model, name), count in self._queries.items()
+            if count >= MANY_QUERIES
+        ]
 
     def _attach(self, source: ModelSource, rows: list[_Row], name: str, target: ModelSource) -> list[_Row]:
         """Returns the related rows, each once."""
@@ -137,13 +148,16 @@ class _Reader:
         for some in chunks(rows, ROWS_AT_ONCE):
             instances = source.model._base_manager.filter(pk__in=[row.id for row in some])
             by_id = {as_json(each.pk): each for each in instances.prefetch_related(*source.prefetch)}
-            for row in some:
-                instance = by_id.get(row.id)  # it may have been deleted just now
-                computed = {
-                    name: None if instance is None else self._value(source, name, instance) for name in source.computed
-                }
-                self._count(computed, row.times)
-                row.record.update(computed)
+            for name in source.computed:
+                with connections[instances.db].execute_wrapper(partial(self._note_query, (source.name, name))):
+                    for row in some:
+                        instance = by_id.get(row.id)  # it may have been deleted just now
+                        row.record[name] = value = None if instance is None else self._value(source, name, instance)
+                        self._count(value, row.times)
+
+    def _note_query(self, field: tuple[str, str], execute: Callable[..., Any], *arguments: Any) -> Any:
+        self._queries[field] += 1
+        return execute(*arguments)
 
     def _value(self, source: ModelSource, name: str, instance: object) -> Json:
         try:
@@ -156,9 +170,9 @@ class _Reader:
             row = f"the {source.name} with the id {getattr(instance, 'pk', None)}"
             raise PermanentError(f'Computing "{name}" of {row} failed. {explained(error)}') from error
 
-    def _count(self, record: Record, times: int) -> None:
+    def _count(self, value: Json, times: int) -> None:
         """Stops as soon as the output is sure to be too large, since relations can multiply rows without bound."""
-        self._room -= values.size(values.encode(record)) * times
+        self._room -= values.size(values.encode(value)) * times
         if self._room < 0:
             over = config().exceeded("max_output_bytes", "The size of the records")
             raise TooLarge(f"{over} Read fewer at a time, or include less.")

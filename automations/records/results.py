@@ -50,7 +50,7 @@ class Results:
             return value
         if isinstance(value, Model):
             place = {"id": as_json(value.pk)}
-            if (source := exposed(type(value))) and value.pk is not None:
+            if (source := exposed(value)) and value.pk is not None:
                 self._places[source][place["id"]].append(place)
             return place
         if isinstance(value, BaseModel):

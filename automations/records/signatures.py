@@ -155,7 +155,7 @@ def _field(parameter: Parameter, annotation: Any, models: list[Any]) -> tuple[An
     elif isinstance(default, str | list | dict) and has_reference(default):  # the function's own text, and no reference
         own, default = [*own, Field(default_factory=lambda: parameter.default)], Parameter.empty
     annotated = Annotated[inner, *before, *own, Field(alias=parameter.name)]  # type: ignore[valid-type]
-    field = annotated, ... if default is Parameter.empty else default
+    field: tuple[Any, Any] = annotated, ... if default is Parameter.empty else default
     try:
         create_model("Settings", __config__=_CONFIG, it=field).model_json_schema()
     except (PydanticUserError, TypeError):

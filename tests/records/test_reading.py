@@ -64,6 +64,15 @@ def test_many_rows_take_as_many_queries_as_one(store):
     assert (one, read()) == ((1, 11), (40, 11))
 
 
+@pytest.mark.parametrize(("prefetch", "lines"), [([], 1), (["lines"], 0)])
+def test_the_log_names_a_computed_field_that_queries_for_each_row(store, prefetch, lines):
+    for _ in range(12):
+        store.sell()
+    with_field("total", prefetch=prefetch)
+    logs = step(store.flows.run(flow(node("a", "record.find", **SALE))), "a")["logs"]
+    assert [line[:46] for line in logs] == ['Computing "total" of shop.sale took 12 queries'] * lines
+
+
 def test_batches_do_not_mix_rows_up(store, monkeypatch):
     for _ in range(5):
         store.sell()
