@@ -12,7 +12,6 @@ from automations.records.actions import method_offer
 from automations.records.fields import Compute, ExposedFields, sort_fields
 from automations.records.model_source import ModelSource, Narrow, Write
 from automations.records.sources import SOURCES
-from automations.records.watching import watch
 
 _PASSWORDS = {"password", "get_session_auth_hash", "get_session_auth_fallback_hash"}
 
@@ -73,7 +72,6 @@ def expose(
     SOURCES[name] = source
     for offer in offers:
         offer.register()
-    watch(source)
 
 
 def improperly_configured(start: str, end: Invalid) -> ImproperlyConfigured:
