@@ -34,7 +34,7 @@ def save_changes(instance: Any, loaded: dict[Any, object], written: Collection[s
     """
 
     def save_base(**options: Any) -> None:
-        del instance.save_base
+        del instance.save_base, instance.__getstate__
         if options.get("update_fields") is None:
             now = loaded_values(instance)
             changed = (
@@ -43,9 +43,15 @@ def save_changes(instance: Any, loaded: dict[Any, object], written: Collection[s
             options["update_fields"] = frozenset(each.name for each in changed) or None
         instance.save_base(**options)
 
+    def state_for_a_copy() -> dict[str, object]:
+        """A `save()` may copy or pickle the instance, as for a revision. The copy must save itself in the usual way."""
+        return {name: value for name, value in own_state().items() if name not in overrides}
+
+    own_state = instance.__getstate__
+    overrides = {"save_base": save_base, "__getstate__": state_for_a_copy}
     # A pre_save handler runs later still, and may set any column. The row is locked, so storing all loses no write.
     if not pre_save.has_listeners(type(instance)):
-        instance.save_base = save_base
+        vars(instance).update(overrides)
     instance.save()
 
 

@@ -1,9 +1,12 @@
 """What an update validates and stores, and which operations flows have."""
 
+import copy
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection, transaction
+from django.db.models import Model
 from django.db.models.signals import pre_save
 from django.test.utils import CaptureQueriesContext
 
@@ -57,6 +60,20 @@ def test_a_column_that_changes_meanwhile_is_kept(store, monkeypatch):
     monkeypatch.setattr(Sale, "clean", lambda sale: Sale.objects.update(memo="Meanwhile"))
     update(store, store.sell(), discount=1)
     assert Sale.objects.values_list("memo", "discount").get() == ("Meanwhile", 1)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, lambda sale: pickle.loads(pickle.dumps(sale))])
+def test_a_save_may_keep_a_copy_of_the_row(store, monkeypatch, duplicate):
+    def save(sale):
+        revision = duplicate(sale)
+        revision.pk, revision.series = None, "Old"
+        Model.save(revision)
+        Model.save(sale)
+
+    sale = store.sell()
+    monkeypatch.setattr(Sale, "save", save)
+    update(store, sale, discount=1)
+    assert list(Sale.objects.order_by("pk").values_list("series", "discount")) == [("A", 1), ("Old", 1)]
 
 
 def test_what_a_pre_save_handler_sets_is_stored(store):
