@@ -19,9 +19,8 @@ RIGHTS = (
 
 
 @pytest.fixture(autouse=True)
-def _registries(monkeypatch):
-    """Whatever a test exposes or offers is gone after it, and its table is not watched."""
-    monkeypatch.setattr("automations.records.exposing.watch", lambda source: None)
+def _registries():
+    """Whatever a test exposes or offers is gone after it."""
     kept = [(registry, dict(registry)) for registry in (SOURCES, NODE_TYPES, SHAPES, ACTIONS)]
     yield
     for registry, before in kept:
