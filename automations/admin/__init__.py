@@ -1,17 +1,16 @@
 """Pages in Django admin, and the same pages as a site of their own for members who are not staff."""
 
 from django.contrib import admin
-from django.contrib.auth.forms import AuthenticationForm
 from django.db.models import Model
 
 from automations import models
-from automations.admin import browsers, credentials, flows, members, notices, overview, runs, webhooks
+from automations.admin import browsers, credentials, flows, members, notices, overview, runs, themes, webhooks
 from automations.admin.base import ScopedAdmin
 from automations.links import MEMBER_SITE
 from automations.sites import MemberSite
 
 member_site = MemberSite(MEMBER_SITE)
-member_site.login_form = AuthenticationForm  # admin's own lets only staff in
+member_site.login_form = themes.LoginForm  # admin's own lets only staff in
 
 
 def add_admin_page(model: type[Model], page: type[ScopedAdmin]) -> None:

@@ -11,13 +11,18 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import reverse
+from django.utils.functional import Promise
+from django.utils.text import capfirst
 
 from automations.access import rules
 from automations.access.backends import AnyOrganization, backend
+from automations.admin import themes
 from automations.flows import problems
 from automations.models import Flow
+from automations.sites import is_unfold
 
 MOST_COUNTED = 10_000
+Text = str | Promise  # as gettext_lazy gives it
 
 
 class CappedPaginator(Paginator):  # type: ignore[type-arg]
@@ -29,7 +34,7 @@ class CappedPaginator(Paginator):  # type: ignore[type-arg]
         return int(rows.order_by().values("pk")[:MOST_COUNTED].count())
 
 
-class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class ScopedAdmin(themes.ThemedAdmin):
     """Django changes nothing here, and `get_queryset` asks the access rules what a user sees."""
 
     show_full_result_count = False
@@ -39,10 +44,7 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     lookups: tuple[str, ...] = ()
     # With any of these somewhere, a user gets the page. With none named, everyone does.
     view_permissions: tuple[str, ...] = ()
-    empty_text = ""
-
-    class Media:
-        css = {"all": ["automations/admin.css"]}
+    empty_text: Text = ""
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # Django would allow ?output__contains=, and so let hidden data be guessed letter by letter.
@@ -68,7 +70,7 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         return [column for column in self.list_display if column != "organization" or has_several]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        title = str(self.opts.verbose_name_plural).capitalize()
+        title = capfirst(self.opts.verbose_name_plural)
         context = {"title": title, "empty_text": self.empty_text, "most_counted": MOST_COUNTED}
         try:
             return super().changelist_view(request, context | (extra_context or {}))
@@ -89,6 +91,7 @@ class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def render(self, request: HttpRequest, template: str, title: str, **context: object) -> HttpResponse:
         request.current_app = self.admin_site.name
         shared = {**self.admin_site.each_context(request), "opts": self.opts, "title": title}
+        shared |= {"theme_styles": themes.styles(), "is_unfold": is_unfold()}
         names = [f"{app}/admin/{template}.html" for app in (self.opts.app_label, "automations")]
         return TemplateResponse(request, names, shared | context)
 

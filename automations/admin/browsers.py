@@ -3,6 +3,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from automations.access import rules
 from automations.admin.forms import Data, Fields, FormAdmin
@@ -15,28 +17,31 @@ from automations.runs import clock
 class PairingAdmin(FormAdmin):
     list_display = ["name", "state", "seen_at", "organization"]
     change_permission = rules.ADD_FLOW
-    remove_label, save_label = "Revoke", None
-    empty_text = "Pair your browser, and your own flows can act in it, on the sites that you allow."
+    remove_label, save_label = gettext_lazy("Revoke"), None
+    empty_text = gettext_lazy("Pair your browser, and your own flows can act in it, on the sites that you allow.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Pairing]:
         return pairing.pairings(request.user)
 
-    @admin.display
+    @admin.display(description=gettext_lazy("state"))
     def state(self, obj: Pairing) -> str:
         if obj.code_until:
-            return "Its code is not used yet" if obj.code_until > clock.now() else "Its code has expired"
-        return "Online" if obj.seen_at and obj.seen_at > clock.after(-pairing.ONLINE_SECONDS) else "Offline"
+            return _("Its code is not used yet") if obj.code_until > clock.now() else _("Its code has expired")
+        return _("Online") if obj.seen_at and obj.seen_at > clock.after(-pairing.ONLINE_SECONDS) else _("Offline")
 
     def facts(self, obj: Pairing) -> dict[str, object]:
-        return {"State": self.state(obj), "Created": obj.created_at, "Last seen": obj.seen_at or "Never"}
+        return {_("State"): self.state(obj), _("Created"): obj.created_at, _("Last seen"): obj.seen_at or _("Never")}
 
     def form_fields(self, request: HttpRequest, obj: Pairing | None) -> Fields:
         how = format_html(
-            'Such as "Laptop". You get a code, to enter in <a href="{}">the extension</a> within {} minutes.',
-            link("automations:browser-extension"),
-            pairing.CODE_MINUTES,
+            _(
+                'Such as "Laptop". You get a code,'
+                ' to enter in <a href="{url}">the extension</a> within {minutes} minutes.'
+            ),
+            url=link("automations:browser-extension"),
+            minutes=pairing.CODE_MINUTES,
         )
-        return {} if obj else {"name": forms.CharField(max_length=100, help_text=how)}
+        return {} if obj else {"name": forms.CharField(label=_("Name"), max_length=100, help_text=how)}
 
     def submit(self, request: HttpRequest, obj: None, data: Data) -> str:
         return pairing.offer(request.user, data["organization"], data["name"])
@@ -44,11 +49,13 @@ class PairingAdmin(FormAdmin):
     def credential_note(self, request: HttpRequest) -> str:
         download = link("automations:browser-extension")
         return format_html(
-            'Unpack <a href="{}">the extension</a>, and choose "Load unpacked" at <code>chrome://extensions</code>.'
-            " Open it, and within {} minutes enter this code and the server <code>{}</code>.",
-            download,
-            pairing.CODE_MINUTES,
-            request.build_absolute_uri(download).removesuffix("/browser/extension.zip"),
+            _(
+                'Unpack <a href="{url}">the extension</a>, and choose "Load unpacked" at <code>chrome://extensions</code>.'
+                " Open it, and within {minutes} minutes enter this code and the server <code>{server}</code>."
+            ),
+            url=download,
+            minutes=pairing.CODE_MINUTES,
+            server=request.build_absolute_uri(download).removesuffix("/browser/extension.zip"),
         )
 
     def remove(self, request: HttpRequest, obj: Pairing) -> None:

@@ -3,6 +3,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.decorators import method_decorator
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 
 from automations.access import credentials, rules, secrets
@@ -22,47 +24,53 @@ class SecretAdmin(FormAdmin):
     search_fields = ordering = ("name",)
     view_permissions = secrets.MAY_LIST
     change_permission = rules.CHANGE_SECRET
-    empty_text = "A secret is a credential that flows use by its name. Nobody can read it back."
+    empty_text = gettext_lazy("A secret is a credential that flows use by its name. Nobody can read it back.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Secret]:
         return Secret.objects.filter(organization__in=where(request, *secrets.MAY_LIST)).select_related("organization")
 
-    @admin.display(description="hosts")
+    @admin.display(description=gettext_lazy("hosts"))
     def goes_to(self, secret: Secret) -> str | None:
         return listed(secrets.summary(secret)["hosts"])
 
-    @admin.display(description="roles")
+    @admin.display(description=gettext_lazy("roles"))
     def limited_to(self, secret: Secret) -> str:
-        return listed(secrets.summary(secret)["roles"]) or "Any"
+        return listed(secrets.summary(secret)["roles"]) or _("Any")
 
     def form_fields(self, request: HttpRequest, obj: Secret | None) -> Fields:
         now: Data = secrets.summary(obj) if obj else {"hosts": [], "roles": [], "signing": False}
-        again = " Give it again to change anything below." if obj else ""
+        hidden = (
+            _("It is never shown again. Give it again to change anything below.")
+            if obj
+            else _("It is never shown again.")
+        )
         return {
-            **({} if obj else {"name": forms.CharField(help_text="Such as STRIPE_KEY.")}),
-            "value": forms.CharField(widget=WriteOnly, help_text=f"It is never shown again.{again}"),
+            **({} if obj else {"name": forms.CharField(label=_("Name"), help_text=_("Such as STRIPE_KEY."))}),
+            "value": forms.CharField(label=_("Value"), widget=WriteOnly, help_text=hidden),
             "hosts": Lines(
+                label=_("Hosts"),
                 initial="\n".join(now["hosts"]),
                 required=False,
-                help_text="Where it may be sent, one to a line, such as api.example.com.",
+                help_text=_("Where it may be sent, one to a line, such as api.example.com."),
             ),
             "roles": Lines(
+                label=_("Roles"),
                 initial="\n".join(now["roles"]),
                 required=False,
-                help_text="If any are named, only their holders may use it.",
+                help_text=_("If any are named, only their holders may use it."),
             ),
             "signing": forms.BooleanField(
                 initial=now["signing"],
                 required=False,
-                label="For signing",
-                help_text="Lets flows sign any text with it, through the HMAC node.",
+                label=_("For signing"),
+                help_text=_("Lets flows sign any text with it, through the HMAC node."),
             ),
         }
 
     def submit(self, request: HttpRequest, obj: Secret | None, data: Data) -> None:
         organization, name = (obj.organization, obj.name) if obj else (data["organization"], data["name"])
         if not obj and Secret.objects.filter(organization=organization, name=name).exists():
-            raise Conflict(f"There is a secret called {name}. Open it to replace its value.")
+            raise Conflict(_("There is a secret called %(name)s. Open it to replace its value.") % {"name": name})
         value = data["value"].replace("\r\n", "\n")
         limits = {key: data[key] for key in ("hosts", "roles", "signing")}
         secrets.set_secret(request.user, organization, name, value, **limits)
@@ -84,23 +92,25 @@ class WriteOnly(forms.Textarea):
 class TokenAdmin(FormAdmin):
     list_display = ["__str__", "user", "read_only", "expires_at"]
     ordering = ["-id"]
-    remove_label, save_label = "Revoke", None
-    empty_text = "A token lets a script use the REST API as you."
+    remove_label, save_label = gettext_lazy("Revoke"), None
+    empty_text = gettext_lazy("A token lets a script use the REST API as you.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
         return credentials.tokens(request.user)
 
     def facts(self, obj: Token) -> dict[str, object]:
-        return {"Acts as": obj.user, "Created": obj.created_at, "Expires": obj.expires_at}
+        return {_("Acts as"): obj.user, _("Created"): obj.created_at, _("Expires"): obj.expires_at}
 
     def form_fields(self, request: HttpRequest, obj: Token | None) -> Fields:
         if obj:
             return {}
-        days = forms.IntegerField(initial=credentials.TOKEN_DAYS, min_value=1, max_value=credentials.MOST_TOKEN_DAYS)
+        days = forms.IntegerField(
+            label=_("Days"), initial=credentials.TOKEN_DAYS, min_value=1, max_value=credentials.MOST_TOKEN_DAYS
+        )
         return {
-            "name": forms.CharField(max_length=100, help_text="What it is for."),
+            "name": forms.CharField(label=_("Name"), max_length=100, help_text=_("What it is for.")),
             "days": days,
-            "read_only": forms.BooleanField(required=False),
+            "read_only": forms.BooleanField(label=_("Read only"), required=False),
         }
 
     def submit(self, request: HttpRequest, obj: None, data: Data) -> str:

@@ -9,6 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from automations.access import rules
@@ -27,7 +29,7 @@ class FlowAdmin(ScopedAdmin):
     search_fields = ["name"]
     ordering = ["name"]
     actions = ["enable", "disable", "take_over"]
-    empty_text = "A flow is a trigger and what follows from it. Add one, from scratch or from an example."
+    empty_text = gettext_lazy("A flow is a trigger and what follows from it. Add one, from scratch or from an example.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Flow]:
         may_run = Q(owner=request.user.pk) | Q(organization__in=where(request, rules.RUN_FLOW))
@@ -48,13 +50,13 @@ class FlowAdmin(ScopedAdmin):
             *super().get_urls(),
         ]
 
-    def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not (found := where(request, rules.ADD_FLOW)):
             raise PermissionDenied
         organizations = [{"id": str(each.pk), "name": str(each)} for each in found]
-        return editor.page(self, request, "New flow", "new", organizations=organizations)
+        return editor.page(self, request, _("New flow"), "new", organizations=organizations)
 
-    def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         flow = self.find(request, object_id)
         return editor.page(self, request, flow.name, "editor", id=flow.id)
 
@@ -68,28 +70,35 @@ class FlowAdmin(ScopedAdmin):
     def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
         return with_problems(super().get_changelist_instance(request), lambda flow: flow)
 
+    @admin.display(description=gettext_lazy("state"))
     def state(self, flow: Any) -> str:
         if not flow.published:
-            return format_html('<span class="status">{}</span>', "Draft")
-        return state(flow.problems, flow.enabled, "Enabled", "Disabled", f"version {flow.published.number}")
+            return format_html('<span class="status">{}</span>', _("Draft"))
+        version = _("version %(number)s") % {"number": flow.published.number}
+        return state(flow.problems, flow.enabled, _("Enabled"), _("Disabled"), version)
 
     @admin.display(description="")
     def shortcuts(self, flow: Any) -> str:
-        runs = format_html('<a href="{}?flow={}">Runs</a>', self.url("run_changelist"), flow.id)
-        button = '{} <button class="button in-row" formaction="{}">Run now</button>'
-        return format_html(button, runs, self.url("flow_run", flow.id)) if flow.published_id and flow.may_run else runs
+        runs = format_html('<a href="{}?flow={}">{}</a>', self.url("run_changelist"), flow.id, _("Runs"))
+        if not (flow.published_id and flow.may_run):
+            return runs
+        button = '{} <button class="button in-row" formaction="{}">{}</button>'
+        return format_html(button, runs, self.url("flow_run", flow.id), _("Run now"))
 
-    @admin.action(description="Enable selected flows")
+    @admin.action(description=gettext_lazy("Enable selected flows"))
     def enable(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
-        self._each(request, flows, "enabled", lambda flow: publishing.set_enabled(request.user, flow, True))
+        done = _('"%(flow)s" is enabled.')
+        self._each(request, flows, done, lambda flow: publishing.set_enabled(request.user, flow, True))
 
-    @admin.action(description="Disable selected flows")
+    @admin.action(description=gettext_lazy("Disable selected flows"))
     def disable(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
-        self._each(request, flows, "disabled", lambda flow: publishing.set_enabled(request.user, flow, False))
+        done = _('"%(flow)s" is disabled.')
+        self._each(request, flows, done, lambda flow: publishing.set_enabled(request.user, flow, False))
 
-    @admin.action(description="Take over selected flows")
+    @admin.action(description=gettext_lazy("Take over selected flows"))
     def take_over(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:
-        self._each(request, flows, "now yours", lambda flow: publishing.take_over(request.user, flow))
+        done = _('"%(flow)s" is now yours.')
+        self._each(request, flows, done, lambda flow: publishing.take_over(request.user, flow))
 
     def _each(self, request: HttpRequest, flows: QuerySet[Flow], done: str, act: Callable[[Flow], object]) -> None:
         for flow in flows:
@@ -98,4 +107,4 @@ class FlowAdmin(ScopedAdmin):
             except Error as error:
                 self.message_user(request, str(error), messages.ERROR)
             else:
-                self.message_user(request, f'"{flow}" is {done}.')
+                self.message_user(request, done % {"flow": flow})

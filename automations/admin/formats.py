@@ -1,19 +1,28 @@
 from collections.abc import Iterable, Sequence
 
+from django.template.defaultfilters import floatformat
 from django.utils.html import format_html, format_html_join
+from django.utils.translation import gettext as _
 
 
 def duration(seconds: float) -> str:
     if seconds < 1:
-        return f"{max(seconds, 0) * 1000:.0f} ms"
+        return _("%(number)s ms") % {"number": whole(max(seconds, 0) * 1000)}
     if seconds < 120:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.0f} h"
+        return _("%(number)s s") % {"number": floatformat(seconds, 1)}
+    if seconds < 7200:
+        return _("%(number)s min") % {"number": whole(seconds / 60)}
+    return _("%(number)s h") % {"number": whole(seconds / 3600)}
+
+
+def whole(number: float) -> str:
+    """Rounded, and with the language's own thousands separator."""
+    return floatformat(number, "0g")
 
 
 def state(problems: Sequence[str], is_on: bool, on: str, off: str, note: str = "") -> str:
     """Of a flow or a webhook. One that has problems never reads as `on`."""
-    kind, text = ("warning", off) if not is_on else ("failed", "Cannot work") if problems else ("succeeded", on)
+    kind, text = ("warning", off) if not is_on else ("failed", _("Cannot work")) if problems else ("succeeded", on)
     lines = format_html_join("", '<p class="automations-problem">{}</p>', zip(problems))
     return format_html('<span class="status {}">{}</span> {}{}', kind, text, note, lines)
 

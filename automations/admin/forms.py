@@ -9,9 +9,11 @@ from django.db import transaction
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from automations.access.backends import AnyOrganization
-from automations.admin.base import ScopedAdmin, where
+from automations.admin.base import ScopedAdmin, Text, where
 from automations.errors import Error
 
 Fields = dict[str, forms.Field]
@@ -29,8 +31,8 @@ class FormAdmin(ScopedAdmin):
     """For a new row, `obj` is None. If there is a `change_permission`, the data then has its organization."""
 
     change_permission: str | None = None
-    remove_label: str | None = "Delete"
-    save_label: str | None = "Save"  # on an existing row
+    remove_label: Text | None = gettext_lazy("Delete")
+    save_label: Text | None = gettext_lazy("Save")  # on an existing row
 
     def form_fields(self, request: HttpRequest, obj: Any) -> Fields:
         raise NotImplementedError
@@ -71,12 +73,12 @@ class FormAdmin(ScopedAdmin):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request) and (not self.change_permission or bool(self.organizations(request)))
 
-    def add_view(self, request: HttpRequest, *_: Any, **__: Any) -> HttpResponse:
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
         return self._edit(request, None)
 
-    def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         return self._edit(request, self.find(request, object_id))
 
     def _edit(self, request: HttpRequest, obj: Any) -> HttpResponse:
@@ -85,13 +87,13 @@ class FormAdmin(ScopedAdmin):
         organizations = {} if obj else {str(each.pk): each for each in self.organizations(request)}
         if len(organizations) > 1:
             choices = [(pk, str(each)) for pk, each in organizations.items()]
-            form.fields["organization"] = forms.ChoiceField(choices=choices)
+            form.fields["organization"] = forms.ChoiceField(label=_("Organization"), choices=choices)
         form.fields.update(self.form_fields(request, obj))
-        title, problem = str(obj or f"Add {self.opts.verbose_name}"), None
+        title, problem = str(obj or _("Add %(name)s") % {"name": self.opts.verbose_name}), None
         try:
             if removes:
                 self.remove(request, obj)
-                return self._done(request, obj, f"{title} is gone.")
+                return self._done(request, obj, _("%(name)s is gone.") % {"name": title})
             if (self.save_label or not obj) and form.is_valid():
                 only = next(iter(organizations.values()), None)
                 chosen = organizations.get(form.cleaned_data.get("organization", ""), only)
@@ -99,11 +101,11 @@ class FormAdmin(ScopedAdmin):
                     made = self.submit(request, obj, form.cleaned_data | {"organization": chosen})
                 if made and isinstance(made, str):
                     note = self.credential_note(request)
-                    return self.render(request, "credential", "Copy it now", credential=made, note=note)
-                return self._done(request, made or obj, "Saved.")
+                    return self.render(request, "credential", _("Copy it now"), credential=made, note=note)
+                return self._done(request, made or obj, _("Saved."))
         except Error as error:
             problem = str(error)
-        shown = self._about(request, obj, form) if obj else {"save_label": "Add"}
+        shown = self._about(request, obj, form) if obj else {"save_label": _("Add")}
         crumbs = self.crumbs(request, obj)
         return self.render(request, "form", title, form=form, problem=problem, crumbs=crumbs, **shown)
 

@@ -7,6 +7,8 @@ from django.contrib.auth import get_user_model
 from django.contrib.auth.models import Permission
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from automations.access import members, roles, rules
 from automations.access.backends import backend
@@ -28,7 +30,7 @@ class _OurRolesAdmin(FormAdmin):
         return rows.select_related("organization")
 
     def facts(self, obj: Any) -> dict[str, object]:
-        return {"Organization": obj.organization}
+        return {_("Organization"): obj.organization}
 
 
 class OrganizationAdmin(_OurRolesAdmin):
@@ -43,10 +45,10 @@ class OrganizationAdmin(_OurRolesAdmin):
         return backend().organizations(request.user)
 
     def facts(self, obj: Organization) -> dict[str, object]:
-        return {"Id": obj.id}
+        return {_("Id"): obj.id}
 
     def form_fields(self, request: HttpRequest, obj: Organization | None) -> Fields:
-        return {"name": forms.CharField(initial=obj and obj.name)}
+        return {"name": forms.CharField(label=_("Name"), initial=obj and obj.name)}
 
     def submit(self, request: HttpRequest, obj: Organization | None, data: Data) -> None:
         members.save_organization(request.user, obj or Organization(), data["name"])
@@ -55,8 +57,10 @@ class OrganizationAdmin(_OurRolesAdmin):
 class MemberAdmin(_OurRolesAdmin):
     list_display = ["user", "organization", "held", "is_service"]
     ordering = ["id"]
-    remove_label = "Remove"
-    empty_text = "Every active user is in the default organization until removed. Add one to give roles or remove them."
+    remove_label = gettext_lazy("Remove")
+    empty_text = gettext_lazy(
+        "Every active user is in the default organization until removed. Add one to give roles or remove them."
+    )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Membership]:
         return super().get_queryset(request).select_related("user").prefetch_related("roles")
@@ -64,13 +68,14 @@ class MemberAdmin(_OurRolesAdmin):
     def get_search_fields(self, request: HttpRequest) -> list[str]:
         return [f"user__{get_user_model().USERNAME_FIELD}"]
 
-    @admin.display(description="roles")
+    @admin.display(description=gettext_lazy("roles"))
     def held(self, row: Membership) -> str | None:
         return listed(row.roles.all())
 
     def form_fields(self, request: HttpRequest, obj: Membership | None) -> Fields:
         names = roles.names_in([obj.organization] if obj else self.organizations(request))
         held = forms.MultipleChoiceField(
+            label=_("Roles"),
             choices=[(name, name) for name in names],
             initial=obj and [role.name for role in obj.roles.all()],
             required=False,
@@ -78,8 +83,10 @@ class MemberAdmin(_OurRolesAdmin):
         )
         if obj:
             return {"roles": held}
-        service = forms.BooleanField(required=False, help_text="Make a new user who cannot sign in, to own flows.")
-        return {"user_name": forms.CharField(), "service_user": service, "roles": held}
+        service = forms.BooleanField(
+            label=_("Service user"), required=False, help_text=_("Make a new user who cannot sign in, to own flows.")
+        )
+        return {"user_name": forms.CharField(label=_("User name")), "service_user": service, "roles": held}
 
     def submit(self, request: HttpRequest, obj: Membership | None, data: Data) -> None:
         if obj:
@@ -100,18 +107,20 @@ class RoleAdmin(_OurRolesAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Role]:
         return super().get_queryset(request).prefetch_related("permissions")
 
+    @admin.display(description=gettext_lazy("allows"))
     def allows(self, role: Role) -> str | None:
         return listed(each.codename for each in role.permissions.all())
 
     def form_fields(self, request: HttpRequest, obj: Role | None) -> Fields:
         permissions = forms.ModelMultipleChoiceField(
             Permission.objects.select_related("content_type"),
+            label=_("Permissions"),
             initial=obj and obj.permissions.all(),
             required=False,
-            widget=FilteredSelectMultiple("permissions", is_stacked=False),
-            help_text="You can give only those that you hold.",
+            widget=FilteredSelectMultiple(_("permissions"), is_stacked=False),
+            help_text=_("You can give only those that you hold."),
         )
-        return {"name": forms.CharField(initial=obj and obj.name), "permissions": permissions}
+        return {"name": forms.CharField(label=_("Name"), initial=obj and obj.name), "permissions": permissions}
 
     def submit(self, request: HttpRequest, obj: Role | None, data: Data) -> None:
         roles.save_role(request.user, obj or Role(organization=data["organization"]), data["name"], data["permissions"])

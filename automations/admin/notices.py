@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy
 
 from automations import values
 from automations.access import audit, notifications, rules
@@ -21,12 +22,12 @@ class AuditAdmin(ScopedAdmin):
     search_fields = ["user", "action", "target"]
     sortable_by = []
     view_permissions = (rules.VIEW_AUDIT,)
-    empty_text = "Publishing, deciding and changing rights or secrets are recorded here."
+    empty_text = gettext_lazy("Publishing, deciding and changing rights or secrets are recorded here.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEntry]:
         return audit.entries(request.user)
 
-    @admin.display(description="details")
+    @admin.display(description=gettext_lazy("details"))
     def more(self, entry: AuditEntry) -> str:
         details = values.decode(entry.details).items()
         text = ", ".join(f"{name} {values.to_text(value)}" for name, value in details if name != "flow")
@@ -37,15 +38,16 @@ class NotificationAdmin(ScopedAdmin):
     list_display = ["title", "sender", "created_at", "read_at"]
     fields = ["title", "text", "about", "sender", "created_at", "read_at"]
     actions = ["mark_read"]
-    empty_text = "You are told here of failed runs and of what needs your decision."
+    empty_text = gettext_lazy("You are told here of failed runs and of what needs your decision.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Notification]:
         return notifications.inbox(request.user)
 
+    @admin.display(description=gettext_lazy("about"))
     def about(self, notification: Notification) -> str:
         return format_html('<a href="{0}">{0}</a>', notification.link)
 
-    @admin.action(description="Mark selected notifications as read")
+    @admin.action(description=gettext_lazy("Mark selected notifications as read"))
     def mark_read(self, request: HttpRequest, selected: QuerySet[Notification]) -> None:
         notifications.mark_read(selected)
 

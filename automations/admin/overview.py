@@ -1,18 +1,22 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
+from django.utils import dateformat, timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, pgettext
 
 from automations.admin.base import ScopedAdmin
-from automations.admin.formats import duration
+from automations.admin.formats import duration, whole
 from automations.approvals.reading import list_approvals
 from automations.links import link
+from automations.models import Run
 from automations.runs import clock
 from automations.runs.monitoring.overview import Period, overview
 
 # How many bars, and how many hours to each.
 SPANS = {"24 hours": (24, 1), "7 days": (28, 6), "30 days": (30, 24)}
+SPAN_NAMES = [gettext_lazy("24 hours"), gettext_lazy("7 days"), gettext_lazy("30 days")]
 
 
 class OverviewAdmin(ScopedAdmin):
@@ -23,18 +27,17 @@ class OverviewAdmin(ScopedAdmin):
         span = request.GET.get("span", "")
         span = span if span in SPANS else next(iter(SPANS))
         made = overview(request.user, *SPANS[span])
-        number = "{:,.0f}".format
         charts = [
-            _chart("Runs", made.periods, number, succeeded="succeeded", cancelled="cancelled", failed="failed"),
-            _chart("Failures", made.periods, number, failed="failed"),
-            _chart("Mean duration of those that succeeded", made.periods, duration, running="mean_seconds"),
+            _chart(_("Runs"), made.periods, whole, succeeded="succeeded", cancelled="cancelled", failed="failed"),
+            _chart(_("Failures"), made.periods, whole, failed="failed"),
+            _chart(_("Mean duration of those that succeeded"), made.periods, duration, running="mean_seconds"),
         ]
         return self.render(
             request,
             "overview",
-            "Overview",
+            _("Overview"),
             made=made,
-            spans=list(SPANS),
+            spans=list(zip(SPANS, SPAN_NAMES, strict=True)),
             span=span,
             charts=charts,
             mean=made.total.succeeded and duration(made.total.mean_seconds),
@@ -48,12 +51,21 @@ class OverviewAdmin(ScopedAdmin):
 def _chart(title: str, periods: Sequence[Period], show: Callable[[float], str], **figures: str) -> dict[str, Any]:
     """`figures` goes from a colour's name to the figure that is drawn in it."""
     top = max(sum(getattr(period, name) for name in figures.values()) for period in periods)
-    legend = list(figures) if len(figures) > 1 else []
+    legend = {colour: Run.Status(colour).label for colour in figures} if len(figures) > 1 else {}
     bars = []
     for period in periods:
         amounts = {colour: getattr(period, name) for colour, name in figures.items()}
-        when = f"{timezone.localtime(period.start):%b %d, %H:%M}"
-        text = ", ".join(f"{show(amount)} {colour}" if legend else show(amount) for colour, amount in amounts.items())
-        parts = [(colour, f"{100 * amount / top:.2f}") for colour, amount in amounts.items() if amount]
-        bars.append({"when": when, "text": text, "parts": parts})
+        when = dateformat.format(timezone.localtime(period.start), pgettext("a format of the date filter", "M d, H:i"))
+        texts = (f"{legend[colour]} {show(amount)}" if legend else show(amount) for colour, amount in amounts.items())
+        bars.append({"when": when, "text": ", ".join(texts), "parts": list(_stacked(amounts, top))})
     return {"title": title, "top": top and show(top), "bars": bars, "legend": legend}
+
+
+def _stacked(amounts: dict[str, float], top: float) -> Iterator[tuple[str, str, str]]:
+    """Each part's colour, upper edge and height, in percent and as text, which no language's decimal comma changes."""
+    edge = 100.0
+    for colour, amount in amounts.items():
+        if amount:
+            height = max(100 * amount / top, 2)  # so that one failure among thousands shows
+            edge -= height
+            yield colour, f"{max(edge, 0):.2f}", f"{height:.2f}"

@@ -1,4 +1,5 @@
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin, messages
@@ -7,11 +8,13 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
 
 from automations.access import rules
 from automations.admin import editor
 from automations.admin.base import ScopedAdmin
-from automations.admin.formats import duration
+from automations.admin.formats import duration, whole
 from automations.errors import Error
 from automations.flows import bulk
 from automations.flows.selection import Selection
@@ -23,6 +26,12 @@ from automations.runs import clock, reading
 from automations.runs.control import Retry
 
 FLOWS_OFFERED = 25
+WAITS = {
+    "time": gettext_lazy("Waiting for time"),
+    "approval": gettext_lazy("Waiting for approval"),
+    "signal": gettext_lazy("Waiting for signal"),
+    "flow": gettext_lazy("Waiting for flow"),
+}
 Choices = list[tuple[str, str]]
 
 
@@ -45,24 +54,24 @@ class _Filter(admin.SimpleListFilter):
 
 
 class ByStatus(_Filter):
-    title = parameter_name = "status"
+    title, parameter_name = gettext_lazy("status"), "status"
 
     def lookups(self, request: HttpRequest, page: Any) -> Choices:
-        return [(status.value, status.label) for status in Run.Status]
+        return [(status.value, str(status.label)) for status in Run.Status]
 
 
 class ByTime(_Filter):
-    title, parameter_name = "time", "since"
+    title, parameter_name = gettext_lazy("time"), "since"
 
     def lookups(self, request: HttpRequest, page: Any) -> Choices:
-        return [("1", "Past hour"), ("24", "Past 24 hours"), ("168", "Past 7 days")]
+        return [("1", _("Past hour")), ("24", _("Past 24 hours")), ("168", _("Past 7 days"))]
 
     def given(self, value: str) -> object:
         return clock.after(-3600 * int(value))
 
 
 class ByFlow(_Filter):
-    title = parameter_name = "flow"
+    title, parameter_name = gettext_lazy("flow"), "flow"
 
     def lookups(self, request: HttpRequest, page: Any) -> Choices:
         flows = rules.flows(request.user).values_list("id", "name")
@@ -70,12 +79,20 @@ class ByFlow(_Filter):
         return [(str(flow_id), name) for flow_id, name in sorted(offered, key=lambda flow: flow[1])]
 
 
-def _retrying(how: Retry, description: str) -> Any:
+def _retrying(how: Retry, description: Any) -> Any:
     @admin.action(description=description)
     def action(page: "RunAdmin", request: HttpRequest, runs: QuerySet[Run]) -> None:
-        page.report(request, bulk.retry(request.user, _among(runs), how), "queued")
+        page.report(request, bulk.retry(request.user, _among(runs), how), _queued)
 
     return action
+
+
+def _queued(count: int) -> str:
+    return ngettext("%(count)s queued.", "%(count)s queued.", count)
+
+
+def _cancelled(count: int) -> str:
+    return ngettext("%(count)s cancelled.", "%(count)s cancelled.", count)
 
 
 def _among(runs: QuerySet[Run]) -> Q:
@@ -90,49 +107,52 @@ class RunAdmin(ScopedAdmin):
     ordering = ["-id"]
     sortable_by = []
     actions = ["cancel", "end_delay", "retry", "retry_newest", "restart"]
-    empty_text = "Runs appear here when a flow is triggered or tested."
+    empty_text = gettext_lazy("Runs appear here when a flow is triggered or tested.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         shown = ("created_at", "started_at", "finished_at", "status", "waits_for", "origin", "flow__name")
         return reading.listable(request.user).select_related("flow").only(*shown)
 
-    def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         run = self.find(request, object_id)
-        return editor.page(self, request, f"Run of {run.flow}", "run", id=run.id)
+        return editor.page(self, request, _("Run of %(flow)s") % {"flow": run.flow}, "run", id=run.id)
 
+    @admin.display(description=gettext_lazy("created"))
     def created(self, run: Run) -> str:
         return f"{timezone.localtime(run.created_at):%Y-%m-%d %H:%M:%S}"
 
-    @admin.display(description="flow")
+    @admin.display(description=gettext_lazy("flow"))
     def of_flow(self, run: Run) -> str:
         return run.flow.name
 
-    @admin.display(description="status")
+    @admin.display(description=gettext_lazy("status"))
     def outcome(self, run: Run) -> str:
-        label = f"Waiting for {run.waits_for}" if run.waits_for else run.get_status_display()
+        label = WAITS.get(run.waits_for) or run.get_status_display()
         return format_html('<span class="status {}">{}</span>', run.status, label)
 
+    @admin.display(description=gettext_lazy("took"))
     def took(self, run: Run) -> str | None:
         if not (run.started_at and run.finished_at):
             return None
         return duration((run.finished_at - run.started_at).total_seconds())
 
-    @admin.action(description="Cancel selected runs")
+    @admin.action(description=gettext_lazy("Cancel selected runs"))
     def cancel(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        self.report(request, bulk.cancel(request.user, _among(runs)), "cancelled")
+        self.report(request, bulk.cancel(request.user, _among(runs)), _cancelled)
 
-    @admin.action(description="End the delays of selected runs")
+    @admin.action(description=gettext_lazy("End the delays of selected runs"))
     def end_delay(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
-        self.report(request, bulk.end_delay(request.user, _among(runs)), "queued")
+        self.report(request, bulk.end_delay(request.user, _among(runs)), _queued)
 
-    retry = _retrying(Retry(), "Retry selected failed runs")
-    retry_newest = _retrying(Retry(mode="newest"), "Retry selected failed runs in the newest version")
-    restart = _retrying(Retry(mode="restart"), "Start selected failed runs over")
+    retry = _retrying(Retry(), gettext_lazy("Retry selected failed runs"))
+    retry_newest = _retrying(Retry(mode="newest"), gettext_lazy("Retry selected failed runs in the newest version"))
+    restart = _retrying(Retry(mode="restart"), gettext_lazy("Start selected failed runs over"))
 
-    def report(self, request: HttpRequest, outcome: Outcome, done: str) -> None:
+    def report(self, request: HttpRequest, outcome: Outcome, done: Callable[[int], str]) -> None:
         if outcome.count:
-            self.message_user(request, f"{outcome.count:,} {done}.")
+            self.message_user(request, done(outcome.count) % {"count": whole(outcome.count)})
         elif not outcome.refused:
-            self.message_user(request, "That applies to none of these runs, or you may not do it.", messages.WARNING)
+            self.message_user(request, _("That applies to none of these runs, or you may not do it."), messages.WARNING)
         for error, count in Counter(each["error"] for each in outcome.refused).most_common(5):
-            self.message_user(request, f"{count:,} refused: {error}", messages.ERROR)
+            refused = ngettext("%(count)s refused: %(error)s", "%(count)s refused: %(error)s", count)
+            self.message_user(request, refused % {"count": whole(count), "error": error}, messages.ERROR)

@@ -1,6 +1,8 @@
 import { defineConfig } from "vite";
+import { listTexts } from "./texts.ts";
 
 export default defineConfig({
+  plugins: [listTexts()],
   build: {
     outDir: "../static/automations/editor",
     emptyOutDir: true,

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from django.http import QueryDict
+from django.utils.translation import gettext as _
 
 from automations import values
 from automations.conf import config
 from automations.errors import Invalid
+from automations.models import Approval
 from automations.values import Json
 
 LONGEST_INPUT = 50_000
@@ -44,6 +46,7 @@ def as_card(approval: dict[str, Json], typed: QueryDict) -> dict[str, Json]:
         rows.append(row | {"text": text})
     return approval | {
         "rows": rows,
+        "outcome": Approval.Status(approval["status"]).label,
         "was_typed": any(row.get("was_typed") for row in rows) or typed.get(f"{card}-comment"),
         "typed": typed.get(f"{card}-comment", ""),
         "selected": str(card) in typed.getlist("selected"),
@@ -67,7 +70,7 @@ def typed_edits(approval: dict[str, Json], form: QueryDict) -> dict[str, Json]:
         with suppress(Invalid):
             edits[name] = values.parse(str(typed), config(), name)
         if _kind(edits.get(name)) != _kind(was):
-            raise Invalid(f"{name} must be {_kind(was)}, not {values.describe(typed)}.")
+            raise Invalid(str(_kind(was)) % {"name": name, "typed": values.describe(typed)})
     return edits
 
 
@@ -77,5 +80,12 @@ def _lines(text: str) -> list[str]:
 
 
 def _kind(value: Json) -> str | None:
-    kinds = {bool: "true or false", int: "a number", float: "a number", list: "a JSON list", dict: "a JSON object"}
-    return kinds.get(type(value))
+    """As the sentence that asks for a value of this kind."""
+    number = _("%(name)s must be a number, not %(typed)s.")
+    return {
+        bool: _("%(name)s must be true or false, not %(typed)s."),
+        int: number,
+        float: number,
+        list: _("%(name)s must be a JSON list, not %(typed)s."),
+        dict: _("%(name)s must be a JSON object, not %(typed)s."),
+    }.get(type(value))

@@ -8,6 +8,8 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from django.views.decorators.cache import never_cache
 from django.views.decorators.clickjacking import xframe_options_deny
 from django.views.decorators.csrf import csrf_protect
@@ -75,11 +77,11 @@ def _page(request: HttpRequest) -> dict[str, Any]:
 def _act(user: User, form: QueryDict) -> str:
     if "dismiss" in form:
         notifications.mark_read(notifications.inbox(user))
-        return "The notifications are marked as read."
-    action, _, one = str(form.get("action", "")).partition(" ")
+        return _("The notifications are marked as read.")
+    action, _space, one = str(form.get("action", "")).partition(" ")
     ids = [one] if one else form.getlist("selected")
     if action not in VERDICTS or not ids:
-        raise Invalid("Select something first.")
+        raise Invalid(_("Select something first."))
     verdict, decisions = VERDICTS[action], {}
     visible = reading.list_approvals(user, status=reading.ANY_STATUS).in_bulk(parse(Ids, {"ids": ids}).ids)
     for approval in map(reading.summary, visible.values()):
@@ -92,7 +94,10 @@ def _act(user: User, form: QueryDict) -> str:
     for approval_id, decision in decisions.items():
         if decision != usual:
             outcome.attempt(approval_id, lambda each: deciding.decide(user, each, verdict, decisions[each]))
-    done = f"{outcome.count} {verdict}."
+    if verdict == "approved":
+        done = ngettext("%(count)s approved.", "%(count)s approved.", outcome.count) % {"count": outcome.count}
+    else:
+        done = ngettext("%(count)s rejected.", "%(count)s rejected.", outcome.count) % {"count": outcome.count}
     if outcome.refused:
         reasons = " ".join(str(each["error"]) for each in outcome.refused)
         raise Invalid(f"{done} {reasons}" if outcome.count else reasons)

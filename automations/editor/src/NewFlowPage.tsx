@@ -2,6 +2,7 @@ import { FilePlus, Upload } from "lucide-react";
 import { useState } from "react";
 import { post, useGet } from "./api";
 import { NodeIcon } from "./canvas/NodeIcon";
+import { gettext } from "./i18n";
 import { parse } from "./json";
 import { flowUrl, page } from "./page";
 import type { FlowFile, NodeType, Page } from "./types";
@@ -15,7 +16,7 @@ const sources = import.meta.glob<string>("../../../examples/**/*.json", {
   eager: true,
 });
 const EXAMPLES = Object.values(sources).map((text) => parse<FlowFile>(text));
-const BLANK = { format: 1, name: "Untitled flow", nodes: [], edges: [] };
+const BLANK = { format: 1, name: gettext("Untitled flow"), nodes: [], edges: [] };
 
 export function NewFlowPage() {
   const [name, setName] = useState("");
@@ -29,7 +30,7 @@ export function NewFlowPage() {
   const importFile = () => chooseFile((chosen) => attempt(async () => create(await readFlowFile(chosen))));
   return (
     <div className="new-flow">
-      <h1>New flow</h1>
+      <h1>{gettext("New flow")}</h1>
       <form
         className="line"
         onSubmit={(event) => {
@@ -38,15 +39,15 @@ export function NewFlowPage() {
         }}
       >
         <input
-          aria-label="Name"
-          placeholder="Name"
+          aria-label={gettext("Name")}
+          placeholder={gettext("Name")}
           maxLength={200}
           value={name}
           onChange={({ target }) => setName(target.value)}
         />
         {page.organizations.length > 1 && (
           <select
-            aria-label="Organization"
+            aria-label={gettext("Organization")}
             value={organization}
             onChange={({ target }) => setOrganization(target.value)}
           >
@@ -58,13 +59,13 @@ export function NewFlowPage() {
           </select>
         )}
         <Button icon={FilePlus} primary type="submit">
-          Start blank
+          {gettext("Start blank")}
         </Button>
         <Button icon={Upload} onClick={importFile}>
-          Import a file
+          {gettext("Import a file")}
         </Button>
       </form>
-      <h2>Or start from an example</h2>
+      <h2>{gettext("Or start from an example")}</h2>
       <div className="examples">
         {examples.map((example) => (
           <button type="button" key={example.name} onClick={() => attempt(() => create(example))}>

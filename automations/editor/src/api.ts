@@ -1,5 +1,7 @@
 /** The REST API, reached through admin and so with the session. */
+
 import { useEffect, useState } from "react";
+import { gettext } from "./i18n";
 import { compact, parse } from "./json";
 import { page } from "./page";
 
@@ -17,13 +19,13 @@ export class ApiError extends Error {
 async function call<T>(method: string, path: string, body?: BodyInit): Promise<T> {
   const headers = { "Content-Type": "application/json", [page.csrfHeader]: csrfToken() };
   const response = await fetch(page.api + path, { method, headers, body, redirect: "manual" }).catch(() => {
-    throw new ApiError("The server cannot be reached.", "unreachable");
+    throw new ApiError(gettext("The server cannot be reached."), "unreachable");
   });
   if (response.type === "opaqueredirect") {
-    throw new ApiError("You are signed out. Sign in again in another tab, and then go on here.", "signed-out");
+    throw new ApiError(gettext("You are signed out. Sign in again in another tab, and then go on here."), "signed-out");
   }
   if (!response.headers.get("Content-Type")?.includes("json")) {
-    throw new ApiError(`The server answered with status ${response.status}.`, "server");
+    throw new ApiError(gettext("The server answered with status %(status)s.", { status: response.status }), "server");
   }
   const answer = parse<T & { error: string; code: string; revision?: number }>(await response.text());
   if (!response.ok) throw new ApiError(answer.error, answer.code, answer.revision);

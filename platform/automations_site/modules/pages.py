@@ -1,32 +1,37 @@
 """What the modules' admin pages share."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.template.defaultfilters import floatformat
 from django.urls import URLPattern, path
 from django.utils.html import format_html
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy
 
 import automations
-from automations_site.modules.rows import counted
 
 Fields = dict[str, forms.Field]
 Data = dict[str, Any]
 
 
 class Paragraphs(forms.CharField):
-    def __init__(self, *, rows: int = 5, style: str = "", required: bool = False, **options: Any) -> None:
-        widget = forms.Textarea({"rows": rows, "style": style})
+    def __init__(self, *, rows: int = 5, css_class: str = "", required: bool = False, **options: Any) -> None:
+        widget = forms.Textarea({"rows": rows, "class": css_class})
         super().__init__(widget=widget, required=required, strip=False, **options)
 
     def clean(self, value: Any) -> str:
         return str(super().clean(value)).replace("\r\n", "\n")  # or saving an untouched form would be a change
 
 
-def loss_note(rows: QuerySet[Any]) -> str:
-    return f"{counted(rows)} will go too." if rows.exists() else ""
+def loss_note(rows: QuerySet[Any], sentence: Callable[[int], str]) -> str:
+    """`sentence` gives the plural form for a number, with a place for the `count`."""
+    number = rows.count()
+    return sentence(number) % {"count": floatformat(number, "g")} if number else ""
 
 
 def for_all(permission: str) -> dict[str, str]:
@@ -56,9 +61,9 @@ class ShownAdmin(OwnedAdmin):
         return self.url(f"{self.opts.model_name}_show", id)
 
     def list_crumb(self) -> tuple[str, str]:
-        return self.url(f"{self.opts.model_name}_changelist"), str(self.opts.verbose_name_plural).capitalize()
+        return self.url(f"{self.opts.model_name}_changelist"), capfirst(str(self.opts.verbose_name_plural))
 
-    @admin.display(description="name")
+    @admin.display(description=gettext_lazy("name"))
     def link(self, obj: Any) -> str:
         return format_html('<a href="{}">{}</a>', self.show_url(obj.pk), obj)
 

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias, TypeVar
 from django.conf import settings
 from django.db import IntegrityError, models, transaction
 from django.db.models import QuerySet
+from django.template.defaultfilters import pluralize
+from django.utils.translation import gettext_lazy as _
 
 import automations
 
@@ -18,7 +20,7 @@ ORGANIZATION: str = getattr(settings, "AUTOMATIONS_ORGANIZATION_MODEL")  # noqa:
 
 class Owned(models.Model):
     id = models.BigAutoField(primary_key=True)
-    organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
+    organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+", verbose_name=_("organization"))
 
     class Meta:
         abstract = True
@@ -36,7 +38,7 @@ def find(rows: QuerySet[Row], key: int | str) -> Row:
     lookup = "name" if isinstance(key, str) else "pk"
     found = None if "\0" in str(key) else rows.filter(**{lookup: key}).first()
     if found is None:
-        raise automations.NotFound(f'There is no {rows.model._meta.verbose_name} "{str(key)[:100]}".')
+        raise automations.NotFound(f'There is no {rows.model._meta.model_name} "{str(key)[:100]}".')
     return found
 
 
@@ -45,7 +47,7 @@ def lock(row: Any) -> None:
     try:
         row.refresh_from_db(from_queryset=type(row)._base_manager.select_for_update(no_key=True))
     except row.DoesNotExist:
-        raise automations.NotFound(f"The {row._meta.verbose_name} has just been deleted.") from None
+        raise automations.NotFound(f"The {row._meta.model_name} has just been deleted.") from None
 
 
 def save(row: Owned, **values: object) -> bool:
@@ -59,7 +61,7 @@ def save(row: Owned, **values: object) -> bool:
         with transaction.atomic():
             row.save()
     except IntegrityError:
-        raise automations.Conflict(f"Someone else has just made that {row._meta.verbose_name}.") from None
+        raise automations.Conflict(f"Someone else has just made that {row._meta.model_name}.") from None
     return True
 
 
@@ -68,8 +70,8 @@ def unique_name(within: str, name: str) -> models.UniqueConstraint:
 
 
 def counted(rows: QuerySet[Any]) -> str:
-    count, meta = rows.count(), rows.model._meta
-    return f"{count:,} {meta.verbose_name if count == 1 else meta.verbose_name_plural}"
+    count = rows.count()
+    return f"{count:,} {rows.model._meta.model_name}{pluralize(count)}"
 
 
 def refuse_loss(rows: QuerySet[Any], holder: Owned, *, discard: bool) -> None:

@@ -9,6 +9,7 @@ import {
   useReactFlow,
 } from "@xyflow/react";
 import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
+import { gettext } from "../i18n";
 import { Editing, type EditingActions } from "./editing";
 import { type Picture, toEdges, toNodes } from "./elements";
 import { GRID, type Point, WIDTH } from "./layout";
@@ -19,6 +20,16 @@ const NODE_TYPES = { card: NodeCard };
 const EDGE_TYPES = { wire: Wire };
 const SNAP: Point = [GRID, GRID];
 const DELETE_KEYS = ["Delete", "Backspace"];
+const LABELS = {
+  "node.a11yDescription.default": gettext(
+    "Press Enter to open the node, the arrow keys to move it, or Delete to remove it.",
+  ),
+  "controls.ariaLabel": gettext("View"),
+  "controls.zoomIn.ariaLabel": gettext("Zoom In"),
+  "controls.zoomOut.ariaLabel": gettext("Zoom Out"),
+  "controls.fitView.ariaLabel": gettext("Fit View"),
+  "minimap.ariaLabel": gettext("Mini Map"),
+};
 export const FIT = { maxZoom: 1, padding: "50px" } as const;
 
 interface Props {
@@ -106,6 +117,7 @@ export function Canvas({ picture, onSelect, editing, children }: Props) {
           selectNodesOnDrag={false}
           zoomOnDoubleClick={false}
           snapToGrid
+          ariaLabelConfig={LABELS}
           snapGrid={SNAP}
           minZoom={0.05}
           fitView

@@ -1,6 +1,7 @@
 import { Handle, type Node, type NodeProps, Position, useUpdateNodeInternals } from "@xyflow/react";
 import { Check, Hourglass, Pin, TriangleAlert, X } from "lucide-react";
 import { memo, use, useEffect, useRef } from "react";
+import { gettext, ngettext } from "../i18n";
 import type { Issue, NodeRun } from "../types";
 import { Editing } from "./editing";
 import { NodeIcon } from "./NodeIcon";
@@ -37,7 +38,7 @@ export const NodeCard = memo(({ id, data, isConnectable }: NodeProps<CardNode>) 
       type="source"
       position={Position.Right}
       isConnectable={isConnectable}
-      title={editing && "Drag to connect, or click to add a node"}
+      title={editing && gettext("Drag to connect, or click to add a node")}
       onClick={() => editing?.onAdd({ from: id, output: port })}
     />
   );
@@ -50,7 +51,7 @@ export const NodeCard = memo(({ id, data, isConnectable }: NodeProps<CardNode>) 
         <NodeIcon type={data.type} />
         <div className="names">
           <strong title={id}>{id}</strong>
-          <span>{data.disabled ? "Disabled" : data.title}</span>
+          <span>{data.disabled ? gettext("Disabled") : data.title}</span>
         </div>
         {ports.length === 1 && handle(ports[0] ?? "")}
       </div>
@@ -62,13 +63,13 @@ export const NodeCard = memo(({ id, data, isConnectable }: NodeProps<CardNode>) 
           </div>
         ))}
       <div className="badges">
-        {data.pinned && <Badge kind="pinned" icon={Pin} label="Its output is pinned in tests" />}
+        {data.pinned && <Badge kind="pinned" icon={Pin} label={gettext("Its output is pinned in tests")} />}
         {issues[0] && (
           <Badge kind={severity} icon={TriangleAlert} label={issues.map((each) => each.message).join("\n")} />
         )}
-        {BADGES.map(([kind, icon]) => {
+        {BADGES.map(([kind, icon, label]) => {
           const count = run?.counts[kind];
-          return count && <Badge key={kind} kind={kind} icon={icon} label={`${count} ${kind}`} count={count} />;
+          return count && <Badge key={kind} kind={kind} icon={icon} label={label(count)} count={count} />;
         })}
       </div>
     </div>
@@ -76,9 +77,9 @@ export const NodeCard = memo(({ id, data, isConnectable }: NodeProps<CardNode>) 
 });
 
 const BADGES = [
-  ["failed", X],
-  ["succeeded", Check],
-  ["waiting", Hourglass],
+  ["failed", X, (count: number) => ngettext("%(count)s failed", "%(count)s failed", count)],
+  ["succeeded", Check, (count: number) => ngettext("%(count)s succeeded", "%(count)s succeeded", count)],
+  ["waiting", Hourglass, (count: number) => ngettext("%(count)s waiting", "%(count)s waiting", count)],
 ] as const;
 
 function statusOf({ counts }: NodeRun): string {

@@ -1,6 +1,7 @@
 import { BaseEdge, EdgeLabelRenderer, type EdgeProps, getBezierPath, getSmoothStepPath } from "@xyflow/react";
 import { Plus, Trash2 } from "lucide-react";
 import { memo, use } from "react";
+import { gettext } from "../i18n";
 import { Button } from "../ui/Button";
 import { Editing } from "./editing";
 import { WIDTH } from "./layout";
@@ -29,8 +30,8 @@ export const Wire = memo((props: EdgeProps) => {
             className="wire-tools nodrag nopan"
             style={{ transform: `translate(${x}px, ${y}px) translate(-50%, -50%)` }}
           >
-            <Button icon={Plus} label="Insert a node" onClick={insert} />
-            <Button icon={Trash2} label="Delete the edge" onClick={() => editing.onRemove([], [id])} />
+            <Button icon={Plus} label={gettext("Insert a node")} onClick={insert} />
+            <Button icon={Trash2} label={gettext("Delete the edge")} onClick={() => editing.onRemove([], [id])} />
           </div>
         </EdgeLabelRenderer>
       )}

@@ -1,5 +1,7 @@
 /** A flow file as the canvas's nodes and edges. Those that have not changed stay the same objects, and are not redrawn. */
+
 import type { Edge } from "@xyflow/react";
+import { gettext, translated } from "../i18n";
 import { compact, own } from "../json";
 import type { FlowFile, Issue, NodeRun, NodeTypes } from "../types";
 import { positionOf } from "./layout";
@@ -29,7 +31,7 @@ export function toNodes(
     const [type, was, [x, y]] = [types.get(node.type), old.get(node.name), positionOf(node)];
     const data = {
       type: node.type,
-      title: type?.title ?? node.type,
+      title: type ? translated(type.title) : node.type,
       isTrigger: type?.kind === "trigger",
       disabled: Boolean(node.disabled),
       pinned: Object.hasOwn(pins, node.name),
@@ -63,7 +65,7 @@ export function toEdges({ file, ports, run }: Picture, before: Edge[]): Edge[] {
     const taken = own(run, edge.from)?.fired.includes(port) || (port === "each" && Object.keys(ran).length > 0);
     const className = run ? (taken ? "taken" : "untaken") : "";
     const was = old.get(id);
-    const ariaLabel = `From ${edge.from} (${port}) to ${edge.to}`;
+    const ariaLabel = gettext("From %(from)s (%(output)s) to %(to)s", { from: edge.from, output: port, to: edge.to });
     const made = {
       id,
       type: "wire",

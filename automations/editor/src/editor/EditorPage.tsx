@@ -4,6 +4,7 @@ import { useEffect, useMemo, useState } from "react";
 import { messageOf } from "../api";
 import { Canvas, FIT } from "../canvas/Canvas";
 import { portsOf } from "../canvas/ports";
+import { gettext } from "../i18n";
 import { runUrl } from "../page";
 import { WaitsFor } from "../run/RunSummary";
 import { useRunMap } from "../run/useRunMap";
@@ -21,7 +22,7 @@ import { Toolbar } from "./Toolbar";
 import { Unsaved } from "./Unsaved";
 
 export function EditorPage() {
-  const [message, setMessage] = useState("Loading…");
+  const [message, setMessage] = useState(gettext("Loading…"));
   const isLoaded = useEditor((state) => "file" in state);
   useEffect(() => {
     load().catch((error) => setMessage(messageOf(error)));
@@ -59,9 +60,9 @@ function Editor() {
           {mayEdit && <Tools />}
           {mayEdit && !file.nodes.length && (
             <div className="empty">
-              <p>Every flow begins with a trigger.</p>
+              <p>{gettext("Every flow begins with a trigger.")}</p>
               <Button icon={Zap} primary onClick={() => editing.onAdd({})}>
-                Choose a trigger
+                {gettext("Choose a trigger")}
               </Button>
             </div>
           )}
@@ -77,8 +78,8 @@ function Editor() {
 
 function Problems({ flow }: { flow: Flow }) {
   return (
-    <section className="cannot-work" aria-label="Problems">
-      <strong>Version {flow.version}, which is published, cannot work</strong>
+    <section className="cannot-work" aria-label={gettext("Problems")}>
+      <strong>{gettext("Version %(version)s, which is published, cannot work", { version: flow.version })}</strong>
       <ul>
         {flow.problems.map((sentence) => (
           <li key={sentence}>{sentence}</li>
@@ -97,12 +98,12 @@ function Tools() {
   };
   return (
     <div className="floating tools">
-      <Button icon={Plus} title="Add a node (N)" onClick={() => editing.onAdd(slotAfterSelection())}>
-        Add node
+      <Button icon={Plus} title={gettext("Add a node (N)")} onClick={() => editing.onAdd(slotAfterSelection())}>
+        {gettext("Add node")}
       </Button>
-      <Button icon={Undo2} label="Undo" disabled={!past.length} onClick={undo} />
-      <Button icon={Redo2} label="Redo" disabled={!future.length} onClick={redo} />
-      <Button icon={LayoutGrid} label="Tidy up" onClick={tidyAndFit} />
+      <Button icon={Undo2} label={gettext("Undo")} disabled={!past.length} onClick={undo} />
+      <Button icon={Redo2} label={gettext("Redo")} disabled={!future.length} onClick={redo} />
+      <Button icon={LayoutGrid} label={gettext("Tidy up")} onClick={tidyAndFit} />
     </div>
   );
 }
@@ -115,9 +116,9 @@ function TestBar({ run }: { run: Run }) {
         {run.error ?? <WaitsFor run={run} />}
       </span>
       <a href={runUrl(run.id)} target="_blank" rel="noopener">
-        Open the test
+        {gettext("Open the test")}
       </a>
-      <Button icon={X} label="Clear the test" onClick={() => setState({ testRun: undefined })} />
+      <Button icon={X} label={gettext("Clear the test")} onClick={() => setState({ testRun: undefined })} />
     </div>
   );
 }

@@ -3,17 +3,18 @@ import { edgeId, portOf } from "../canvas/ports";
 import { FormContext } from "../form/context";
 import { Field } from "../form/Field";
 import { resolved } from "../form/schema";
+import { gettext } from "../i18n";
 import type { FlowNode } from "../types";
 import { Button } from "../ui/Button";
 import { editing, triggerNode, updateNode } from "./edits";
 import { currentPorts, useEditor } from "./store";
 
 const POLICIES = {
-  "": "Default: stop, unless an edge leaves by error",
-  stop: "Stop, and fail the run",
-  branch: "Go on by the error output",
-  continue: "Go on with the incoming item",
-  skip: "Go on without this branch",
+  "": gettext("Default: stop, unless an edge leaves by error"),
+  stop: gettext("Stop, and fail the run"),
+  branch: gettext("Go on by the error output"),
+  continue: gettext("Go on with the incoming item"),
+  skip: gettext("Go on without this branch"),
 };
 
 export function NodeOptions({ node }: { node: FlowNode }) {
@@ -35,7 +36,7 @@ export function NodeOptions({ node }: { node: FlowNode }) {
         {node !== triggerNode() && (
           <>
             <label className="field">
-              <span className="label">If it fails</span>
+              <span className="label">{gettext("If it fails")}</span>
               <select
                 value={node.on_error ?? ""}
                 onChange={({ target }) => updateNode(node.name, "on_error", target.value || undefined)}
@@ -47,12 +48,13 @@ export function NodeOptions({ node }: { node: FlowNode }) {
                 ))}
               </select>
             </label>
-            {field("retry", "Its own retries")}
+            {field("retry", gettext("Its own retries"))}
           </>
         )}
-        {(node.once || types.get(node.type)?.effect === "external") && field("once", "No repeat after a crash")}
-        {field("disabled", "Disabled")}
-        {field("notes", "Notes")}
+        {(node.once || types.get(node.type)?.effect === "external") &&
+          field("once", gettext("No repeat after a crash"))}
+        {field("disabled", gettext("Disabled"))}
+        {field("notes", gettext("Notes"))}
         <Connections name={node.name} />
       </fieldset>
     </FormContext>
@@ -65,7 +67,7 @@ function Connections({ name }: { name: string }) {
   const targets = file.nodes.filter((node) => node.name !== name && node !== trigger);
   return ports.get(name)?.map((output) => (
     <div className="field rows" key={output}>
-      <span className="label">Output “{output}” leads to</span>
+      <span className="label">{gettext("Output “%(output)s” leads to", { output })}</span>
       {file.edges?.map(
         (edge) =>
           edge.from === name &&
@@ -74,18 +76,18 @@ function Connections({ name }: { name: string }) {
               <span className="grow">{edge.to}</span>
               <Button
                 icon={X}
-                label={`Disconnect ${edge.to}`}
+                label={gettext("Disconnect %(node)s", { node: edge.to })}
                 onClick={() => editing.onRemove([], [edgeId(edge, ports)])}
               />
             </div>
           ),
       )}
       <select
-        aria-label={`Connect ${output} to`}
+        aria-label={gettext("Connect %(output)s to", { output })}
         value=""
         onChange={({ target }) => editing.onConnect({ from: name, output, to: target.value })}
       >
-        <option value="">Connect to…</option>
+        <option value="">{gettext("Connect to…")}</option>
         {targets.map((node) => (
           <option key={node.name} value={node.name}>
             {node.name}

@@ -5,6 +5,7 @@ import { useReveal } from "../canvas/useReveal";
 import { FormContext, type Target } from "../form/context";
 import { Fields } from "../form/objects";
 import { JsonControl } from "../form/scalars";
+import { gettext, translated } from "../i18n";
 import { own, toText, withKey } from "../json";
 import { NodeSteps } from "../run/NodeSteps";
 import type { FlowNode, RunMap, Step } from "../types";
@@ -17,16 +18,20 @@ import { select, setState, useEditor } from "./store";
 import { TriggerInfo } from "./TriggerInfo";
 import { useVariables, VARIABLES_WIDTH, Variables } from "./Variables";
 
-const TABS = ["Settings", "Options", "Result"] as const;
+const TABS: Record<string, string> = {
+  settings: gettext("Settings"),
+  options: gettext("Options"),
+  result: gettext("Result"),
+};
 
 export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
   const { flow, file, types, outline, choices } = useEditor();
   const hasTwin = file.nodes.some((other) => other !== node && other.name === node.name);
-  const [tab, setTab] = useState<(typeof TABS)[number]>("Settings");
+  const [tab, setTab] = useState("settings");
   const [target, onTarget] = useState<Target>();
   const groups = useVariables(node.name, map);
   const [type, settings, readOnly] = [types.get(node.type), node.settings ?? {}, !flow.may.edit || hasTwin];
-  const showsVariables = target && !readOnly && tab === "Settings";
+  const showsVariables = target && !readOnly && tab === "settings";
   useReveal(node.name, showsVariables ? VARIABLES_WIDTH : 0);
   const form = {
     root: type?.settings ?? {},
@@ -37,21 +42,21 @@ export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
     onTarget,
   };
   return (
-    <aside className="panel nokey" aria-label="Node" tabIndex={-1}>
+    <aside className="panel nokey" aria-label={gettext("Node")} tabIndex={-1}>
       {showsVariables && <Variables groups={groups} target={target} onClose={() => onTarget(undefined)} />}
       <header>
         <NodeIcon type={node.type} />
         <Name key={node.name} name={node.name} readOnly={readOnly} />
         {!readOnly && (
-          <Button icon={Trash2} label="Delete the node" onClick={() => editing.onRemove([node.name], [])} />
+          <Button icon={Trash2} label={gettext("Delete the node")} onClick={() => editing.onRemove([node.name], [])} />
         )}
-        <Button icon={X} label="Close the panel" onClick={() => select([])} />
+        <Button icon={X} label={gettext("Close the panel")} onClick={() => select([])} />
       </header>
-      <Tabs names={TABS} current={tab} onChange={setTab} />
+      <Tabs names={Object.keys(TABS)} current={tab} onChange={setTab} title={(name) => TABS[name] ?? name} />
       <div className="body">
-        {tab === "Settings" && (
+        {tab === "settings" && (
           <FormContext value={form}>
-            <p className="quiet">{type?.description}</p>
+            <p className="quiet">{type && translated(type.description)}</p>
             <fieldset disabled={readOnly}>
               {type ? (
                 <Fields
@@ -64,7 +69,7 @@ export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
               ) : (
                 <JsonControl
                   schema={{}}
-                  label="Settings"
+                  label={gettext("Settings")}
                   value={settings}
                   onChange={(next) => updateNode(node.name, "settings", next, "json")}
                   literal={false}
@@ -73,13 +78,15 @@ export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
             </fieldset>
           </FormContext>
         )}
-        {tab === "Options" && !hasTwin && <NodeOptions node={node} />}
-        {tab === "Result" && <Result node={node} map={map} />}
+        {tab === "options" && !hasTwin && <NodeOptions node={node} />}
+        {tab === "result" && <Result node={node} map={map} />}
       </div>
       {/* Below the fields, which would otherwise jump under the pointer. */}
       <footer>
-        {hasTwin && <p className="problem">Use Edit as JSON to give the nodes with this name different ones.</p>}
-        {tab === "Settings" && type?.kind === "trigger" && <TriggerInfo />}
+        {hasTwin && (
+          <p className="problem">{gettext("Use Edit as JSON to give the nodes with this name different ones.")}</p>
+        )}
+        {tab === "settings" && type?.kind === "trigger" && <TriggerInfo />}
         {outline.issues.map(
           (issue) =>
             issue.node === node.name && (
@@ -103,7 +110,7 @@ function Name({ name, readOnly }: { name: string; readOnly: boolean }) {
     <form className="grow" onSubmit={(event) => event.preventDefault()}>
       <input
         className="title"
-        aria-label="Node name"
+        aria-label={gettext("Node name")}
         defaultValue={name}
         readOnly={readOnly}
         onBlur={({ target }) => commit(target)}
@@ -123,10 +130,10 @@ function Result({ node: { name, type }, map }: { node: FlowNode; map?: RunMap })
     types.get(type)?.kind !== "trigger" && (
       <Button
         icon={Pin}
-        title="Tests then use it instead of running the node"
+        title={gettext("Tests then use it instead of running the node")}
         onClick={() => setPin({ output: step.output, fire: step.fired })}
       >
-        Pin this output
+        {gettext("Pin this output")}
       </Button>
     );
   return (
@@ -134,12 +141,12 @@ function Result({ node: { name, type }, map }: { node: FlowNode; map?: RunMap })
       {pin && (
         <div className="field">
           <div className="label">
-            <span>Pinned output, which tests use instead of running the node</span>
-            <Button icon={PinOff} label="Unpin" onClick={() => setPin(undefined)} />
+            <span>{gettext("Pinned output, which tests use instead of running the node")}</span>
+            <Button icon={PinOff} label={gettext("Unpin")} onClick={() => setPin(undefined)} />
           </div>
           <JsonControl
             schema={{}}
-            label="Pinned output"
+            label={gettext("Pinned output")}
             value={pin.output}
             onChange={(output = null) => setPin({ ...pin, output })}
             literal
@@ -149,7 +156,7 @@ function Result({ node: { name, type }, map }: { node: FlowNode; map?: RunMap })
       {map ? (
         <NodeSteps key={map.run.id} map={map} node={name} extra={offer} />
       ) : (
-        <p className="quiet">Test the flow to see what this node gives.</p>
+        <p className="quiet">{gettext("Test the flow to see what this node gives.")}</p>
       )}
     </>
   );

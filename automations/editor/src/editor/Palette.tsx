@@ -1,20 +1,24 @@
 import { Fragment, type KeyboardEvent, useState } from "react";
 import type { Slot } from "../canvas/editing";
 import { familyOf, NodeIcon } from "../canvas/NodeIcon";
+import { gettext, translated } from "../i18n";
 import type { NodeType } from "../types";
 import { Dialog } from "../ui/Dialog";
 import { addNode, triggerNode } from "./edits";
 import { setState, state } from "./store";
 
 const close = () => setState({ slot: undefined });
+const CORE = gettext("Core");
 // A family's name is spelt as its nodes' titles begin.
 const groupOf = (type: NodeType) =>
-  ({ trigger: "Triggers", core: "Core" })[familyOf(type.name)] ?? type.title.slice(0, familyOf(type.name).length);
+  ({ trigger: gettext("Triggers"), core: CORE })[familyOf(type.name)] ??
+  translated(type.title.slice(0, familyOf(type.name).length));
+const titleOf = (type: NodeType) => translated(type.title);
 
 /** Lower is better, and -1 is no match. */
 function rank(type: NodeType, query: string): number {
-  const title = type.title.toLowerCase();
-  const everything = `${title} ${type.name} ${type.description}`.toLowerCase();
+  const title = titleOf(type).toLowerCase();
+  const everything = `${title} ${type.name} ${translated(type.description)}`.toLowerCase();
   const tests = [
     title === query,
     title.startsWith(query),
@@ -27,14 +31,14 @@ function rank(type: NodeType, query: string): number {
 }
 
 function offered(slot: Slot, query: string): NodeType[] {
-  const all = [...state().types.values()].toSorted((a, b) => a.title.localeCompare(b.title));
+  const all = [...state().types.values()].toSorted((a, b) => titleOf(a).localeCompare(titleOf(b)));
   const triggers = slot.from === undefined ? all.filter((type) => type.kind === "trigger") : [];
   const families = Map.groupBy(
     all.filter((type) => type.kind !== "trigger"),
     groupOf,
   );
   const actions = [...families]
-    .toSorted(([a], [b]) => Number(b === "Core") - Number(a === "Core"))
+    .toSorted(([a], [b]) => Number(b === CORE) - Number(a === CORE))
     .flatMap(([, types]) => types);
   const types = triggerNode() ? [...actions, ...triggers] : [...triggers, ...actions];
   return query
@@ -62,11 +66,11 @@ export function Palette({ slot }: { slot: Slot }) {
     setActive(0);
   };
   return (
-    <Dialog title="Add a node" className="palette" onClose={close}>
+    <Dialog title={gettext("Add a node")} className="palette" onClose={close}>
       <input
         data-focus
-        aria-label="Search nodes"
-        placeholder="Search"
+        aria-label={gettext("Search nodes")}
+        placeholder={gettext("Search")}
         value={text}
         onChange={({ target }) => search(target.value)}
         onKeyDown={onKeyDown}
@@ -75,7 +79,7 @@ export function Palette({ slot }: { slot: Slot }) {
         {types.map((type, index) => (
           <Fragment key={type.name}>
             {!query && (index === 0 || groupOf(types[index - 1] ?? type) !== groupOf(type)) && (
-              <h3>{type.kind === "trigger" && triggerNode() ? "Replace the trigger" : groupOf(type)}</h3>
+              <h3>{type.kind === "trigger" && triggerNode() ? gettext("Replace the trigger") : groupOf(type)}</h3>
             )}
             <button
               type="button"
@@ -86,15 +90,16 @@ export function Palette({ slot }: { slot: Slot }) {
               <NodeIcon type={type.name} />
               <span className="names">
                 <strong>
-                  {type.title}
-                  {query && type.kind === "trigger" && triggerNode() && ", in place of the trigger"}
+                  {query && type.kind === "trigger" && triggerNode()
+                    ? gettext("%(title)s, in place of the trigger", { title: titleOf(type) })
+                    : titleOf(type)}
                 </strong>
-                <span>{type.description}</span>
+                <span>{translated(type.description)}</span>
               </span>
             </button>
           </Fragment>
         ))}
-        {!types.length && <p className="quiet">No node matches.</p>}
+        {!types.length && <p className="quiet">{gettext("No node matches.")}</p>}
       </div>
     </Dialog>
   );

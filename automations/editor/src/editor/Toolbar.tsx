@@ -1,7 +1,7 @@
 import { Play, Rocket, TriangleAlert } from "lucide-react";
 import { useMemo } from "react";
 import { post } from "../api";
-import { plural } from "../format";
+import { gettext, ngettext } from "../i18n";
 import { compact } from "../json";
 import { page, runUrl } from "../page";
 import { Button } from "../ui/Button";
@@ -20,12 +20,12 @@ const runNow = () =>
   attempt(async () => open(runUrl((await post<{ run_id: string }>(`${flowPath}run/`)).run_id), "_self"));
 
 function takeOver() {
-  if (confirm("New runs of the published version will act with your rights. Take the flow over?"))
+  if (confirm(gettext("New runs of the published version will act with your rights. Take the flow over?")))
     attempt(() => changeFlow("take-over"));
 }
 
 function archive() {
-  if (!confirm("Archive this flow? It stops for good. Its runs stay.")) return;
+  if (!confirm(gettext("Archive this flow? It stops for good. Its runs stay."))) return;
   attempt(() => post(`${flowPath}archive/`).then(() => location.assign(page.flows)));
 }
 
@@ -35,34 +35,36 @@ export function Toolbar() {
   const dirty = useMemo(() => compact(file) !== saved, [file, saved]);
   const errors = outline.issues.filter((issue) => issue.severity === "error").length;
   const standing = dirty
-    ? "Unsaved changes"
+    ? gettext("Unsaved changes")
     : flow.is_published
-      ? `Published as version ${version}`
+      ? gettext("Published as version %(version)s", { version })
       : version
-        ? `Draft; version ${version} runs`
-        : "Draft";
+        ? gettext("Draft; version %(version)s runs", { version })
+        : gettext("Draft");
   return (
     <div className="toolbar nokey">
-      <a href={page.flows}>Flows</a>
+      <a href={page.flows}>{gettext("Flows")}</a>
       <span className="quiet">›</span>
       <input
         className="title"
-        aria-label="Flow name"
+        aria-label={gettext("Flow name")}
         value={file.name}
         readOnly={!may.edit}
         onChange={({ target }) => change({ ...file, name: target.value }, "name")}
       />
       <span className="quiet standing" data-dirty={dirty}>
-        {may.edit ? standing : `${standing} · Read-only`}
+        {may.edit ? standing : `${standing} · ${gettext("Read-only")}`}
       </span>
       <span className="grow" />
       {outline.issues.length > 0 && file.nodes.length > 0 && (
         <Button icon={TriangleAlert} className={errors ? "error" : "warning"} onClick={() => openDialog("issues")}>
-          {errors ? plural(errors, "error") : plural(outline.issues.length, "warning")}
+          {errors
+            ? ngettext("%(count)s error", "%(count)s errors", errors)
+            : ngettext("%(count)s warning", "%(count)s warnings", outline.issues.length)}
         </Button>
       )}
       {version && (
-        <label className="check" title="Whether the trigger starts runs">
+        <label className="check" title={gettext("Whether the trigger starts runs")}>
           <input
             type="checkbox"
             role="switch"
@@ -71,42 +73,42 @@ export function Toolbar() {
             disabled={!(flow.enabled ? may.edit : may.publish)}
             onChange={() => attempt(() => changeFlow(flow.enabled ? "disable" : "enable"))}
           />
-          Enabled
+          {gettext("Enabled")}
         </label>
       )}
       <a className="control" href={`${page.runs}?flow=${flow.id}`}>
-        Runs
+        {gettext("Runs")}
       </a>
       {may.edit && (
         <>
           <Button icon={Play} onClick={() => openDialog("test")}>
-            Test
+            {gettext("Test")}
           </Button>
           <Button disabled={!dirty} onClick={() => save()}>
-            Save
+            {gettext("Save")}
           </Button>
           <Button
             icon={Rocket}
             primary
             disabled={!may.publish}
-            title={may.publish ? "" : `Only its owner, ${flow.owner_name}, may publish it.`}
+            title={may.publish ? "" : gettext("Only its owner, %(owner)s, may publish it.", { owner: flow.owner_name })}
             onClick={async () => (await save()) && openDialog("publish")}
           >
-            Publish
+            {gettext("Publish")}
           </Button>
         </>
       )}
       <Menu
         items={{
-          "Run now": may.run && version !== null && runNow,
-          "Flow settings": () => openDialog("settings"),
-          "Version history": () => openDialog("versions"),
-          "Edit as JSON": may.edit && (() => openDialog("source")),
-          "Import a file": may.edit && importFile,
-          Export: () => download(file),
-          "Keyboard shortcuts": may.edit && (() => openDialog("keys")),
-          "Take over": may.take_over && takeOver,
-          Archive: may.edit && archive,
+          [gettext("Run now")]: may.run && version !== null && runNow,
+          [gettext("Flow settings")]: () => openDialog("settings"),
+          [gettext("Version history")]: () => openDialog("versions"),
+          [gettext("Edit as JSON")]: may.edit && (() => openDialog("source")),
+          [gettext("Import a file")]: may.edit && importFile,
+          [gettext("Export")]: () => download(file),
+          [gettext("Keyboard shortcuts")]: may.edit && (() => openDialog("keys")),
+          [gettext("Take over")]: may.take_over && takeOver,
+          [gettext("Archive")]: may.edit && archive,
         }}
       />
     </div>

@@ -1,4 +1,5 @@
 import { useState } from "react";
+import { gettext } from "../i18n";
 import { Button } from "../ui/Button";
 import { Code } from "../ui/Code";
 import { attempt } from "../ui/notices";
@@ -9,15 +10,15 @@ export function TriggerInfo() {
   const { outline, flow } = useEditor();
   const [secret, setSecret] = useState<string | null>();
   const replace = async () => {
-    if (confirm("Senders that use the old secret will be refused. Replace it?"))
+    if (confirm(gettext("Senders that use the old secret will be refused. Replace it?")))
       setSecret((await changeFlow("rotate-secret")).webhook?.secret);
   };
   return (
     <>
-      {outline.next_times && <Code title="Next times" text={outline.next_times.map(inItsZone).join("\n")} />}
+      {outline.next_times && <Code title={gettext("Next times")} text={outline.next_times.map(inItsZone).join("\n")} />}
       <Webhook secret={secret} />
       {outline.webhook?.has_secret && flow.may.publish && (
-        <Button onClick={() => attempt(replace)}>Replace the secret</Button>
+        <Button onClick={() => attempt(replace)}>{gettext("Replace the secret")}</Button>
       )}
     </>
   );
@@ -47,10 +48,10 @@ export function Webhook({ secret }: { secret?: string | null }) {
   const curl = outline.webhook.curl?.replace(given, url);
   return (
     <>
-      <Code title="URL" text={url} />
-      {secret && <Code title="Secret, shown only now" text={secret} />}
+      <Code title={gettext("URL")} text={url} />
+      {secret && <Code title={gettext("Secret, shown only now")} text={secret} />}
       {curl && <Code title="curl" text={secret ? curl.replace("$SECRET", secret) : curl} />}
-      {flow.webhook?.url !== given && <p className="quiet">It answers there once this is published.</p>}
+      {flow.webhook?.url !== given && <p className="quiet">{gettext("It answers there once this is published.")}</p>}
     </>
   );
 }

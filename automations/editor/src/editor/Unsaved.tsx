@@ -1,6 +1,8 @@
 /** Unsaved work is guarded twice: leaving asks first, and the browser keeps a copy in case it cannot ask. */
+
 import { useEffect, useState } from "react";
 import { when } from "../format";
+import { gettext } from "../i18n";
 import { compact, parse } from "../json";
 import { page } from "../page";
 import type { FlowFile } from "../types";
@@ -65,13 +67,13 @@ export function Unsaved() {
   return (
     <div className="banner">
       <span className="grow">
-        This browser has unsaved changes from {when(copy.at)}.
-        {copy.revision !== revision && ` ${saved_by} has saved the draft since.`}
+        {gettext("This browser has unsaved changes from %(time)s.", { time: when(copy.at) })}
+        {copy.revision !== revision && ` ${gettext("%(user)s has saved the draft since.", { user: saved_by })}`}
       </span>
       <Button primary onClick={restore}>
-        Restore
+        {gettext("Restore")}
       </Button>
-      <Button onClick={forget}>Discard</Button>
+      <Button onClick={forget}>{gettext("Discard")}</Button>
     </div>
   );
 }

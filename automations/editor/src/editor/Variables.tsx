@@ -1,8 +1,9 @@
 import { X } from "lucide-react";
-import { useEffect, useState } from "react";
+import { type CSSProperties, useEffect, useState } from "react";
 import { post } from "../api";
 import type { Target } from "../form/context";
-import { compact } from "../json";
+import { gettext } from "../i18n";
+import { compact, own } from "../json";
 import type { RunMap, VariableGroup } from "../types";
 import { Button } from "../ui/Button";
 import { attempt } from "../ui/notices";
@@ -10,6 +11,14 @@ import { flowPath, state, useEditor } from "./store";
 
 export const VARIABLES_WIDTH = 260;
 const MOST_GROUPS = 20;
+// The other groups are named for their nodes.
+const GROUPS = {
+  "This item": gettext("This item"),
+  "Each element": gettext("Each element"),
+  Trigger: gettext("Trigger"),
+  Variables: gettext("Variables"),
+  "This run": gettext("This run"),
+};
 
 export function useVariables(node: string, map?: RunMap): VariableGroup[] {
   const [groups, setGroups] = useState<VariableGroup[]>([]);
@@ -55,20 +64,24 @@ export function Variables({
     }))
     .filter((group) => group.fields.length);
   return (
-    <section className="variables" aria-label="Variables" style={{ width: VARIABLES_WIDTH }}>
+    <section
+      className="variables"
+      aria-label={gettext("Variables")}
+      style={{ "--width": `${VARIABLES_WIDTH}px` } as CSSProperties}
+    >
       <header>
         <input
-          aria-label="Search variables"
-          placeholder="Search variables"
+          aria-label={gettext("Search variables")}
+          placeholder={gettext("Search variables")}
           value={text}
           onChange={(event) => setText(event.target.value)}
         />
-        <Button icon={X} label="Close the variables" onClick={onClose} />
+        <Button icon={X} label={gettext("Close the variables")} onClick={onClose} />
       </header>
       <div className="list">
         {shown.slice(0, MOST_GROUPS).map(({ title, fields }) => (
           <div key={fields[0]?.reference}>
-            <h3>{title}</h3>
+            <h3>{own(GROUPS, title) ?? title}</h3>
             {fields.map((field) => (
               <button
                 type="button"
@@ -84,9 +97,9 @@ export function Variables({
             ))}
           </div>
         ))}
-        {shown.length > MOST_GROUPS && <p className="quiet">Search to see the nodes further back.</p>}
+        {shown.length > MOST_GROUPS && <p className="quiet">{gettext("Search to see the nodes further back.")}</p>}
         {!groups.some((group) => group.fields.some((field) => field.preview)) && (
-          <p className="quiet">Test the flow to see real fields and values here.</p>
+          <p className="quiet">{gettext("Test the flow to see real fields and values here.")}</p>
         )}
       </div>
     </section>

@@ -1,8 +1,10 @@
 /** What the user does to the graph. Whatever touches a reference is asked of the server. */
+
 import { post } from "../api";
 import type { EditingActions, Slot } from "../canvas/editing";
 import { freeSpot, placed, positionOf, rightOf, tidied } from "../canvas/layout";
 import { edgeId, portOf, portsOf } from "../canvas/ports";
+import { gettext } from "../i18n";
 import { own, withKey } from "../json";
 import type { FlowEdge, FlowFile, FlowNode, NodeType, Outputs } from "../types";
 import { change, currentPorts, panelOf, select, setState, state } from "./store";
@@ -135,7 +137,7 @@ export async function insert(source: FlowFile) {
     nodes: source.nodes.filter((node) => !triggers.has(node.name)),
     edges: edgesOf(source).filter((edge) => !triggers.has(edge.from)),
   };
-  if (!wanted.nodes.length) throw new Error("A flow has only one trigger.");
+  if (!wanted.nodes.length) throw new Error(gettext("A flow has only one trigger."));
   const copies = (await post<{ file: FlowFile }>("files/copy/", { file: wanted, taken: [...currentPorts().keys()] }))
     .file;
   const { file, types } = state();

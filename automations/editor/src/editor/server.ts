@@ -1,7 +1,9 @@
 /** Keeping the editor and the server in step. */
+
 import { ApiError, get, messageOf, post, put } from "../api";
 import { placed } from "../canvas/layout";
 import { portsOf } from "../canvas/ports";
+import { gettext } from "../i18n";
 import { compact, type Json } from "../json";
 import type { Choices, Flow, FlowFile, NodeType, Outline, Page, Schema } from "../types";
 import { notify } from "../ui/notices";
@@ -73,7 +75,7 @@ export function save(revision?: number): Promise<boolean> {
       return true;
     } catch (error) {
       if (error instanceof ApiError && error.revision !== undefined) openDialog("conflict");
-      else notify(`Not saved. ${messageOf(error)}`, true);
+      else notify(gettext("Not saved. %(reason)s", { reason: messageOf(error) }), true);
       return false;
     }
   });

@@ -1,3 +1,4 @@
+import { gettext } from "../i18n";
 import { pretty } from "../json";
 import { readFlowFile } from "../ui/files";
 import { attempt } from "../ui/notices";
@@ -6,17 +7,17 @@ import { save, startTest } from "./server";
 import { openDialog, redo, select, state, undo } from "./store";
 
 export const SHORTCUTS = {
-  "N, or double-click": "Add a node, after the selected one",
-  "Tab, then Enter": "Go to a node, and open it",
-  "Arrow keys": "Move the node",
-  "Shift + drag": "Select several",
-  Delete: "Delete what is selected",
-  "Ctrl + C, X, V, D": "Copy, cut, paste and duplicate, also between flows",
-  "Ctrl + Z, Ctrl + Shift + Z": "Undo and redo",
-  "Ctrl + A": "Select all",
-  "Ctrl + S": "Save",
-  "Ctrl + Enter": "Test again",
-  Escape: "Close the panel",
+  [gettext("N, or double-click")]: gettext("Add a node, after the selected one"),
+  [gettext("Tab, then Enter")]: gettext("Go to a node, and open it"),
+  [gettext("Arrow keys")]: gettext("Move the node"),
+  [gettext("Shift + drag")]: gettext("Select several"),
+  [gettext("Delete")]: gettext("Delete what is selected"),
+  [gettext("Ctrl + C, X, V, D")]: gettext("Copy, cut, paste and duplicate, also between flows"),
+  [gettext("Ctrl + Z, Ctrl + Shift + Z")]: gettext("Undo and redo"),
+  [gettext("Ctrl + A")]: gettext("Select all"),
+  [gettext("Ctrl + S")]: gettext("Save"),
+  [gettext("Ctrl + Enter")]: gettext("Test again"),
+  [gettext("Escape")]: gettext("Close the panel"),
 };
 
 function testAgain() {

@@ -1,4 +1,5 @@
 import { use, useRef } from "react";
+import { gettext } from "../i18n";
 import { isNumber, isObject, type Json, toNumber, toText } from "../json";
 import { MapControl } from "./collections";
 import { type ControlProps, InRow } from "./context";
@@ -13,6 +14,13 @@ const CONTROLS = {
   JSON: JsonControl,
 };
 type Kind = keyof typeof CONTROLS;
+const NAMES: Record<Kind, string> = {
+  Text: gettext("Text"),
+  Number: gettext("Number"),
+  "Yes/no": gettext("Yes/no"),
+  Fields: gettext("Fields"),
+  JSON: gettext("JSON"),
+};
 
 function kindOf(value: Json | undefined, inRow: boolean): Kind {
   if (value === undefined || typeof value === "string") return "Text";
@@ -48,8 +56,19 @@ export function AnyControl(props: ControlProps) {
   return (
     <div className="any" data-kind={kind}>
       <Chosen {...props} required={props.required || kind === "Fields"} onChange={type} />
-      <select aria-label={`Kind of ${label}`} value={kind} onChange={({ target }) => choose(target.value as Kind)}>
-        {Object.keys(CONTROLS).map((name) => (name !== "Fields" || !inRow) && <option key={name}>{name}</option>)}
+      <select
+        aria-label={gettext("Kind of %(label)s", { label })}
+        value={kind}
+        onChange={({ target }) => choose(target.value as Kind)}
+      >
+        {Object.entries(NAMES).map(
+          ([name, text]) =>
+            (name !== "Fields" || !inRow) && (
+              <option key={name} value={name}>
+                {text}
+              </option>
+            ),
+        )}
       </select>
     </div>
   );

@@ -1,5 +1,6 @@
 import { Braces, Eraser } from "lucide-react";
 import { use, useRef, useState } from "react";
+import { gettext, translated } from "../i18n";
 import { Button } from "../ui/Button";
 import { AnyControl } from "./AnyControl";
 import { ChoicesControl, ListControl, MapControl } from "./collections";
@@ -52,17 +53,22 @@ export function Field(props: Props) {
       <div className="label">
         <span>
           {label}
-          {required && <abbr title="Required">*</abbr>}
+          {required && <abbr title={gettext("Required")}>*</abbr>}
         </span>
         {kind === "any" && !required && value !== undefined && (
-          <Button icon={Eraser} label={`Remove ${label}`} onClick={() => onChange(undefined)} />
+          <Button icon={Eraser} label={gettext("Remove %(label)s", { label })} onClick={() => onChange(undefined)} />
         )}
         {switches && (
-          <Button icon={Braces} label={`Use a variable for ${label}`} aria-pressed={isVariable} onClick={toggle} />
+          <Button
+            icon={Braces}
+            label={gettext("Use a variable for %(label)s", { label })}
+            aria-pressed={isVariable}
+            onClick={toggle}
+          />
         )}
       </div>
       {isVariable ? <TextControl {...props} required={false} autoFocus={asked} /> : <Control {...props} />}
-      {schema.description && <p className="help">{schema.description}</p>}
+      {schema.description && <p className="help">{translated(schema.description)}</p>}
     </div>
   );
 }

@@ -15,6 +15,8 @@ import {
 } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import { use, useEffect, useLayoutEffect, useRef } from "react";
+import { gettext } from "../i18n";
+import "./adoptStyles";
 import { among, isInBraces, paths, references } from "./completion";
 import { FormContext, type Target } from "./context";
 
@@ -44,6 +46,7 @@ const LANGUAGES = {
   json: () => [json()],
   template: () => [lineNumbers()],
 };
+const PHRASES = { Completions: gettext("Completions"), "Selection deleted": gettext("Selection deleted") };
 const described = new Compartment();
 
 export function TextEditor(props: Props) {
@@ -77,6 +80,7 @@ export function TextEditor(props: Props) {
       doc: latest.current.value,
       extensions: [
         history(),
+        EditorState.phrases.of(PHRASES),
         autocompletion({ override: [complete], icons: false }),
         keymap.of([
           { key: "Tab", run: acceptCompletion },

@@ -1,5 +1,6 @@
 import { Plus, X } from "lucide-react";
 import { use } from "react";
+import { gettext } from "../i18n";
 import { isObject, type Json, toText } from "../json";
 import { Button } from "../ui/Button";
 import { type ControlProps, FormContext, InRow } from "./context";
@@ -44,17 +45,21 @@ export function ListControl({ schema, label, value, onChange, literal, required 
               literal={literal}
               required
             />
-            <Button icon={X} label={`Remove ${label} ${index + 1}`} onClick={() => change(items.toSpliced(index, 1))} />
+            <Button
+              icon={X}
+              label={gettext("Remove %(label)s", { label: `${label} ${index + 1}` })}
+              onClick={() => change(items.toSpliced(index, 1))}
+            />
           </InRow>
         </div>
       ))}
       <Button
         icon={Plus}
-        aria-label={`Add to ${label}`}
+        aria-label={gettext("Add to %(label)s", { label })}
         className="add"
         onClick={() => change([...items, each.type === "object" ? {} : ""])}
       >
-        Add
+        {gettext("Add")}
       </Button>
     </div>
   );
@@ -79,8 +84,8 @@ export function MapControl({ schema, label, value, onChange, literal, required }
         <div className="row pair" key={index}>
           <InRow value>
             <TextEditor
-              label={`${label} name ${index + 1}`}
-              placeholder="name"
+              label={gettext("%(label)s name %(number)s", { label, number: index + 1 })}
+              placeholder={gettext("name")}
               value={key}
               onChange={(next) => change(rows.with(index, [next, each]))}
               choices={keys}
@@ -89,19 +94,28 @@ export function MapControl({ schema, label, value, onChange, literal, required }
             />
             <Control
               schema={resolved(schema.additionalProperties, root)}
-              label={`${label} value ${index + 1}`}
+              label={gettext("%(label)s value %(number)s", { label, number: index + 1 })}
               value={each}
               onChange={(next) => change(rows.with(index, [key, next ?? null]))}
               literal={literal}
               required
             />
-            <Button icon={X} label={`Remove ${label} ${index + 1}`} onClick={() => change(rows.toSpliced(index, 1))} />
+            <Button
+              icon={X}
+              label={gettext("Remove %(label)s", { label: `${label} ${index + 1}` })}
+              onClick={() => change(rows.toSpliced(index, 1))}
+            />
           </InRow>
         </div>
       ))}
-      {isRepeated && <p className="help bad">Of rows with the same name, only the last is kept.</p>}
-      <Button icon={Plus} aria-label={`Add to ${label}`} className="add" onClick={() => change([...rows, ["", ""]])}>
-        Add
+      {isRepeated && <p className="help bad">{gettext("Of rows with the same name, only the last is kept.")}</p>}
+      <Button
+        icon={Plus}
+        aria-label={gettext("Add to %(label)s", { label })}
+        className="add"
+        onClick={() => change([...rows, ["", ""]])}
+      >
+        {gettext("Add")}
       </Button>
     </div>
   );

@@ -1,5 +1,6 @@
 import { use, useEffect, useRef } from "react";
 import { messageOf } from "../api";
+import { gettext, translated } from "../i18n";
 import { compact, own, parse, pretty, toNumber, toText } from "../json";
 import { notify } from "../ui/notices";
 import { type ControlProps, FormContext } from "./context";
@@ -71,6 +72,10 @@ export function ChoiceControl({ schema, label, value, onChange }: ControlProps) 
   const current = value ?? schema.default ?? undefined;
   const known = optionsOf(schema) ?? [];
   const options = current === undefined || known.includes(current) ? known : [...known, current];
+  const textOf = (option: string) => {
+    const given = own(schema["x-labels"], option);
+    return given ? translated(given) : option;
+  };
   return (
     <select
       aria-label={label}
@@ -80,7 +85,7 @@ export function ChoiceControl({ schema, label, value, onChange }: ControlProps) 
       {schema.default == null && <option value="" />}
       {options.map((option) => (
         <option key={compact(option)} value={compact(option)}>
-          {own(schema["x-labels"], toText(option)) ?? toText(option)}
+          {textOf(toText(option))}
         </option>
       ))}
     </select>
@@ -90,7 +95,9 @@ export function ChoiceControl({ schema, label, value, onChange }: ControlProps) 
 export function JsonControl({ label, value, onChange, literal }: ControlProps) {
   const [{ text, problem }, change] = useDraft(value, () => ({ text: pretty(value), problem: "" }), onChange);
   const unapplied = useRef("");
-  unapplied.current = problem && `${label} keeps its last value, as this is no JSON: ${text.slice(0, 500)}`;
+  unapplied.current =
+    problem &&
+    gettext("%(label)s keeps its last value, as this is no JSON: %(text)s", { label, text: text.slice(0, 500) });
   useEffect(() => () => void (unapplied.current && notify(unapplied.current, true)), []);
   const type = (typed: string) => {
     try {
@@ -102,7 +109,7 @@ export function JsonControl({ label, value, onChange, literal }: ControlProps) {
   return (
     <div>
       <TextEditor label={label} value={text} onChange={type} language="json" literal={literal} />
-      {problem && <p className="help bad">Not applied, as it is no JSON yet: {problem}</p>}
+      {problem && <p className="help bad">{gettext("Not applied, as it is no JSON yet: %(problem)s", { problem })}</p>}
     </div>
   );
 }

@@ -1,5 +1,7 @@
 /** From a JSON Schema to the kind of control that edits it. */
+
 import { sentence } from "../format";
+import { translated } from "../i18n";
 import type { Json } from "../json";
 import type { Schema } from "../types";
 
@@ -41,6 +43,8 @@ export function kindOf(schema: Schema, root: Schema): Kind {
 
 /** Pydantic's own titles, which only respell the key, have too many capitals. */
 export function labelOf(key: string, { title }: Schema): string {
+  const local = translated(title ?? key);
+  if (local !== (title ?? key)) return local;
   const isRespelt = title?.replaceAll(" ", "_").toLowerCase() === key && !/[A-Z]{2}/.test(title);
   return !title || isRespelt ? sentence(key) : title;
 }

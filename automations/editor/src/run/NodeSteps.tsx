@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { useGet } from "../api";
-import { duration, when } from "../format";
+import { duration, itemOf, when } from "../format";
+import { gettext } from "../i18n";
 import { compact, own, pretty } from "../json";
 import { page } from "../page";
 import type { Page, RunMap, Step } from "../types";
@@ -25,7 +26,13 @@ export function NodeSteps({ map, node, extra }: Props) {
     compact(counts),
   );
   if (!total)
-    return <p className="quiet">The run {map.run.finished_at ? "did not reach" : "has not reached"} this node.</p>;
+    return (
+      <p className="quiet">
+        {map.run.finished_at
+          ? gettext("The run did not reach this node.")
+          : gettext("The run has not reached this node.")}
+      </p>
+    );
   const step = data?.results[0];
   const filter = (on: boolean) => {
     setOnlyFailed(on);
@@ -35,14 +42,14 @@ export function NodeSteps({ map, node, extra }: Props) {
     <div className="steps">
       <div className="line">
         <Pager
-          noun="step"
+          of="steps"
           index={chosen ?? total - 1}
           count={onlyFailed ? (data?.count ?? 0) : total}
           onChange={choose}
         />
         {total > (counts.failed ?? total) && (
           <label className="check">
-            <input type="checkbox" checked={onlyFailed} onChange={() => filter(!onlyFailed)} /> Only failed
+            <input type="checkbox" checked={onlyFailed} onChange={() => filter(!onlyFailed)} /> {gettext("Only failed")}
           </label>
         )}
       </div>
@@ -63,13 +70,13 @@ function filesIn(output: unknown) {
 /** The one that a failed browser step names in its error. */
 function screenshotIn(error: string | null) {
   const file = error?.match(/.*The screenshot is file ([0-9a-f-]{36})\./s)?.[1];
-  return file ? [{ file, name: "the screenshot" }] : [];
+  return file ? [{ file, name: undefined }] : [];
 }
 
 function StepView({ step, seesData }: { step: Step; seesData: boolean }) {
   const facts = [
-    step.iteration.length > 0 && `Item ${step.iteration.map((index) => index + 1).join(".")}`,
-    `Attempt ${step.attempt}`,
+    step.iteration.length > 0 && gettext("Item %(item)s", { item: itemOf(step.iteration) }),
+    gettext("Attempt %(number)s", { number: step.attempt }),
     duration(step.started_at, step.finished_at),
   ];
   return (
@@ -81,15 +88,19 @@ function StepView({ step, seesData }: { step: Step; seesData: boolean }) {
         </span>
       </p>
       {step.error && <p className="problem error">{step.error}</p>}
-      {!seesData && <p className="quiet">You may see how this run went, but not its data.</p>}
+      {!seesData && <p className="quiet">{gettext("You may see how this run went, but not its data.")}</p>}
       {[...filesIn(step.output), ...screenshotIn(seesData ? step.error : null)].map(({ file, name }) => (
         <p key={file}>
-          <a href={`${page.api}files/${encodeURIComponent(file)}/`}>Download {name}</a>
+          <a href={`${page.api}files/${encodeURIComponent(file)}/`}>
+            {name === undefined ? gettext("Download the screenshot") : gettext("Download %(name)s", { name })}
+          </a>
         </p>
       ))}
-      {seesData && step.status === "succeeded" && <Code title="Output" text={pretty(step.output)} />}
-      {step.input !== null && compact(step.input) !== "{}" && <Code title="Input" text={pretty(step.input)} />}
-      {step.logs?.[0] !== undefined && <Code title="Log" text={step.logs.join("\n")} />}
+      {seesData && step.status === "succeeded" && <Code title={gettext("Output")} text={pretty(step.output)} />}
+      {step.input !== null && compact(step.input) !== "{}" && (
+        <Code title={gettext("Input")} text={pretty(step.input)} />
+      )}
+      {step.logs?.[0] !== undefined && <Code title={gettext("Log")} text={step.logs.join("\n")} />}
     </>
   );
 }

@@ -5,6 +5,7 @@ import { Canvas } from "../canvas/Canvas";
 import { placed } from "../canvas/layout";
 import { portsOf } from "../canvas/ports";
 import { useReveal } from "../canvas/useReveal";
+import { gettext } from "../i18n";
 import type { Json } from "../json";
 import { compact, pretty } from "../json";
 import { flowUrl, page, runUrl } from "../page";
@@ -22,7 +23,7 @@ import { useRunMap } from "./useRunMap";
 export function RunPage() {
   const { map, error, refresh } = useRunMap(page.id);
   const types = useGet<Page<NodeType>>("node-types/");
-  if (!map || !types.data) return <p className="loading">{error ?? types.error ?? "Loading…"}</p>;
+  if (!map || !types.data) return <p className="loading">{error ?? types.error ?? gettext("Loading…")}</p>;
   return (
     <>
       <Actions map={map} refresh={refresh} />
@@ -49,10 +50,10 @@ function Body({ map, nodeTypes }: { map: RunMap; nodeTypes: NodeType[] }) {
   return (
     <div className="workspace">
       <Canvas picture={picture} onSelect={select} />
-      <aside className="panel" aria-label="Details">
+      <aside className="panel" aria-label={gettext("Details")}>
         <header>
-          <h2>{node ?? "This run"}</h2>
-          {node !== undefined && <Button icon={X} label="Back to the run" onClick={() => select([])} />}
+          <h2>{node ?? gettext("This run")}</h2>
+          {node !== undefined && <Button icon={X} label={gettext("Back to the run")} onClick={() => select([])} />}
         </header>
         <div className="body">
           {node === undefined ? (
@@ -70,7 +71,7 @@ function Body({ map, nodeTypes }: { map: RunMap; nodeTypes: NodeType[] }) {
 /** A run that never began has no step to show it in. */
 function Payload() {
   const { data } = useGet<{ trigger: Json }>(`runs/${page.id}/`);
-  return data && <Code title="Payload" text={pretty(data.trigger)} />;
+  return data && <Code title={gettext("Payload")} text={pretty(data.trigger)} />;
 }
 
 function Actions({ map, refresh }: { map: RunMap; refresh: () => void }) {
@@ -89,7 +90,7 @@ function Actions({ map, refresh }: { map: RunMap; refresh: () => void }) {
       if (now.run.attempt !== run.attempt || compact(now.unknown) !== compact(unknown)) {
         close();
         refresh();
-        throw new Error("The run has changed since this page showed it. Look at it again.");
+        throw new Error(gettext("The run has changed since this page showed it. Look at it again."));
       }
       await send(action, body);
       close();
@@ -101,45 +102,48 @@ function Actions({ map, refresh }: { map: RunMap; refresh: () => void }) {
   return (
     <>
       <div className="toolbar">
-        <a href={page.runs}>Runs</a>
+        <a href={page.runs}>{gettext("Runs")}</a>
         <span className="quiet">›</span>
         <h1>{may.see_flow ? <a href={flowUrl(run.flow)}>{run.flow_name}</a> : run.flow_name}</h1>
         <Status status={run.status} />
         <span className="grow" />
         {may.drive && run.waits_for === "time" && (
           <Button icon={FastForward} onClick={act("end-delay")}>
-            End the delay
+            {gettext("End the delay")}
           </Button>
         )}
         {may.cancel && !run.finished_at && (
           <Button icon={Ban} onClick={act("cancel")}>
-            Cancel
+            {gettext("Cancel")}
           </Button>
         )}
         {may.inherit && (
           <Button primary onClick={retry({ as_me: true, mode: "newest" })}>
-            Continue as me
+            {gettext("Continue as me")}
           </Button>
         )}
         {may.drive && hasFailed && run.version !== null && (
-          <Button title="Go on at the failed node, in the published version" onClick={retry({ mode: "newest" })}>
-            Retry in the newest version
+          <Button
+            title={gettext("Go on at the failed node, in the published version")}
+            onClick={retry({ mode: "newest" })}
+          >
+            {gettext("Retry in the newest version")}
           </Button>
         )}
         {may.drive && hasFailed && (
-          <Button icon={RotateCw} primary title="Go on at the failed node" onClick={retry({})}>
-            Retry
+          <Button icon={RotateCw} primary title={gettext("Go on at the failed node")} onClick={retry({})}>
+            {gettext("Retry")}
           </Button>
         )}
         {mayMark && (
-          <Button icon={Check} title="Go on without making the call again" onClick={() => ask("done")}>
-            Mark as done
+          <Button icon={Check} title={gettext("Go on without making the call again")} onClick={() => ask("done")}>
+            {gettext("Mark as done")}
           </Button>
         )}
         <Menu
           items={{
-            "Start over as a new run": may.drive && run.finished_at !== null && retry({ mode: "restart" }),
-            "This flow's runs": () => location.assign(`${page.runs}?flow=${run.flow}`),
+            [gettext("Start over as a new run")]: may.drive && run.finished_at !== null && retry({ mode: "restart" }),
+            [gettext("This flow's runs")]: () => location.assign(`${page.runs}?flow=${run.flow}`),
           }}
         />
       </div>

@@ -1,5 +1,6 @@
 import { Copy } from "lucide-react";
 import { useState } from "react";
+import { gettext, ngettext } from "../i18n";
 import { Button } from "./Button";
 import { attempt, notify } from "./notices";
 
@@ -8,19 +9,22 @@ const SHOWN = 20_000;
 export function Code({ title, text }: { title: string; text: string }) {
   const [whole, setWhole] = useState(false);
   const copy = async () => {
-    if (!navigator.clipboard) throw new Error("The browser allows copying only over HTTPS. Select the text instead.");
+    if (!navigator.clipboard)
+      throw new Error(gettext("The browser allows copying only over HTTPS. Select the text instead."));
     await navigator.clipboard.writeText(text);
-    notify("Copied.");
+    notify(gettext("Copied."));
   };
   return (
     <section className="code" aria-label={title}>
       <header>
         <h3>{title}</h3>
-        <Button icon={Copy} label={`Copy ${title}`} onClick={() => attempt(copy)} />
+        <Button icon={Copy} label={gettext("Copy %(title)s", { title })} onClick={() => attempt(copy)} />
       </header>
       <pre>{whole ? text : text.slice(0, SHOWN)}</pre>
       {!whole && text.length > SHOWN && (
-        <Button onClick={() => setWhole(true)}>Show all {text.length.toLocaleString()} characters</Button>
+        <Button onClick={() => setWhole(true)}>
+          {ngettext("Show all %(count)s character", "Show all %(count)s characters", text.length)}
+        </Button>
       )}
     </section>
   );

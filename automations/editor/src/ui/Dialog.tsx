@@ -1,5 +1,6 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
+import { gettext } from "../i18n";
 import { Button } from "./Button";
 
 interface Props {
@@ -33,7 +34,7 @@ export function Dialog({ title, onClose, children, actions, className = "" }: Pr
     >
       <header>
         <h2>{title}</h2>
-        <Button icon={X} label="Close" onClick={onClose} />
+        <Button icon={X} label={gettext("Close")} onClick={onClose} />
       </header>
       <div className="body">{children}</div>
       {actions && <footer>{actions}</footer>}

@@ -1,5 +1,6 @@
 import { Ellipsis } from "lucide-react";
 import { useId, useRef } from "react";
+import { gettext } from "../i18n";
 
 /** An entry without an action is left out. */
 export function Menu({ items }: { items: Record<string, (() => unknown) | false> }) {
@@ -14,8 +15,8 @@ export function Menu({ items }: { items: Record<string, (() => unknown) | false>
       <button
         type="button"
         className="control"
-        aria-label="More"
-        title="More"
+        aria-label={gettext("More")}
+        title={gettext("More")}
         popoverTarget={id}
         onClick={(event) => placeUnder(event.currentTarget)}
       >

@@ -1,6 +1,7 @@
 import { X } from "lucide-react";
 import { create } from "zustand";
 import { messageOf } from "../api";
+import { gettext } from "../i18n";
 import { Button } from "./Button";
 
 const useNotice = create<{ notice?: { text: string; isError: boolean } }>(() => ({}));
@@ -31,7 +32,7 @@ export function Notices() {
       ref={(it) => it?.showPopover()}
     >
       {notice.text}
-      {notice.isError && <Button icon={X} label="Dismiss" onClick={dismiss} />}
+      {notice.isError && <Button icon={X} label={gettext("Dismiss")} onClick={dismiss} />}
     </div>
   );
 }

@@ -2,31 +2,32 @@ from django import forms
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
 
 import automations
 from automations_site.modules.data import access, defining, records
-from automations_site.modules.data.kinds import KINDS, as_text
+from automations_site.modules.data.kinds import DECIMALS, KINDS, WHOLE_DIGITS, as_text
 from automations_site.modules.data.models import Field, Guarded, Model, Record
 from automations_site.modules.data.searching import containing
 from automations_site.modules.pages import Data, Fields, Paragraphs, PartAdmin, ShownAdmin, for_all, loss_note
-from automations_site.modules.rows import counted
 
 _SEEING = (access.VIEW, access.DEFINE)
 
 
 def _access_fields(obj: Guarded | None) -> Fields:
-    hints = {
-        "read": "One to a line. If neither box names a role, permissions alone decide.",
-        "write": "These may read too.",
+    boxes = {
+        "read": (_("Roles that read"), _("One to a line. If neither box names a role, permissions alone decide.")),
+        "write": (_("Roles that write"), _("These may read too.")),
     }
     return {
         level: automations.Lines(
-            label=f"Roles that {level}",
+            label=label,
             initial="\n".join(role for role, held in (obj.access if obj else {}).items() if held == level),
             required=False,
             help_text=hint,
         )
-        for level, hint in hints.items()
+        for level, (label, hint) in boxes.items()
     }
 
 
@@ -47,7 +48,10 @@ def _input(field: Field, initial: str) -> forms.Field:
         return Paragraphs(rows=2, **options)
     if field.type == "date":
         return forms.CharField(widget=forms.DateInput({"type": "date"}), **options)
-    return forms.CharField(help_text=f"Give {KINDS[field.type].wanted}.", **options)
+    if field.type == "time":
+        return forms.CharField(help_text=_("Give a time such as 2030-01-31T09:30:00Z."), **options)
+    hint = _("Give a number of up to %(digits)s digits and %(decimals)s decimals.")
+    return forms.CharField(help_text=hint % {"digits": WHOLE_DIGITS, "decimals": DECIMALS}, **options)
 
 
 class ModelAdmin(ShownAdmin):
@@ -56,7 +60,7 @@ class ModelAdmin(ShownAdmin):
     view_permissions = _SEEING
     change_permission = access.DEFINE
     rights = for_all(access.DEFINE)
-    empty_text = "A model is a table that you define here. Flows watch, read and write its records."
+    empty_text = gettext_lazy("A model is a table that you define here. Flows watch, read and write its records.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Model]:
         return access.models(request.user).select_related("organization")
@@ -80,7 +84,9 @@ class ModelAdmin(ShownAdmin):
         )
 
     def form_fields(self, request: HttpRequest, obj: Model | None) -> Fields:
-        name = forms.CharField(help_text="Such as lead, which flows call data.lead. It cannot be changed.")
+        name = forms.CharField(
+            label=_("Name"), help_text=_("Such as lead, which flows call data.lead. It cannot be changed.")
+        )
         return {**({} if obj else {"name": name}), **_access_fields(obj)}
 
     def submit(self, request: HttpRequest, obj: Model | None, data: Data) -> Model:
@@ -89,7 +95,9 @@ class ModelAdmin(ShownAdmin):
         return defining.create_model(request.user, data["organization"], data["name"], _access(data))
 
     def removal_note(self, obj: Model) -> str:
-        return loss_note(obj.records.all())
+        return loss_note(
+            obj.records.all(), lambda n: ngettext("%(count)s record will go too.", "%(count)s records will go too.", n)
+        )
 
     def remove(self, request: HttpRequest, obj: Model) -> None:
         defining.delete_model(request.user, obj, discard=True)
@@ -106,10 +114,12 @@ class FieldAdmin(PartAdmin):
     def form_fields(self, request: HttpRequest, obj: Field | None) -> Fields:
         now = obj or Field()
         return {
-            "name": forms.CharField(initial=now.name, help_text="Such as first_name."),
-            "type": forms.ChoiceField(choices=[(name, name) for name in KINDS], initial=now.type),
-            "required": forms.BooleanField(initial=now.required, required=False),
-            "choices": Paragraphs(initial="\n".join(now.choices), help_text="For the type choice, one to a line."),
+            "name": forms.CharField(label=_("Name"), initial=now.name, help_text=_("Such as first_name.")),
+            "type": forms.ChoiceField(label=_("Type"), choices=[(name, name) for name in KINDS], initial=now.type),
+            "required": forms.BooleanField(label=_("Required"), initial=now.required, required=False),
+            "choices": Paragraphs(
+                label=_("Choices"), initial="\n".join(now.choices), help_text=_("For the type choice, one to a line.")
+            ),
         }
 
     def submit(self, request: HttpRequest, obj: Field | None, data: Data) -> None:
@@ -121,8 +131,12 @@ class FieldAdmin(PartAdmin):
             defining.add_field(request.user, self.whole_of(request, obj), **values)
 
     def removal_note(self, obj: Field) -> str:
-        holding = defining.holding(obj)
-        return f"Its values in {counted(holding)} will go too." if holding.exists() else ""
+        return loss_note(
+            defining.holding(obj),
+            lambda n: ngettext(
+                "Its values in %(count)s record will go too.", "Its values in %(count)s records will go too.", n
+            ),
+        )
 
     def remove(self, request: HttpRequest, obj: Field) -> None:
         defining.delete_field(request.user, obj, discard=True)

@@ -3,6 +3,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 import automations
 from automations_site.modules.data.kinds import KINDS, Stored, as_text
@@ -36,6 +37,7 @@ class Model(Guarded):
     name = models.CharField(max_length=60, validators=[_NAME])
 
     class Meta:
+        verbose_name, verbose_name_plural = _("model"), _("models")
         default_permissions = ("change",)
         constraints = [unique_name("organization", "data_model_name")]
 
@@ -51,6 +53,7 @@ class Field(Owned):
     choices = models.JSONField(default=list, blank=True, validators=[validate_names])
 
     class Meta:
+        verbose_name, verbose_name_plural = _("field"), _("fields")
         default_permissions = ()
         ordering = ["id"]
         constraints = [unique_name("model", "data_field_name")]
@@ -84,6 +87,9 @@ class Record(Guarded):
     # Both by the field's key, and without the fields that are empty.
     stored = models.JSONField(default=dict, blank=True)
     sortable = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        verbose_name, verbose_name_plural = _("record"), _("records")
 
     def __str__(self) -> str:
         return f"{self.model} {self.pk}"

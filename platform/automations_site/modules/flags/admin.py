@@ -1,6 +1,8 @@
 from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 import automations
 from automations_site.modules.flags import flags
@@ -14,16 +16,18 @@ class FlagAdmin(OwnedAdmin):
     view_permissions = (flags.VIEW,)
     change_permission = flags.CHANGE
     rights = for_all(flags.CHANGE)
-    empty_text = "A flag is a switch that your programs read through the REST API, or hear of through a webhook."
+    empty_text = gettext_lazy(
+        "A flag is a switch that your programs read through the REST API, or hear of through a webhook."
+    )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Flag]:
         return flags.visible(request.user).select_related("organization")
 
     def form_fields(self, request: HttpRequest, obj: Flag | None) -> Fields:
         return {
-            **({} if obj else {"name": forms.CharField(help_text="Such as new-checkout.")}),
-            "description": forms.CharField(initial=obj and obj.description, required=False),
-            "enabled": forms.BooleanField(initial=obj and obj.enabled, required=False),
+            **({} if obj else {"name": forms.CharField(label=_("Name"), help_text=_("Such as new-checkout."))}),
+            "description": forms.CharField(label=_("Description"), initial=obj and obj.description, required=False),
+            "enabled": forms.BooleanField(label=_("Enabled"), initial=obj and obj.enabled, required=False),
         }
 
     def submit(self, request: HttpRequest, obj: Flag | None, data: Data) -> None:

@@ -1,8 +1,10 @@
 from django import forms
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.db.models import Count, Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
 
 import automations
 from automations_site.modules.kanban import boards, cards
@@ -11,6 +13,10 @@ from automations_site.modules.pages import Data, Fields, Paragraphs, PartAdmin, 
 from automations_site.modules.rows import find
 
 MOST_SHOWN = 100  # cards in a column
+
+
+def _cards_go(count: int) -> str:
+    return ngettext("%(count)s card will go too.", "%(count)s cards will go too.", count)
 
 
 class MoveForm(forms.Form):
@@ -24,7 +30,7 @@ class BoardAdmin(ShownAdmin):
     view_permissions = (boards.VIEW,)
     change_permission = boards.CHANGE
     rights = for_all(boards.CHANGE)
-    empty_text = "A board has columns of cards, which people and flows add and move."
+    empty_text = gettext_lazy("A board has columns of cards, which people and flows add and move.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Board]:
         return boards.visible(request.user).select_related("organization")
@@ -50,12 +56,12 @@ class BoardAdmin(ShownAdmin):
 
     def _move(self, request: HttpRequest, board: Board) -> None:
         if not (form := MoveForm(request.POST)).is_valid():
-            raise automations.Invalid("Choose a card and a column.")
+            raise automations.Invalid(_("Choose a card and a column."))
         card = find(cards.visible(request.user).filter(column__board=board), form.cleaned_data["card"])
         cards.change(request.user, card, form.cleaned_data["column"])
 
     def form_fields(self, request: HttpRequest, obj: Board | None) -> Fields:
-        return {"name": forms.CharField(initial=obj and obj.name)}
+        return {"name": forms.CharField(label=_("Name"), initial=obj and obj.name)}
 
     def submit(self, request: HttpRequest, obj: Board | None, data: Data) -> Board:
         if obj:
@@ -63,7 +69,7 @@ class BoardAdmin(ShownAdmin):
         return boards.create(request.user, data["organization"], data["name"])
 
     def removal_note(self, obj: Board) -> str:
-        return loss_note(Card.objects.filter(column__board=obj))
+        return loss_note(Card.objects.filter(column__board=obj), _cards_go)
 
     def remove(self, request: HttpRequest, obj: Board) -> None:
         boards.delete(request.user, obj, discard=True)
@@ -79,8 +85,10 @@ class ColumnAdmin(PartAdmin):
 
     def form_fields(self, request: HttpRequest, obj: Column | None) -> Fields:
         return {
-            "name": forms.CharField(initial=obj and obj.name),
-            "position": forms.IntegerField(initial=obj and obj.position, required=False, help_text="1 is the first."),
+            "name": forms.CharField(label=_("Name"), initial=obj and obj.name),
+            "position": forms.IntegerField(
+                label=_("Position"), initial=obj and obj.position, required=False, help_text=_("1 is the first.")
+            ),
         }
 
     def submit(self, request: HttpRequest, obj: Column | None, data: Data) -> None:
@@ -88,7 +96,7 @@ class ColumnAdmin(PartAdmin):
         boards.save_column(request.user, column, data["name"], data["position"])
 
     def removal_note(self, obj: Column) -> str:
-        return loss_note(obj.cards.all())
+        return loss_note(obj.cards.all(), _cards_go)
 
     def remove(self, request: HttpRequest, obj: Column) -> None:
         boards.delete_column(request.user, obj, discard=True)
@@ -96,7 +104,7 @@ class ColumnAdmin(PartAdmin):
 
 class CardAdmin(PartAdmin):
     whole = "board"
-    list_display = ["title", "board", "column", "assignee"]
+    list_display = ["title", "on_board", "column", "assignee"]
     search_fields = ("title",)
     lookups = ("column",)
     rights = {"add": cards.ADD, "change": cards.CHANGE, "delete": cards.DELETE}
@@ -105,14 +113,20 @@ class CardAdmin(PartAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Card]:
         return cards.visible(request.user)
 
+    @admin.display(description=gettext_lazy("board"))
+    def on_board(self, card: Card) -> Board:
+        return card.board
+
     def form_fields(self, request: HttpRequest, obj: Card | None) -> Fields:
         now = dict(cards.summary(obj)) if obj else {"column": request.GET.get("column")}
         columns = [(each.name, each.name) for each in self.whole_of(request, obj).columns.all()]
         return {
-            "title": forms.CharField(initial=now.get("title")),
-            "description": Paragraphs(initial=now.get("description")),
-            "column": forms.ChoiceField(choices=columns, initial=now["column"]),
-            "assignee": forms.CharField(initial=now.get("assignee"), required=False, help_text="A user name."),
+            "title": forms.CharField(label=_("Title"), initial=now.get("title")),
+            "description": Paragraphs(label=_("Description"), initial=now.get("description")),
+            "column": forms.ChoiceField(label=_("Column"), choices=columns, initial=now["column"]),
+            "assignee": forms.CharField(
+                label=_("Assignee"), initial=now.get("assignee"), required=False, help_text=_("A user name.")
+            ),
         }
 
     def submit(self, request: HttpRequest, obj: Card | None, data: Data) -> None:

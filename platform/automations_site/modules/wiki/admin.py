@@ -1,6 +1,8 @@
 from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 import automations
 from automations_site.modules.pages import Data, Fields, Paragraphs, ShownAdmin
@@ -8,8 +10,6 @@ from automations_site.modules.rows import find
 from automations_site.modules.wiki import pages
 from automations_site.modules.wiki.markdown import to_html
 from automations_site.modules.wiki.models import Page
-
-_WIDE = "width: 55vw; font-family: var(--font-family-monospace)"
 
 
 class PageAdmin(ShownAdmin):
@@ -19,7 +19,7 @@ class PageAdmin(ShownAdmin):
     view_permissions = (pages.VIEW,)
     change_permission = pages.ADD
     rights = {"change": pages.CHANGE, "delete": pages.DELETE}
-    empty_text = "Pages are written in Markdown, by people or by flows, and can be put under each other."
+    empty_text = gettext_lazy("Pages are written in Markdown, by people or by flows, and can be put under each other.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Page]:
         return pages.visible(request.user).select_related("organization", "parent").defer("body", "parent__body")
@@ -44,16 +44,21 @@ class PageAdmin(ShownAdmin):
     def form_fields(self, request: HttpRequest, obj: Page | None) -> Fields:
         others = pages.visible(request.user, obj and obj.organization).order_by("title").values_list("id", "title")
         return {
-            "title": forms.CharField(initial=obj and obj.title),
+            "title": forms.CharField(label=_("Title"), initial=obj and obj.title),
             "parent": forms.TypedChoiceField(
-                choices=[("", "None"), *others],
+                label=_("Parent"),
+                choices=[("", _("None")), *others],
                 coerce=int,
                 empty_value=None,
                 required=False,
                 initial=obj.parent_id if obj else request.GET.get("parent"),
             ),
             "body": Paragraphs(
-                rows=22, style=_WIDE, initial=obj and obj.body, help_text="Markdown. HTML is shown as text."
+                label=_("Body"),
+                rows=22,
+                css_class="automations-source",
+                initial=obj and obj.body,
+                help_text=_("Markdown. HTML is shown as text."),
             ),
         }
 
@@ -66,7 +71,7 @@ class PageAdmin(ShownAdmin):
         return pages.create(request.user, organization, **data)
 
     def removal_note(self, obj: Page) -> str:
-        return "The pages below it will move up." if obj.children.exists() else ""
+        return _("The pages below it will move up.") if obj.children.exists() else ""
 
     def remove(self, request: HttpRequest, obj: Page) -> None:
         pages.delete(request.user, obj)

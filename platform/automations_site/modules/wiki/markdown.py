@@ -11,7 +11,16 @@ def to_html(text: str) -> SafeString:
 
     markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     markdown.add_render_rule("image", _image)
+    for cell in ("th_open", "td_open"):
+        markdown.add_render_rule(cell, _cell)
     return SafeString(markdown.render(text))
+
+
+def _cell(renderer: Any, tokens: Any, index: int, *rest: Any) -> str:
+    """Aligned by a class, as a Content-Security-Policy refuses the style attribute."""
+    if style := tokens[index].attrs.pop("style", ""):
+        tokens[index].attrs["class"] = style.replace("text-align:", "align-")
+    return str(renderer.renderToken(tokens, index, *rest))
 
 
 def _image(renderer: Any, tokens: Any, index: int, *rest: Any) -> str:

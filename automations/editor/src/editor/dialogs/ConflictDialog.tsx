@@ -1,4 +1,5 @@
 import { useGet } from "../../api";
+import { gettext } from "../../i18n";
 import { compact } from "../../json";
 import type { Flow, FlowFile } from "../../types";
 import { Button } from "../../ui/Button";
@@ -12,8 +13,10 @@ export function ConflictDialog() {
   const { data: theirs, error } = useGet<Flow & { file: FlowFile }>(`${flowPath}draft/`);
   const actions = theirs && (
     <>
-      <Button onClick={() => download(state().file)}>Download mine</Button>
-      <Button onClick={async () => (await save(theirs.revision)) && closeDialog()}>Overwrite theirs</Button>
+      <Button onClick={() => download(state().file)}>{gettext("Download mine")}</Button>
+      <Button onClick={async () => (await save(theirs.revision)) && closeDialog()}>
+        {gettext("Overwrite theirs")}
+      </Button>
       <Button
         primary
         onClick={() => {
@@ -21,15 +24,17 @@ export function ConflictDialog() {
           setState({ flow: theirs, saved: compact(state().file), dialog: undefined });
         }}
       >
-        Load theirs
+        {gettext("Load theirs")}
       </Button>
     </>
   );
   return (
-    <Dialog title="The draft has changed" onClose={closeDialog} actions={actions}>
+    <Dialog title={gettext("The draft has changed")} onClose={closeDialog} actions={actions}>
       <p>
         {error ??
-          `${theirs?.saved_by ?? "Someone"} has saved this draft since you opened it. If you load theirs, Undo brings yours back.`}
+          gettext("%(user)s has saved this draft since you opened it. If you load theirs, Undo brings yours back.", {
+            user: theirs?.saved_by ?? gettext("Someone"),
+          })}
       </p>
     </Dialog>
   );

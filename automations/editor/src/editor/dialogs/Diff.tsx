@@ -1,4 +1,5 @@
 import { useGet } from "../../api";
+import { gettext } from "../../i18n";
 import { flowPath } from "../store";
 
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "quiet" };
@@ -8,7 +9,7 @@ export function Diff({ query = "" }: { query?: string }) {
   if (!data?.diff)
     return (
       <p className="quiet">
-        {error ?? (data ? "There is no difference, apart from where nodes are drawn." : "Loading…")}
+        {error ?? (data ? gettext("There is no difference, apart from where nodes are drawn.") : gettext("Loading…"))}
       </p>
     );
   return (

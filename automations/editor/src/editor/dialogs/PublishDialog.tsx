@@ -1,6 +1,7 @@
 import { Rocket } from "lucide-react";
 import { useState } from "react";
 import { messageOf } from "../../api";
+import { gettext } from "../../i18n";
 import type { Flow } from "../../types";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
@@ -21,13 +22,17 @@ export function PublishDialog() {
     <>
       <span className="grow bad">{problem}</span>
       <Button icon={Rocket} primary disabled={!outline.valid} onClick={publish}>
-        Publish now
+        {gettext("Publish now")}
       </Button>
     </>
   );
   return (
     <Dialog
-      title={flow.version ? `Changes since version ${flow.version}` : "The first version"}
+      title={
+        flow.version
+          ? gettext("Changes since version %(version)s", { version: flow.version })
+          : gettext("The first version")
+      }
       className="wide"
       onClose={closeDialog}
       actions={actions}
@@ -48,15 +53,19 @@ export function Published({ flow }: { flow: Flow }) {
   return (
     <Dialog
       key="published"
-      title={`Version ${flow.version} is published`}
+      title={gettext("Version %(version)s is published", { version: flow.version })}
       onClose={closeDialog}
       actions={
         <Button primary data-focus onClick={closeDialog}>
-          Done
+          {gettext("Done")}
         </Button>
       }
     >
-      <p>{flow.enabled ? "New runs use it from now on." : "The flow is disabled, so its trigger starts no runs."}</p>
+      <p>
+        {flow.enabled
+          ? gettext("New runs use it from now on.")
+          : gettext("The flow is disabled, so its trigger starts no runs.")}
+      </p>
       <Webhook secret={flow.webhook?.secret} />
     </Dialog>
   );

@@ -1,7 +1,8 @@
 import { History } from "lucide-react";
 import { useState } from "react";
 import { post } from "../../api";
-import { place, plural, when } from "../../format";
+import { place, when } from "../../format";
+import { gettext, ngettext } from "../../i18n";
 import { compact, type Json } from "../../json";
 import { runUrl } from "../../page";
 import { Button } from "../../ui/Button";
@@ -36,20 +37,28 @@ export function Replay() {
     return (
       <div className="line">
         <Button icon={History} onClick={() => attempt(async () => setReport(await post<Report>(`${flowPath}replay/`)))}>
-          Replay past runs
+          {gettext("Replay past runs")}
         </Button>
-        <span className="quiet">Shows what this would have changed in the last 100 runs. It has no effect.</span>
+        <span className="quiet">
+          {gettext("Shows what this would have changed in the last 100 runs. It has no effect.")}
+        </span>
       </div>
     );
   }
   const left = report.found - report.replayed;
   return (
-    <section aria-label="Replay">
+    <section aria-label={gettext("Replay")}>
       <p className={`problem ${report.different ? "warning" : ""}`}>
         {report.found
-          ? `Of ${plural(report.replayed, "run")}, ${report.different} would have gone differently.`
-          : "There are no past runs to replay."}
-        {left > 0 && ` Time ran out before the other ${left}.`}
+          ? ngettext(
+              "Of %(count)s run, %(different)s would have gone differently.",
+              "Of %(count)s runs, %(different)s would have gone differently.",
+              report.replayed,
+              { different: report.different },
+            )
+          : gettext("There are no past runs to replay.")}
+        {left > 0 &&
+          ` ${ngettext("Time ran out before the other %(count)s.", "Time ran out before the other %(count)s.", left)}`}
       </p>
       {report.runs.map(({ run, created_at, differences }, index) => (
         <details key={run} open={index === 0}>
@@ -66,7 +75,7 @@ export function Replay() {
             </div>
           ))}
           <a href={runUrl(run)} target="_blank" rel="noopener">
-            Open the run
+            {gettext("Open the run")}
           </a>
         </details>
       ))}
@@ -77,4 +86,4 @@ export function Replay() {
 const headline = ({ node, iteration, text }: Difference) =>
   `${node === null ? "The run" : place(node, iteration)} ${text}`;
 const describe = ({ path, before, after }: Change) =>
-  `${path ? `${path}: ` : ""}${compact(before) || "(none)"} → ${compact(after) || "(none)"}`;
+  `${path ? `${path}: ` : ""}${compact(before) || gettext("(none)")} → ${compact(after) || gettext("(none)")}`;

@@ -3,13 +3,17 @@ import { useState } from "react";
 import { get, messageOf, useGet } from "../../api";
 import { TextEditor } from "../../form/TextEditor";
 import { sentence, when } from "../../format";
+import { gettext, ngettext } from "../../i18n";
 import { parse, pretty } from "../../json";
 import { page } from "../../page";
 import type { Page, Run, Step } from "../../types";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
+import { statusName } from "../../ui/Status";
 import { startTest } from "../server";
 import { closeDialog, useEditor } from "../store";
+
+const MOST_NAMED = 8;
 
 export function TestDialog() {
   const { outline, payload, file, types, pins } = useEditor();
@@ -22,49 +26,56 @@ export function TestDialog() {
       source === "sample"
         ? { output: outline.sample }
         : (await get<Page<Step>>(`runs/${source}/steps/?limit=1`)).results[0];
-    if (step?.output == null) throw new Error("You may not see that run's payload.");
+    if (step?.output == null) throw new Error(gettext("You may not see that run's payload."));
     setText(pretty(step.output));
   };
   const acting = file.nodes.filter(
     (node) => !node.disabled && !Object.hasOwn(pins, node.name) && types.get(node.type)?.effect !== "pure",
   );
+  const nodes = acting
+    .slice(0, MOST_NAMED)
+    .map((node) => node.name)
+    .join(", ");
+  const more = acting.length - MOST_NAMED;
   const actions = (
     <>
       <span className="grow bad">{problem}</span>
       <Button icon={Play} primary data-focus onClick={() => report(async () => startTest(parse(text)))}>
-        Run the test
+        {gettext("Run the test")}
       </Button>
     </>
   );
   return (
-    <Dialog title="Test the flow" onClose={closeDialog} actions={actions}>
+    <Dialog title={gettext("Test the flow")} onClose={closeDialog} actions={actions}>
       <div className="line">
-        <h3>The trigger's payload</h3>
+        <h3>{gettext("The trigger's payload")}</h3>
         <select
-          aria-label="Take the payload from"
+          aria-label={gettext("Take the payload from")}
           value=""
           onChange={({ target }) => report(() => takeFrom(target.value))}
         >
-          <option value="">Take it from…</option>
-          <option value="sample">A sample</option>
+          <option value="">{gettext("Take it from…")}</option>
+          <option value="sample">{gettext("A sample")}</option>
           {runs?.map((run) => (
             <option key={run.id} value={run.id}>
-              {when(run.created_at)}: {sentence(run.origin)}, {run.status.replaceAll("_", " ")}
+              {when(run.created_at)}: {sentence(run.origin)}, {statusName(run.status)}
             </option>
           ))}
         </select>
       </div>
       <div className="tall">
-        <TextEditor label="Payload" value={text} onChange={setText} language="json" literal />
+        <TextEditor label={gettext("Payload")} value={text} onChange={setText} language="json" literal />
       </div>
       {acting.length > 0 && (
         <p className="problem warning">
-          These nodes act for real, with your rights:{" "}
-          {acting
-            .slice(0, 8)
-            .map((node) => node.name)
-            .join(", ")}
-          {acting.length > 8 && ` and ${acting.length - 8} more`}.
+          {more > 0
+            ? ngettext(
+                "These nodes act for real, with your rights: %(nodes)s and %(count)s more.",
+                "These nodes act for real, with your rights: %(nodes)s and %(count)s more.",
+                more,
+                { nodes },
+              )
+            : gettext("These nodes act for real, with your rights: %(nodes)s.", { nodes })}
         </p>
       )}
     </Dialog>

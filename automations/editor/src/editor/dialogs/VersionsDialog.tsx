@@ -1,6 +1,7 @@
 import { useState } from "react";
 import { get, useGet } from "../../api";
 import { when } from "../../format";
+import { gettext } from "../../i18n";
 import type { Flow, FlowFile, Page } from "../../types";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
@@ -31,15 +32,17 @@ export function VersionsDialog() {
   const actions = chosen && may.edit && (
     <>
       {may.publish && chosen !== current && (
-        <Button onClick={() => attempt(rollBack)}>Publish version {chosen} again</Button>
+        <Button onClick={() => attempt(rollBack)}>
+          {gettext("Publish version %(version)s again", { version: chosen })}
+        </Button>
       )}
       <Button primary onClick={() => attempt(restore)}>
-        Open version {chosen} in the editor
+        {gettext("Open version %(version)s in the editor", { version: chosen })}
       </Button>
     </>
   );
   return (
-    <Dialog title="Version history" className="wide" onClose={closeDialog} actions={actions}>
+    <Dialog title={gettext("Version history")} className="wide" onClose={closeDialog} actions={actions}>
       {chosen ? (
         <div className="versions">
           <div className="list">
@@ -47,8 +50,9 @@ export function VersionsDialog() {
               <button type="button" key={version} aria-current={version === chosen} onClick={() => choose(version)}>
                 <span className="names">
                   <strong>
-                    Version {version}
-                    {version === current && ", which runs"}
+                    {version === current
+                      ? gettext("Version %(version)s, which runs", { version })
+                      : gettext("Version %(version)s", { version })}
                   </strong>
                   <span>
                     {when(created_at)}
@@ -61,7 +65,7 @@ export function VersionsDialog() {
           <Diff query={`old=${chosen - 1}&new=${chosen}`} />
         </div>
       ) : (
-        <p className="quiet">Nothing has been published yet.</p>
+        <p className="quiet">{gettext("Nothing has been published yet.")}</p>
       )}
     </Dialog>
   );

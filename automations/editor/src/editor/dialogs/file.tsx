@@ -1,10 +1,12 @@
 /** The parts of the file that are not on the canvas. */
+
 import { useState } from "react";
 import { messageOf } from "../../api";
 import { FormContext } from "../../form/context";
 import { Field } from "../../form/Field";
 import { Fields } from "../../form/objects";
 import { TextEditor } from "../../form/TextEditor";
+import { gettext } from "../../i18n";
 import { pretty, withKey } from "../../json";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
@@ -21,18 +23,22 @@ export function SettingsDialog() {
     <>
       <span className="grow bad">{problems[0]?.message}</span>
       <Button primary onClick={closeDialog}>
-        Done
+        {gettext("Done")}
       </Button>
     </>
   );
   return (
-    <Dialog title="Flow settings" onClose={closeDialog} actions={actions}>
+    <Dialog title={gettext("Flow settings")} onClose={closeDialog} actions={actions}>
       <FormContext value={{ root, readOnly: !flow.may.edit, choices: (picker) => choices.names[picker] ?? [] }}>
-        <p className="quiet">Its runs act as its owner, {flow.owner_name ?? "who no longer exists"}.</p>
+        <p className="quiet">
+          {flow.owner_name === null
+            ? gettext("Its runs act as its owner, who no longer exists.")
+            : gettext("Its runs act as its owner, %(owner)s.", { owner: flow.owner_name })}
+        </p>
         <fieldset disabled={!flow.may.edit}>
           <Field
             schema={{ type: "string" }}
-            label="Description"
+            label={gettext("Description")}
             value={file.description}
             onChange={(text) => change(withKey(file, "description", text), "description")}
             literal
@@ -61,18 +67,18 @@ export function SourceDialog() {
     <>
       <span className="grow bad">{problem}</span>
       <Button primary onClick={apply}>
-        Apply
+        {gettext("Apply")}
       </Button>
     </>
   );
   return (
     <Dialog
-      title="The flow file"
+      title={gettext("The flow file")}
       className="wide"
-      onClose={() => (text === original || confirm("Discard what you typed?")) && closeDialog()}
+      onClose={() => (text === original || confirm(gettext("Discard what you typed?"))) && closeDialog()}
       actions={actions}
     >
-      <TextEditor label="Flow file" value={text} onChange={setText} language="json" literal />
+      <TextEditor label={gettext("Flow file")} value={text} onChange={setText} language="json" literal />
     </Dialog>
   );
 }

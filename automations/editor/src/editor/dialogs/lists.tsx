@@ -1,3 +1,4 @@
+import { gettext } from "../../i18n";
 import { Dialog } from "../../ui/Dialog";
 import { SHORTCUTS } from "../shortcuts";
 import { closeDialog, setState, useEditor } from "../store";
@@ -5,7 +6,7 @@ import { closeDialog, setState, useEditor } from "../store";
 export function IssuesDialog() {
   const { issues } = useEditor((state) => state.outline);
   return (
-    <Dialog title="Issues" onClose={closeDialog}>
+    <Dialog title={gettext("Issues")} onClose={closeDialog}>
       <div className="list">
         {issues.map(({ node, message, severity }) => (
           <button
@@ -13,7 +14,11 @@ export function IssuesDialog() {
             key={`${node} ${message}`}
             onClick={() => setState({ selected: node ? [node] : [], dialog: undefined })}
           >
-            <span className={`dot ${severity}`} role="img" aria-label={severity} />
+            <span
+              className={`dot ${severity}`}
+              role="img"
+              aria-label={severity === "error" ? gettext("Error") : gettext("Warning")}
+            />
             <span>
               {node && <strong>{node}: </strong>}
               {message}
@@ -27,7 +32,7 @@ export function IssuesDialog() {
 
 export function KeysDialog() {
   return (
-    <Dialog title="Keyboard shortcuts" onClose={closeDialog}>
+    <Dialog title={gettext("Keyboard shortcuts")} onClose={closeDialog}>
       <dl className="facts keys">
         {Object.entries(SHORTCUTS).map(([keys, meaning]) => (
           <div key={keys}>
