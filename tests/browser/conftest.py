@@ -14,6 +14,7 @@ from tests.conftest import ON_SERVERS, need
 from tests.processes.site import ROOT, Site
 
 collect_ignore_glob = ["test_*"] if ON_SERVERS else []
+PATHS = {"PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))}
 expect.set_options(timeout=15_000)
 
 
@@ -25,8 +26,7 @@ def site_env():
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, site_env):
-    paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-    with Site(tmp_path_factory.mktemp("site"), {"PYTHONPATH": paths} | site_env) as made:
+    with Site(tmp_path_factory.mktemp("site"), PATHS | site_env) as made:
         log = made.serve("up", "--json").log
         made.sign_in = json.loads(wait_for(log.read_text, "the sign-in link").splitlines()[0])["sign_in"]
         yield made

@@ -16,9 +16,9 @@ import {
 import { classHighlighter } from "@lezer/highlight";
 import { use, useEffect, useLayoutEffect, useRef } from "react";
 import { gettext } from "../i18n";
-import "./adoptStyles";
 import { among, isInBraces, paths, references } from "./completion";
 import { FormContext, type Target } from "./context";
+import { typeOverSelection } from "./policy";
 
 interface Props {
   label: string;
@@ -80,6 +80,7 @@ export function TextEditor(props: Props) {
       doc: latest.current.value,
       extensions: [
         history(),
+        typeOverSelection,
         EditorState.phrases.of(PHRASES),
         autocompletion({ override: [complete], icons: false }),
         keymap.of([

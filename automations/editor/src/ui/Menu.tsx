@@ -7,8 +7,10 @@ export function Menu({ items }: { items: Record<string, (() => unknown) | false>
   const id = useId();
   const list = useRef<HTMLDivElement>(null);
   const placeUnder = (button: HTMLElement) => {
-    const { bottom, right } = button.getBoundingClientRect();
-    list.current?.style.setProperty("inset", `${bottom + 4}px ${innerWidth - right}px auto auto`);
+    const { bottom, left, right } = button.getBoundingClientRect();
+    // On a phone the toolbar wraps, and the button may be at the left edge.
+    const sides = right < innerWidth / 2 ? `auto auto ${left}px` : `${innerWidth - right}px auto auto`;
+    list.current?.style.setProperty("inset", `${bottom + 4}px ${sides}`);
   };
   return (
     <>
