@@ -23,7 +23,8 @@ msgstr "Content-Type: text/plain; charset=UTF-8\nPlural-Forms: nplurals=3; plura
 NOT_OURS = """
     pre, code, .cm-content, .problem.error, .examples, .react-flow__attribution, .variables .list button,
     .notices :is(h2 a, .text), .field-title, .field-action, .field-more, .field-allows, .field-origin, .field-__str__,
-    .selector select, #id_roles, #id_type, #id_column, .records thead, .kanban h2, .model-role .field-name
+    .selector select, #id_roles, #id_type, #id_column, .records thead, .kanban h2,
+    .field-details .readonly, .model-role .field-name
 """
 STORED_NAMES = {"admin", "default", "manual", "flow.published"}
 BROWSERS_DATE = r"\w{3} \d+, \d{4}, [\d:]+\s[AP]M"

@@ -29,11 +29,11 @@ def admin_pages(page):
     submit(page, name="qq")
     yield "credential"
     page.goto("/admin/automations/token/")
-    page.locator("#result_list tbody a").first.click()
+    _follow(page, "#result_list tbody a")
     page.locator(".automations-form summary").click()
     yield "token"
     page.goto("/admin/automations/auditentry/")
-    page.locator("#result_list tbody a").first.click()
+    _follow(page, "#result_list tbody a")
     yield "audit entry"
     for path in ("/inbox/", "/inbox/?decided", "/sign-in/", "/members/", "/members/automations/flow/"):
         assert page.goto(path).ok
@@ -52,16 +52,16 @@ def module_pages(page):
     yield "wiki page"
     page.goto("/admin/data/model/add/")
     submit(page, name="qq")
-    page.locator("a[href*='field/add']").click()
+    _follow(page, "a[href*='field/add']")
     yield "new field"
     submit(page, name="qq")
-    page.locator("a[href*='record/add']").click()
+    _follow(page, "a[href*='record/add']")
     page.locator(".automations-form textarea").first.fill("qq")
     submit(page)
     yield "records"
     page.goto("/admin/kanban/board/add/")
     submit(page, name="qq")
-    page.locator("a[href*='card/add']").first.click()
+    _follow(page, "a[href*='card/add']")
     yield "new card"
     submit(page, title="qq")
     yield "board"
@@ -103,6 +103,11 @@ def submit(page, **values):
         page.locator(f"#id_{name}").fill(value)
     with page.expect_navigation():
         page.locator(".automations-form input.default").click()
+
+
+def _follow(page, selector):
+    with page.expect_navigation():
+        page.locator(selector).first.click()
 
 
 def _dialog(editor, name):
