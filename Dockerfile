@@ -1,7 +1,7 @@
 FROM python:3.11-slim AS build
 COPY . /source
-# Such as --build-arg EXTRAS=tracing,ai
-ARG EXTRAS=tracing
+# Fewer with, say, --build-arg EXTRAS=server,code
+ARG EXTRAS=full
 RUN python -m venv /opt/automations && /opt/automations/bin/pip install --no-cache-dir "/source[$EXTRAS]"
 
 FROM python:3.11-slim

@@ -18,6 +18,7 @@ from pydantic import (
     ValidationError,
 )
 
+from automations.extras import missing_extra
 from automations.limits import MB, Limits
 
 
@@ -94,10 +95,14 @@ SETTINGS = {f"AUTOMATIONS_{each.name.upper()}": each.name for each in fields(Con
 def config() -> Config:
     given = {key: getattr(settings, name) for name, key in SETTINGS.items() if hasattr(settings, name)}
     try:
-        return TypeAdapter(Config).validate_python(given)
+        checked = TypeAdapter(Config).validate_python(given)
     except ValidationError as error:
         problems = (f"AUTOMATIONS_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors())
         raise ImproperlyConfigured(" ".join(problems)) from None
+    # A project that sends spans itself has OpenTelemetry's API, which is all that we call.
+    if checked.tracing and (remedy := missing_extra("tracing", "AUTOMATIONS_TRACING", "opentelemetry.trace")):
+        raise ImproperlyConfigured(remedy)
+    return checked
 
 
 @receiver(setting_changed)

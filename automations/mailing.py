@@ -6,18 +6,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from django.conf import settings as project
-from django.core.mail import EmailMessage, get_connection
+from django.core import mail
+from django.core.exceptions import ImproperlyConfigured
+from django.core.mail import EmailMessage
+from django.core.mail.backends.base import BaseEmailBackend
 
 from automations.conf import config
 from automations.errors import Error, OutcomeUnknown, PermanentError, TemporaryError, explained
 
 
-def deliver(message: EmailMessage) -> None:
-    """Raises OutcomeUnknown if the mail may have gone out. After any other error it has not."""
+def deliver(message: EmailMessage) -> BaseEmailBackend:
+    """Returns the backend that took it. The mail may have gone out after OutcomeUnknown, but after no other error."""
     backend, handover = None, _Handover()
     try:
-        backend = get_connection(timeout=project.EMAIL_TIMEOUT or config().http_seconds)
+        backend = _backend()
         backend.open()
         if isinstance(smtp := getattr(backend, "connection", None), smtplib.SMTP):
             _all_or_nobody(smtp)
@@ -34,6 +36,15 @@ def deliver(message: EmailMessage) -> None:
         if backend:
             with suppress(Exception):  # how QUIT goes says nothing about the mail
                 backend.close()
+    return backend
+
+
+def _backend() -> BaseEmailBackend:
+    mailers = getattr(mail, "mailers", None)  # from Django 6.1, which deprecates get_connection()
+    backend: BaseEmailBackend = mail.get_connection() if mailers is None else mailers.default
+    if hasattr(backend, "timeout") and not backend.timeout:  # Django's default is to wait for ever
+        backend.timeout = config().http_seconds
+    return backend
 
 
 def _failure(error: Exception, *, was_handed_over: bool) -> Exception:
@@ -45,6 +56,8 @@ def _failure(error: Exception, *, was_handed_over: bool) -> Exception:
         return OutcomeUnknown(f"The mail server did not confirm the mail ({explained(error)}).")
     if isinstance(error, smtplib.SMTPNotSupportedError):
         return PermanentError(f"The project's mail settings do not fit the server: {error}")
+    if isinstance(error, ImproperlyConfigured):
+        return PermanentError(f"The project's mail settings are wrong: {error}")
     if isinstance(error, ValueError):
         return PermanentError(f"Cannot write the message: {error}")
     if isinstance(error, OSError):

@@ -8,8 +8,6 @@ import tempfile
 from pathlib import Path
 from typing import Any, Self
 
-import psycopg
-
 from devtools.processes import Process, free_port, is_listening, wait_for
 
 
@@ -66,11 +64,7 @@ class Postgres(_Server):
         wait_for(self._answers, "PostgreSQL")
 
     def _answers(self) -> bool:
-        try:
-            psycopg.connect(self.url()).close()
-        except psycopg.OperationalError:
-            return False
-        return True
+        return subprocess.run([_program("pg_isready"), "--quiet", "--dbname", self.url()]).returncode == 0
 
     def crash(self) -> None:
         """Every process quits on the spot, with no checkpoint, so the next start has to recover from the log."""
@@ -80,9 +74,12 @@ class Postgres(_Server):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
     def create(self, database: str, template: str = "template1") -> str:
-        with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f'DROP DATABASE IF EXISTS "{database}" WITH (FORCE)')
-            connection.execute(f'CREATE DATABASE "{database}" TEMPLATE "{template}"')
+        drop = f'DROP DATABASE IF EXISTS "{database}" WITH (FORCE)'
+        create = f'CREATE DATABASE "{database}" TEMPLATE "{template}"'
+        # Through psql, as the tests run with either of Django's drivers.
+        command = [_program("psql"), "--no-psqlrc", "--set", "ON_ERROR_STOP=1", "-c", drop, "-c", create, self.url()]
+        if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+            raise RuntimeError(done.stderr)
         return self.url(database)
 
 

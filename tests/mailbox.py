@@ -5,6 +5,7 @@ from email import message_from_bytes, policy
 
 from aiosmtpd.controller import Controller
 
+from automations_site import mail
 from devtools.processes import free_port
 
 
@@ -24,6 +25,12 @@ class Mailbox:
 
     def __exit__(self, *_):
         self.server.stop()
+
+    def use(self, settings, **changes):
+        """Have Django send here. `changes` are EMAIL_ settings, also where Django takes MAILERS."""
+        here = {"EMAIL_BACKEND": mail.SMTP, "EMAIL_HOST": "127.0.0.1", "EMAIL_PORT": self.server.port}
+        for name, value in mail.mail_settings(here | changes).items():
+            setattr(settings, name, value)
 
     async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
         if self.refusals:

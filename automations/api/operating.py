@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 from automations.access.credentials import require_setting_secret
 from automations.api.responses import refuse, respond
 from automations.errors import Error
+from automations.extras import require_extra
 from automations.runs.monitoring import health
 
 
@@ -27,10 +28,11 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @login_not_required
 @never_cache
 def metrics(request: HttpRequest) -> HttpResponse:
-    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-
     try:
         require_setting_secret(request.headers.get("authorization", ""), "metrics_secret")
+        require_extra("metrics", "/metrics")
     except Error as error:
         return refuse(error)
+    from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
     return HttpResponse(generate_latest(health.Metrics()), CONTENT_TYPE_PLAIN_0_0_4)

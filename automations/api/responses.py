@@ -7,6 +7,7 @@ from django.http import FileResponse, HttpResponse, HttpResponseBase
 
 from automations import values
 from automations.errors import BacklogFull, Conflict, Denied, Error, NotFound, Unauthenticated, Unavailable
+from automations.extras import MissingExtra
 from automations.limits import MB
 from automations.triggers.bodies import BodyTooLarge
 from automations.triggers.http import MethodNotAllowed
@@ -19,6 +20,7 @@ _STATUSES = {
     Conflict: 409,
     BodyTooLarge: 413,
     BacklogFull: 429,
+    MissingExtra: 501,
     Unavailable: 503,
 }
 RETRY_AFTER_SECONDS = 10

@@ -5,6 +5,7 @@ import typer
 
 from automations.cli.options import AsJson
 from automations.errors import Unauthenticated
+from automations.extras import require_extra
 
 TOKEN_VARIABLE = "AUTOMATIONS_TOKEN"
 
@@ -19,6 +20,7 @@ def mcp(
     as_json: AsJson = False,
 ) -> None:
     """Serve AI agents, as the user of the token in AUTOMATIONS_TOKEN."""
+    require_extra("mcp", "The MCP server")
     from automations.mcp import server  # the SDK takes a second to load
 
     if http:

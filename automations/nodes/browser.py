@@ -14,9 +14,10 @@ from automations.browser.finding import Finder
 from automations.browser.interpreter import Interpreter
 from automations.browser.session import SessionSettings, open_page, refuse_secrets_on_bridge
 from automations.errors import Invalid
+from automations.extras import missing_extra
 from automations.graph.fields import AsJson, Seldom, Url, Verbatim, as_value_error
 from automations.graph.issues import parse
-from automations.graph.registry import RawSettings, missing_extra
+from automations.graph.registry import RawSettings
 from automations.nodes.ai import ModelSettings, choose
 from automations.runs.files import FileRef, save_file
 from automations.values import Json

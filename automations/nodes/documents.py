@@ -8,6 +8,7 @@ import automations
 from automations import Context
 from automations.conf import config
 from automations.errors import Error
+from automations.extras import missing_extra
 from automations.formats.isolation import isolated
 from automations.formats.tables import Layout
 from automations.graph.fields import Integer, Picker, Text, Url, Verbatim, current_item
@@ -58,7 +59,7 @@ class Workbook(Header):
     sheet: str | None = Field(default=None, description="Needed if several hold data.")
 
 
-@automations.node("xlsx.read", effect="pure", passes="items")
+@automations.node("xlsx.read", effect="pure", passes="items", extra="documents")
 def read_xlsx(ctx: Context, settings: Workbook) -> Table:
     """Read an Excel sheet as a list of objects."""
     return Table(**_run("workbooks.read", read_file(ctx, settings.file), settings.sheet, settings.layout))
@@ -86,7 +87,7 @@ class NewWorkbook(Rows):
     sheet: Text = "Sheet1"
 
 
-@automations.node("xlsx.write")
+@automations.node("xlsx.write", extra="documents")
 def write_xlsx(ctx: Context, settings: NewWorkbook) -> FileRef:
     """Make an Excel file of a list of objects."""
     content = _run("workbooks.write", settings.items, settings.columns, settings.sheet)
@@ -98,7 +99,7 @@ class XmlSource(BaseModel):
     lists: list[str] = Field(default=[], description="Elements that are a list even when there is only one.")
 
 
-@automations.node("xml.read", effect="pure", passes="value")
+@automations.node("xml.read", effect="pure", passes="value", extra="documents")
 def read_xml(ctx: Context, settings: XmlSource) -> Value:
     """Read XML as an object, with attributes as "@name" and their element's text as "#text"."""
     source = settings.source if isinstance(settings.source, str) else read_file(ctx, settings.source)
@@ -110,7 +111,7 @@ class NewXml(BaseModel):
     value: Any = current_item()
 
 
-@automations.node("xml.write", effect="pure", passes="text")
+@automations.node("xml.write", effect="pure", passes="text", extra="documents")
 def write_xml(ctx: Context, settings: NewXml) -> Content:
     """Write a value as XML, in the form that xml.read gives."""
     return Content(text=_run("markup.write_xml", settings.root, settings.value))
@@ -134,7 +135,7 @@ class Page(Source):
     base_url: str = Field(default="", title="Base URL", description="Makes links whole.")
 
 
-@automations.node("html.extract", effect="pure", passes="value")
+@automations.node("html.extract", effect="pure", passes="value", extra="documents")
 def extract(ctx: Context, settings: Page) -> Value:
     """Pick text and attributes out of a page: one object, or with `each` a list of them."""
     fields = {name: how.model_dump() for name, how in settings.fields.items()}
@@ -142,7 +143,7 @@ def extract(ctx: Context, settings: Page) -> Value:
     return Value(value=rows if settings.each else rows[0])
 
 
-@automations.node("html.to_text", effect="pure", passes="text")
+@automations.node("html.to_text", effect="pure", passes="text", extra="documents")
 def html_to_text(ctx: Context, settings: Source) -> Content:
     """Give a page's text, without its markup."""
     return Content(text=_run("markup.to_text", settings.text(ctx)))
@@ -173,7 +174,7 @@ class Feed(BaseModel):
     count: int
 
 
-@automations.node("feed.read", passes="items")
+@automations.node("feed.read", passes="items", extra="documents")
 def read_feed(ctx: Context, settings: FeedSource) -> Feed:
     """Fetch an RSS or Atom feed. Titles and summaries are plain text."""
     response = http.request("GET", settings.url.strip(), {}, None, config().http_seconds)
@@ -191,6 +192,8 @@ class Template(BaseModel):
 
 
 def _check_template(settings: RawSettings) -> None:
+    if missing_extra("documents", ""):  # which validation reports by itself
+        return
     source, given = settings.get("template"), settings.get("values", {})
     try:
         # In the child too, as a long chain of filters or branches crashes the parser.
@@ -202,7 +205,7 @@ def _check_template(settings: RawSettings) -> None:
             raise ValueError(f'A template cannot read "{root}". Give what it needs a name under values.')
 
 
-@automations.node("text.template", effect="pure", passes="text", check=_check_template)
+@automations.node("text.template", effect="pure", passes="text", check=_check_template, extra="documents")
 def template(ctx: Context, settings: Template) -> Content:
     """Make a report or a mail's body, with loops and conditions."""
     context = {"item": ctx.scope.item, **settings.values}

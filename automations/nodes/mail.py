@@ -14,6 +14,7 @@ import automations
 from automations import Context, PermanentError, values
 from automations.access import rules
 from automations.conf import config
+from automations.extras import missing_extra, require_extra
 from automations.formats.isolation import isolated
 from automations.graph.fields import Html, Text, as_list
 from automations.graph.registry import ITEM, RawSettings
@@ -23,6 +24,7 @@ from automations.runs.files import FileRef, read_file
 from automations.values import Json
 
 _UNDELIVERED = ("console", "dummy", "filebased")
+_TEXT_FROM_HTML = ("documents", "A mail with html and no text", "selectolax")
 
 
 def _any_number(given: Json) -> list[Json]:
@@ -50,6 +52,8 @@ class Sent(BaseModel):
 def _has_body(settings: RawSettings) -> None:
     if not settings.keys() & {"text", "html"}:
         raise ValueError("Give text, html or both.")
+    if settings.get("html") and not settings.get("text") and (remedy := missing_extra(*_TEXT_FROM_HTML)):
+        raise ValueError(remedy)
 
 
 @automations.node("email.send", permission=rules.SEND_EMAIL, passes=ITEM, check=_has_body)
@@ -59,7 +63,7 @@ def send(ctx: Context, settings: Mail) -> Sent:
     message_id = f"<{ctx.idempotency_key}@{_our_domain()}>"
     message = EmailMultiAlternatives(
         subject=" ".join(settings.subject.split()),
-        body=settings.text or (settings.html and isolated(config().limits, "markup.to_text", settings.html, True)),
+        body=settings.text or (settings.html and _as_text(settings.html)),
         headers={"Message-ID": message_id, "Auto-Submitted": "auto-generated"},
         to=list(map(_address, settings.to)),
         cc=list(map(_address, settings.cc)),
@@ -78,11 +82,15 @@ def send(ctx: Context, settings: Mail) -> Sent:
         kind = "application/octet-stream" if file.type.startswith(("text/", "message/", "multipart/")) else file.type
         message.attach(" ".join(file.name.split()), content, kind)
     ctx.changes = True
-    deliver(message)
-    backend = project.EMAIL_BACKEND.removesuffix(".EmailBackend").rpartition(".")[2]
+    backend = type(deliver(message)).__module__.rpartition(".")[2]
     if backend in _UNDELIVERED:
         ctx.log(f'The mail backend is "{backend}", which delivers nothing.')
     return Sent(message_id=message_id)
+
+
+def _as_text(html: str) -> str:
+    require_extra(*_TEXT_FROM_HTML)  # validation cannot know that a reference in `text` comes out empty
+    return str(isolated(config().limits, "markup.to_text", html, True))
 
 
 def _our_domain() -> str:

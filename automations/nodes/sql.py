@@ -37,7 +37,7 @@ class Result(BaseModel):
     count: int
 
 
-@automations.node("sql.query", passes="rows")
+@automations.node("sql.query", passes="rows", extra="sql")
 def query(ctx: Context, settings: Statement) -> Result:
     """Run one statement on another PostgreSQL database."""
     arguments = (settings.query, settings.parameters, settings.read_only, settings.timeout_seconds, config().limits)

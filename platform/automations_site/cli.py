@@ -6,13 +6,15 @@ import sys
 import django
 from django.core.exceptions import ImproperlyConfigured
 
+from automations.extras import MissingExtra
+
 
 def main() -> None:
     # Start-up makes many objects that all stay, so collecting among them is wasted time, then and later.
     gc.disable()
     try:
         django.setup()
-    except (ImproperlyConfigured, OSError) as error:
+    except (ImproperlyConfigured, MissingExtra, OSError) as error:
         print(f"error {error}", file=sys.stderr)
         raise SystemExit(2) from None
 

@@ -15,6 +15,7 @@ from automations.cli.options import AsJson, acting_user, read_flow_file
 from automations.cli.output import print_json, say
 from automations.conf import config
 from automations.errors import NotFound
+from automations.extras import require_extra
 from automations.flows import finding, folders, webhooks
 from automations_site import desktop, folder, processes
 from automations_site.prepare import prepare
@@ -37,6 +38,8 @@ def _before_any_command(context: typer.Context) -> None:
         return
     if settings.EMBEDDED and command in ("web", "worker", "beat"):
         raise NotFound(f"`{command}` needs DATABASE_URL and REDIS_URL. Without them, use `automations up`.")
+    if not settings.EMBEDDED and command in ("web", "up"):
+        require_extra("server", f"With DATABASE_URL, `{command}`", "gunicorn")
     prepare(upgrade=command in ("up", "migrate"))
 
 

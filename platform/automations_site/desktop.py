@@ -8,7 +8,8 @@ from functools import partial
 
 from django.urls import reverse
 
-from automations.errors import Error, NotFound
+from automations.errors import Error
+from automations.extras import require_extra
 from automations_site import folder
 
 PROGRAM = [sys.executable, "-m", "automations_site"]
@@ -21,11 +22,9 @@ PAGES = {
 
 
 def run(port: int) -> None:
-    try:
-        import webview
-        from webview.menu import Menu, MenuAction
-    except ImportError:
-        raise NotFound('`desktop` needs the extra of that name, as in: pip install ".[desktop]"') from None
+    require_extra("desktop", "The window")
+    import webview
+    from webview.menu import Menu, MenuAction
 
     # A process of its own, as both the window and Celery's worker need the main thread.
     with subprocess.Popen(

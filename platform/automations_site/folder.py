@@ -2,10 +2,12 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock
+from django.core.files import locks
 from platformdirs import user_data_path
 
 DEFAULT_PORT = 9321
@@ -18,9 +20,12 @@ def folder() -> Path:
     return path
 
 
-def lock() -> FileLock:
+@contextmanager
+def lock() -> Iterator[None]:
     """Held while anything in the folder is created, as two first commands may race."""
-    return FileLock(folder() / "lock")
+    with private_file("lock").open("a") as file:
+        locks.lock(file, locks.LOCK_EX)  # until it is closed
+        yield
 
 
 def private_file(name: str) -> Path:

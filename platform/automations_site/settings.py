@@ -10,7 +10,8 @@ import environ
 from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 
-from automations_site import folder
+from automations.extras import is_installed, require_extra
+from automations_site import folder, mail
 
 env = environ.Env()
 
@@ -26,12 +27,13 @@ AUTOMATIONS_MAX_BACKLOG = env("AUTOMATIONS_MAX_BACKLOG", default=1_000 if EMBEDD
 AUTOMATIONS_SEND_EMAIL = env("AUTOMATIONS_SEND_EMAIL", default=bool(env("EMAIL_URL", default="")))
 AUTOMATIONS_TRACING = env("AUTOMATIONS_TRACING", default=bool(env("OTEL_EXPORTER_OTLP_ENDPOINT", default="")))
 
+_mail: dict[str, Any] = {"EMAIL_BACKEND": mail.SMTP, "EMAIL_HOST": "localhost", "EMAIL_TIMEOUT": 10}
 if env("EMAIL_URL", default=""):
-    globals().update(env.email_url("EMAIL_URL"))
+    _mail |= env.email_url("EMAIL_URL")
 elif EMBEDDED:  # so that flows with mail can be tried without an account
-    EMAIL_BACKEND, EMAIL_FILE_PATH = "django.core.mail.backends.filebased.EmailBackend", folder.folder() / "mail"
+    _mail |= {"EMAIL_BACKEND": mail.FILES, "EMAIL_FILE_PATH": folder.folder() / "mail"}
+globals().update(mail.mail_settings(_mail))
 DEFAULT_FROM_EMAIL = env("DEFAULT_FROM_EMAIL", default=f"automations@{urlsplit(AUTOMATIONS_BASE_URL).hostname}")
-EMAIL_TIMEOUT = 10
 
 SECRET_KEY = env("SECRET_KEY", default="") or folder.secret_key()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", urlsplit(AUTOMATIONS_BASE_URL).hostname]
@@ -58,10 +60,15 @@ if EMBEDDED:
         },
     }
 else:
+    if not is_installed("psycopg2"):
+        require_extra("server", "DATABASE_URL", "psycopg")
     database = env.db_url("DATABASE_URL")
-    database["OPTIONS"] = {"connect_timeout": 10, "prepare_threshold": 2, **database.get("OPTIONS", {})}
+    database["OPTIONS"] = {"connect_timeout": 10, **database.get("OPTIONS", {})}
     if env.bool("DATABASE_POOLER", default=False):  # each transaction may get another connection
-        database["DISABLE_SERVER_SIDE_CURSORS"], database["OPTIONS"]["prepare_threshold"] = True, None
+        database["DISABLE_SERVER_SIDE_CURSORS"] = True
+        database["OPTIONS"].pop("prepare_threshold", None)
+    elif is_installed("psycopg"):  # Django prefers it to psycopg2, which has no such option
+        database["OPTIONS"].setdefault("prepare_threshold", 2)
 DATABASES = {"default": {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 
 CELERY_BROKER_URL = "memory://localhost/" if EMBEDDED else env("REDIS_URL")
@@ -73,7 +80,9 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
 )
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CHANNEL_ERROR_RETRY = True
-CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+_beat_apps = ["django_celery_beat"] if is_installed("django_celery_beat") else []
+# Not Celery's default, whose file two beats would fight over.
+CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler" if _beat_apps else "celery.beat:Scheduler"
 CELERY_RESULT_EXPIRES = None
 CELERY_TASK_DEFAULT_QUEUE = "automations"
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -88,7 +97,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
-    "django_celery_beat",
+    *_beat_apps,
     "automations_site.modules.data",
     "automations_site.modules.flags",
     "automations_site.modules.kanban",
@@ -149,18 +158,19 @@ TIME_ZONE = "UTC"
 
 if (log_format := env("LOG_FORMAT", default="plain").lower()) not in ("plain", "json"):
     raise ImproperlyConfigured("LOG_FORMAT is plain or json.")
+_formatter: dict[str, Any] = {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
+if log_format == "json":
+    require_extra("server", "LOG_FORMAT=json", "pythonjsonlogger")
+    _formatter = {
+        "()": "pythonjsonlogger.json.JsonFormatter",
+        "fmt": "%(levelname)s %(name)s %(message)s",
+        "timestamp": True,
+    }
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "filters": {"run": {"()": "automations.RunFilter"}},
-    "formatters": {
-        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
-        "json": {
-            "()": "pythonjsonlogger.json.JsonFormatter",
-            "fmt": "%(levelname)s %(name)s %(message)s",
-            "timestamp": True,
-        },
-    },
+    "formatters": {log_format: _formatter},
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",

@@ -12,9 +12,8 @@ from automations_site.sign_in import sign_in
 
 admin.autodiscover()
 # Beat's two entries are not for editing, and schedules are flows.
-admin.site.unregister(
-    [model for model in apps.get_app_config("django_celery_beat").get_models() if admin.site.is_registered(model)]
-)
+_of_beat = [model for model in apps.get_models() if model._meta.app_label == "django_celery_beat"]
+admin.site.unregister([model for model in _of_beat if admin.site.is_registered(model)])
 
 
 @login_required

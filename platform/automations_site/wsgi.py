@@ -20,6 +20,8 @@ def _without_middleware() -> WSGIHandler:
 
 _pages, _bare = get_wsgi_application(), _without_middleware()
 
+from automations.runs.sql.database import own_connection  # noqa: E402  (it needs the models, which are loaded now)
+
 
 def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
     # Django reads this header before any handler of errors is in place, and fails on a parameter's odd charset.
@@ -29,4 +31,5 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
         except (LookupError, ValueError):
             start_response("400 Bad Request", [("Content-Type", "application/json")])
             return [b'{"error":"Cannot read the Content-Type header.","code":"invalid"}']
-    return (_bare if environ["PATH_INFO"].startswith(_FOR_MACHINES) else _pages)(environ, start_response)
+    with own_connection():
+        return (_bare if environ["PATH_INFO"].startswith(_FOR_MACHINES) else _pages)(environ, start_response)

@@ -5,7 +5,6 @@ import json
 from datetime import timedelta
 from pathlib import Path
 
-import psycopg
 import pytest
 
 from automations.nodes.integrations import slack
@@ -113,6 +112,7 @@ def test_issue_to_card(engine, example, store, endpoint, monkeypatch):
 
 
 def test_nightly_report(engine, example, store, postgres, mailbox):
+    psycopg = pytest.importorskip("psycopg")
     store("SHOP_DATABASE", url := postgres.create("outside"))
     with psycopg.connect(url) as shop:
         shop.execute("CREATE TABLE orders (id int, customer text, total numeric, placed_at timestamptz)")

@@ -51,7 +51,7 @@ def test_one_refused_recipient_stops_the_whole_mail(error, mailbox):
 
 
 def test_a_server_that_is_down(flows, mailbox, settings):
-    settings.EMAIL_PORT = free_port()
+    mailbox.use(settings, EMAIL_PORT=free_port())
     run = flows.run(flow(node("mail", "email.send", **MAIL)))
     assert (statuses(run, "mail"), "Cannot reach the mail server" in run["error"]) == (["failed"] * 3, True)
 
@@ -68,7 +68,7 @@ def test_optional_settings_may_be_null_and_a_domain_may_have_accents(output, mai
 
 
 def test_settings_that_do_not_fit_the_server_are_not_retried(flows, mailbox, settings):
-    settings.EMAIL_USE_TLS = True
+    mailbox.use(settings, EMAIL_USE_TLS=True)
     run = flows.run(flow(node("mail", "email.send", **MAIL)))
     assert (statuses(run, "mail"), "STARTTLS" in run["error"]) == (["failed"], True)
 
@@ -84,7 +84,8 @@ def test_settings_that_do_not_fit_the_server_are_not_retried(flows, mailbox, set
     ],
 )
 def test_what_follows_the_end_of_a_mail(flows, mailbox, settings, ending, copies, code, words):
-    settings.EMAIL_TIMEOUT, settings.AUTOMATIONS_HTTP_SECONDS = 0.5, 1.5
+    mailbox.use(settings, EMAIL_TIMEOUT=0.5)
+    settings.AUTOMATIONS_HTTP_SECONDS = 1.5
     mailbox.endings.append(ending)
     run = flows.run(flow(node("mail", "email.send", **MAIL)))
     assert (len(mailbox.messages), run["error_code"]) == (copies, code)
@@ -105,8 +106,8 @@ class ApiBackend(BaseEmailBackend):
         return urllib3.request("POST", self.url, retries=False).json()["sent"]
 
 
-def test_a_backend_that_calls_an_api(flows, endpoint, settings, monkeypatch):
-    settings.EMAIL_BACKEND = f"{__name__}.ApiBackend"
+def test_a_backend_that_calls_an_api(flows, endpoint, mailbox, settings, monkeypatch):
+    mailbox.use(settings, EMAIL_BACKEND=f"{__name__}.ApiBackend")
     document = flow(node("mail", "email.send", **MAIL))
     monkeypatch.setattr(ApiBackend, "url", endpoint.url)
     endpoint.reply("/", 504, b"<html>")

@@ -9,6 +9,8 @@ from automations.graph.issues import InvalidFlow
 from automations.nodes import sql as sql_node
 from tests.building import flow, node, statuses
 
+pytest.importorskip("psycopg", reason="sql.query needs psycopg 3")
+
 
 @pytest.fixture
 def sql(postgres, store, engine):

@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 
 import automations
 from automations import Context, PermanentError, values
+from automations.extras import missing_extra
 from automations.graph.fields import Number, Text, Verbatim, current_item
-from automations.graph.registry import ITEM, RawSettings, missing_extra
+from automations.graph.registry import ITEM, RawSettings
 from automations.nodes.ai.conversation import Question
 from automations.nodes.ai.settings import ModelSettings, Usage
 from automations.values import Json

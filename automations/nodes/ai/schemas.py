@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from automations.extras import missing_extra
 from automations.graph.fields import AsJson
-from automations.graph.registry import missing_extra
 from automations.values import Json
 
 MAX_PARTS = 10_000

@@ -25,13 +25,13 @@ class CodeSettings(BaseModel):
     code: Annotated[Source, AfterValidator(check_script)]
 
 
-@automations.node("core.transform", effect="pure", passes="value")
+@automations.node("core.transform", effect="pure", passes="value", extra="code")
 def transform(ctx: Context, settings: TransformSettings) -> Value:
     """Compute a value with a Python expression."""
     return Value(value=sandbox.run(prepare(settings.expression), ctx.scope))
 
 
-@automations.node("core.code", effect="pure", passes="value")
+@automations.node("core.code", effect="pure", passes="value", extra="code")
 def code(ctx: Context, settings: CodeSettings) -> Value:
     """Run a Python script. Its last expression is the value."""
     return Value(value=sandbox.run(prepare(settings.code), ctx.scope))

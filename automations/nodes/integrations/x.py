@@ -52,7 +52,7 @@ class Posted(BaseModel):
         return f"https://x.com/i/status/{self.id}"
 
 
-@automations.node("x.post")
+@automations.node("x.post", extra="oauth")
 def post(ctx: Context, settings: Post) -> Posted:
     """Publish a post on X, or a reply to one."""
     from oauthlib.oauth1 import Client

@@ -86,15 +86,35 @@ def lock_run(run_id: UUID) -> Run | None:
 SKIP_LOCKED = "FOR NO KEY UPDATE SKIP LOCKED"
 
 
+@contextmanager
+def own_connection() -> Iterator[None]:
+    """Around work on a connection that serves none of a project's requests, where `fetch` may take its shortcut."""
+    before, process.this_thread.owns_connection = _owns_connection(), True
+    try:
+        yield
+    finally:
+        process.this_thread.owns_connection = before
+
+
+def _owns_connection() -> bool:
+    return getattr(process.this_thread, "owns_connection", False)
+
+
 def fetch(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
     """Run SQL that both databases read. SKIP_LOCKED is left out on SQLite, which has one writer anyway."""
     database: Any = connections[DEFAULT_DB_ALIAS]
     if database.vendor == "sqlite":
-        with database.cursor() as cursor:
-            cursor.execute(sql.replace(SKIP_LOCKED, ""), [_for_sqlite(each) for each in parameters])
-            return list(cursor.fetchall())
+        sql, parameters = sql.replace(SKIP_LOCKED, ""), tuple(map(_for_sqlite, parameters))
+    elif _owns_connection() and database.Database.__name__ == "psycopg":  # psycopg2 cannot prepare
+        return _fetch_prepared(database, sql, parameters)
+    with database.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
 
-    import psycopg  # only now, as it is slow to load
+
+def _fetch_prepared(database: Any, sql: str, parameters: tuple[object, ...]) -> list[tuple[Any, ...]]:
+    """A project's query hooks do not see this, and it drops the plans of the whole session."""
+    import psycopg  # only now, as a project may not have it
 
     database.close_if_health_check_failed()
     database.ensure_connection()
