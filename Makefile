@@ -1,15 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The lane on the newest Django needs a newer Python, and an environment of its own.
+NEWEST_PYTHON ?= python3.13
+NEWEST ?= .venv/newest
+# What Django, its driver or beat can change. The rest is plain Python, or too slow to repeat.
+NEWEST_TESTS := $(addprefix tests/,admin api approvals cli events flows runs triggers modules/test_admin_pages.py \
+	modules/test_data.py nodes/test_records.py nodes/test_state.py processes/test_up.py test_setup.py)
 EDITOR_DIR := automations/editor
 # Installing builds the editor's bundle from these.
 SOURCES := pyproject.toml $(wildcard examples/*.json examples/*/*.json $(EDITOR_DIR)/*.json) $(shell find $(EDITOR_DIR)/src -type f)
 
 .PHONY: run test test-embedded test-server test-tenants test-tenants-server check docs bench chaos soak
+.PHONY: test-newest test-newest-server test-newest-embedded
 
-run: .venv/installed ## Start everything, with the example flows
+run: .venv/installed-full ## Start everything, with the example flows
 	$(BIN)/automations up --load examples
 
-test: .venv/installed-dev ## All tests, in two lanes at once
+test: .venv/installed-dev ## All tests but test-newest, in two lanes at once
 	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-server test-embedded test-tenants test-tenants-server
 
 test-embedded: .venv/installed-dev ## On SQLite, with the browser and the docs
@@ -20,6 +27,16 @@ test-server: .venv/installed-dev ## On PostgreSQL and Redis
 
 test-tenants test-tenants-server: .venv/installed-dev ## In a project with its own tenants, users and settings
 	TEST_PROFILE=$(@:test-%=%) $(BIN)/pytest -q -m "access and not built_in"
+
+test-newest: $(NEWEST)/installed ## On the newest Django, with psycopg2 and without django-celery-beat
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-newest-server test-newest-embedded
+
+test-newest-server: $(NEWEST)/installed
+	TEST_PROFILE=server $(NEWEST)/bin/pytest -q $(NEWEST_TESTS) --ignore tests/runs/test_state_machine.py
+
+test-newest-embedded: $(NEWEST)/installed
+	TEST_PROFILE=embedded $(NEWEST)/bin/pytest -q tests/access tests/nodes/test_mail.py tests/released tests/triggers \
+		tests/processes/test_plain_install.py tests/processes/test_waiting.py
 
 check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/ruff check
@@ -52,8 +69,9 @@ soak: .venv/installed-dev ## Twenty minutes of steady load, in which memory, con
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: $(SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+$(NEWEST)/installed: $(SOURCES)
+	$(NEWEST_PYTHON) -m venv $(NEWEST)
+	$(NEWEST)/bin/python -m pip install --quiet --no-compile --editable '.[newest]'
 	touch $@
 
 .venv/installed-%: $(SOURCES) | $(BIN)/python

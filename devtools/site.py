@@ -22,9 +22,9 @@ _NOT_INHERITED = ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL")
 class Site(ExitStack):
     """Its processes end when it is left. Without DATABASE_URL and REDIS_URL in `env`, it is the embedded profile."""
 
-    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, env: Mapping[str, str], program: Path = PROGRAM) -> None:
         super().__init__()
-        self.folder, self.port = folder, free_port()
+        self.folder, self.program, self.port = folder, program, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {
             **{name: value for name, value in os.environ.items() if name not in _NOT_INHERITED},
@@ -37,7 +37,9 @@ class Site(ExitStack):
         }
 
     def command(self, *words: str, input: str | None = None) -> subprocess.CompletedProcess[str]:
-        return subprocess.run([PROGRAM, *words], env=self.env, input=input, capture_output=True, text=True, timeout=60)
+        return subprocess.run(
+            [self.program, *words], env=self.env, input=input, capture_output=True, text=True, timeout=60
+        )
 
     def ask(self, *words: str, exit_code: int = 0) -> Any:
         done = self.command(*words, "--json")
@@ -49,7 +51,7 @@ class Site(ExitStack):
         return self.enter_context(Process(command, log, env=self.env | env))
 
     def serve(self, role: str = "web", *options: str, **env: str) -> Process:
-        process = self.spawn(PROGRAM, role, "--port", str(self.port), *options, **env)
+        process = self.spawn(self.program, role, "--port", str(self.port), *options, **env)
         wait_for(lambda: is_listening(self.port), role)
         return process
 
@@ -63,7 +65,7 @@ class Site(ExitStack):
         return self.spawn(*_python("celery", skew), "-A", "automations_site.celery", "worker", *options, **env)
 
     def beat(self, **env: str) -> Process:
-        return self.spawn(PROGRAM, "beat", **env)
+        return self.spawn(self.program, "beat", **env)
 
     @cached_property
     def token(self) -> str:

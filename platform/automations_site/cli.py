@@ -6,6 +6,7 @@ import sys
 import django
 from django.core.exceptions import ImproperlyConfigured
 
+from automations.conf import config
 from automations.extras import MissingExtra
 
 
@@ -14,6 +15,7 @@ def main() -> None:
     gc.disable()
     try:
         django.setup()
+        config()  # a wrong setting is named here, and not in some command's traceback
     except (ImproperlyConfigured, MissingExtra, OSError) as error:
         print(f"error {error}", file=sys.stderr)
         raise SystemExit(2) from None

@@ -82,7 +82,7 @@ def test_a_new_project_follows_the_docs_with_the_wheel_and_from_git(tmp_path, so
             follow(page(name), project, env, stack)
 
     run("pip", "uninstall", "--quiet", "--yes", "django-celery-automations")
-    run("pip", "install", "--quiet", "--no-compile", f"git+{sources.as_uri()}")
+    run("pip", "install", "--quiet", "--no-compile", f"django-celery-automations[api-docs] @ git+{sources.as_uri()}")
     run("python", "manage.py", "test")
     with Process(
         ["python", "manage.py", "runserver", "--noreload", str(port := free_port())],

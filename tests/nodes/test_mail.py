@@ -1,3 +1,6 @@
+import socket
+
+import django
 import pytest
 import urllib3
 from django.core.mail.backends.base import BaseEmailBackend
@@ -126,3 +129,23 @@ def test_a_notification_is_not_mailed_again_if_the_server_may_have_it(flows, mai
     flows.run(flow(node("ask", "core.human_in_loop")))
     notices.send_next(clock.now())
     assert (len(mailbox.messages), bool(Notification.objects.get().mail_at)) == (1, goes_again)
+
+
+def test_a_silent_server_is_given_up_on_though_the_project_sets_no_timeout(flows, mailbox, settings):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        mailbox.use(settings, EMAIL_PORT=silent.getsockname()[1], EMAIL_TIMEOUT=None)
+        settings.AUTOMATIONS_HTTP_SECONDS = 0.1
+        run = flows.run(flow(node("mail", "email.send", **MAIL)))
+    assert (statuses(run, "mail"), "timed out" in run["error"]) == (["failed"] * 3, True)
+
+
+def test_a_backend_that_delivers_nothing_says_so(engine, mailbox, settings):
+    mailbox.use(settings, EMAIL_BACKEND="django.core.mail.backends.dummy.EmailBackend")
+    assert 'The mail backend is "dummy"' in str(engine.run_node("email.send", MAIL)["logs"])
+
+
+@pytest.mark.skipif(django.VERSION < (6, 1), reason="MAILERS came with Django 6.1.")
+def test_mailers_without_a_default_are_not_retried(flows, settings):
+    settings.MAILERS = {}
+    run = flows.run(flow(node("mail", "email.send", **MAIL)))
+    assert (statuses(run, "mail"), "'default' is not configured" in run["error"]) == (["failed"], True)

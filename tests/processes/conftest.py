@@ -7,7 +7,7 @@ from tests.processes.site import Site
 
 # These are slow, so those that cannot tell the profiles apart run on only one.
 _ON_SERVERS = ["test_chaos.py", "test_deploying.py", "test_faults.py", "test_openapi.py", "test_races.py"]
-_EMBEDDED = ["test_cli.py", "test_extras.py", "test_mcp.py"]
+_EMBEDDED = ["test_cli.py", "test_mcp.py", "test_plain_install.py"]
 collect_ignore = _EMBEDDED if ON_SERVERS else _ON_SERVERS
 
 
