@@ -3,9 +3,11 @@ BIN := .venv/bin
 # The lane on the newest Django needs a newer Python, and an environment of its own.
 NEWEST_PYTHON ?= python3.13
 NEWEST ?= .venv/newest
-# What Django, its driver or beat can change. The rest is plain Python, or too slow to repeat.
-NEWEST_TESTS := $(addprefix tests/,admin api approvals cli events flows runs triggers modules/test_admin_pages.py \
-	modules/test_data.py nodes/test_records.py nodes/test_state.py processes/test_up.py test_setup.py)
+# The tests that Django, its driver or beat can affect, in two halves of about the same length.
+NEWEST_ON_SERVER := $(addprefix tests/,api approvals events flows runs triggers modules/test_data.py \
+	nodes/test_records.py nodes/test_state.py processes/test_up.py)
+NEWEST_EMBEDDED := $(addprefix tests/,access admin cli released triggers modules/test_admin_pages.py nodes/test_mail.py \
+	processes/test_plain_install.py processes/test_waiting.py test_setup.py)
 EDITOR_DIR := automations/editor
 # Installing builds the editor's bundle from these.
 SOURCES := pyproject.toml $(wildcard examples/*.json examples/*/*.json $(EDITOR_DIR)/*.json) $(shell find $(EDITOR_DIR)/src -type f)
@@ -32,11 +34,10 @@ test-newest: $(NEWEST)/installed ## On the newest Django, with psycopg2 and with
 	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-newest-server test-newest-embedded
 
 test-newest-server: $(NEWEST)/installed
-	TEST_PROFILE=server $(NEWEST)/bin/pytest -q $(NEWEST_TESTS) --ignore tests/runs/test_state_machine.py
+	TEST_PROFILE=server $(NEWEST)/bin/pytest -q $(NEWEST_ON_SERVER) --ignore tests/runs/test_state_machine.py
 
 test-newest-embedded: $(NEWEST)/installed
-	TEST_PROFILE=embedded $(NEWEST)/bin/pytest -q tests/access tests/nodes/test_mail.py tests/released tests/triggers \
-		tests/processes/test_plain_install.py tests/processes/test_waiting.py
+	TEST_PROFILE=embedded $(NEWEST)/bin/pytest -q $(NEWEST_EMBEDDED)
 
 check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/ruff check

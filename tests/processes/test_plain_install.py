@@ -43,7 +43,7 @@ class Environment:
         self.after = self._install(*folder.glob("*.whl"))
 
     def _install(self, *packages):
-        pip = [sys.executable, "-I", "-m", "pip", "--python", self.bin / "python"]
+        pip = [sys.executable, "-m", "pip", "--python", self.bin / "python"]
         _run("env", "-u", "PYTHONPATH", *pip, "install", "--quiet", "--no-compile", *packages)
         return json.loads(_run(self.bin / "python", "-I", "-c", _LIST))
 
