@@ -75,14 +75,14 @@ def test_a_new_project_follows_the_docs_with_the_wheel_and_from_git(tmp_path, so
 
     run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", cwd=sources)
     run(sys.executable, "-m", "venv", tmp_path / "venv")
-    run("pip", "install", "--quiet", "--no-compile", *sources.glob("dist/*.whl"))
+    run("pip", "install", "--quiet", "--no-compile", f"{next(sources.glob('dist/*.whl'))}[api-docs]")
     run("django-admin", "startproject", "mysite", ".")
     with ExitStack() as stack:
         for name in ("installing.md", "writing-nodes.md"):
             follow(page(name), project, env, stack)
 
     run("pip", "uninstall", "--quiet", "--yes", "django-celery-automations")
-    run("pip", "install", "--quiet", "--no-compile", f"django-celery-automations[api-docs] @ git+{sources.as_uri()}")
+    run("pip", "install", "--quiet", "--no-compile", f"git+{sources.as_uri()}")
     run("python", "manage.py", "test")
     with Process(
         ["python", "manage.py", "runserver", "--noreload", str(port := free_port())],
