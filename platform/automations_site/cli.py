@@ -6,13 +6,17 @@ import sys
 import django
 from django.core.exceptions import ImproperlyConfigured
 
+from automations.conf import config
+from automations.extras import MissingExtra
+
 
 def main() -> None:
     # Start-up makes many objects that all stay, so collecting among them is wasted time, then and later.
     gc.disable()
     try:
         django.setup()
-    except (ImproperlyConfigured, OSError) as error:
+        config()  # a wrong setting is named here, and not in some command's traceback
+    except (ImproperlyConfigured, MissingExtra, OSError) as error:
         print(f"error {error}", file=sys.stderr)
         raise SystemExit(2) from None
 

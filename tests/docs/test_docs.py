@@ -75,7 +75,7 @@ def test_a_new_project_follows_the_docs_with_the_wheel_and_from_git(tmp_path, so
 
     run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", cwd=sources)
     run(sys.executable, "-m", "venv", tmp_path / "venv")
-    run("pip", "install", "--quiet", "--no-compile", *sources.glob("dist/*.whl"))
+    run("pip", "install", "--quiet", "--no-compile", f"{next(sources.glob('dist/*.whl'))}[api-docs]")
     run("django-admin", "startproject", "mysite", ".")
     with ExitStack() as stack:
         for name in ("installing.md", "writing-nodes.md"):
