@@ -16,6 +16,7 @@ from django.db import connection
 
 from automations.conf import SETTINGS, Config, config
 from automations.errors import suggestion
+from automations.extras import missing_extra
 from automations.links import link
 from automations.records.outbox.installing import missing
 
@@ -48,6 +49,8 @@ def _own_settings(given: Config) -> Iterator[CheckMessage]:
         yield Error(text, id="automations.E002")
     if given.send_email and not given.base_url:
         yield Warning("Links in mail will not work.", "Set AUTOMATIONS_BASE_URL.", id="automations.W002")
+    if given.metrics_secret and (remedy := missing_extra("metrics", "AUTOMATIONS_METRICS_SECRET")):
+        yield Warning(remedy, id="automations.W020")
 
 
 def _database() -> Iterator[CheckMessage]:

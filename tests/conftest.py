@@ -93,6 +93,5 @@ def on_call(monkeypatch):
 @pytest.fixture
 def mailbox(settings):
     with Mailbox() as box:
-        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", box.server.port
+        box.use(settings)
         yield box

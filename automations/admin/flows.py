@@ -36,8 +36,9 @@ class FlowAdmin(ScopedAdmin):
         flows = finding.list_flows(request.user).select_related("owner", "organization")
         return flows.annotate(may_run=Case(When(may_run, then=True), default=False))
 
-    def get_actions(self, request: HttpRequest) -> Any:
-        return super().get_actions(request) if where(request, rules.ADD_FLOW, rules.CHANGE_FLOW) else {}
+    def get_actions(self, request: HttpRequest, action_location: Any = None) -> Any:
+        location = [] if action_location is None else [action_location]  # Django passes it from 6.1
+        return super().get_actions(request, *location) if where(request, rules.ADD_FLOW, rules.CHANGE_FLOW) else {}
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return bool(where(request, rules.ADD_FLOW))

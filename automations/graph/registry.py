@@ -4,11 +4,11 @@ import inspect
 import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import BaseModel
 
+from automations.extras import EXTRAS
 from automations.values import Json
 
 Effect = Literal["pure", "database", "external"]
@@ -20,9 +20,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 PerOutput = Callable[[str, Json, Json], Json]
 
 ITEM = "$json"
-
-# The modules that each of the package's extras brings.
-EXTRAS = {"ai": ("pydantic_ai", "openai", "anthropic", "jsonschema_rs"), "browser": ("playwright",)}
 
 
 class NoSettings(BaseModel):
@@ -138,13 +135,6 @@ def node(
         return function
 
     return register
-
-
-def missing_extra(extra: str | None, needed_by: str) -> str | None:
-    """What to tell the user, if it is not installed. Nothing is imported, as that could take seconds."""
-    if not extra or all(find_spec(module) for module in EXTRAS[extra]):
-        return None
-    return f'{needed_by} needs the extra "{extra}". In the package\'s folder, run: pip install ".[{extra}]"'
 
 
 def _model(annotation: object) -> type[BaseModel] | None:

@@ -7,9 +7,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from automations.errors import explained, suggestion
+from automations.extras import missing_extra
 from automations.graph.file import FlowFile, NodeSpec
 from automations.graph.issues import Issues
-from automations.graph.registry import NODE_TYPES, NodeType, missing_extra
+from automations.graph.registry import NODE_TYPES, NodeType
 from automations.graph.settings import CompiledSettings, compile_settings
 from automations.references.scope import Key
 

@@ -5,6 +5,8 @@ import os
 import shutil
 import tempfile
 
+from automations.extras import is_installed
+
 for name in [name for name in os.environ if name.startswith(("AUTOMATIONS_", "DATABASE_URL", "REDIS_URL"))]:
     del os.environ[name]
 os.environ["AUTOMATIONS_DATA"] = tempfile.mkdtemp(prefix="automations-")
@@ -43,7 +45,7 @@ if "server" in os.environ.get("TEST_PROFILE", ""):
         "NAME": "postgres",
         "USER": "postgres",
         "HOST": "127.0.0.1",
-        "OPTIONS": {"prepare_threshold": 2},
+        "OPTIONS": {"prepare_threshold": 2} if is_installed("psycopg") else {},
     }
 else:
     DATABASES["default"]["TEST"] = {"NAME": f"{os.environ['AUTOMATIONS_DATA']}/test.sqlite3"}
