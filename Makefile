@@ -52,6 +52,8 @@ docs: .venv/installed-dev ## The generated reference
 bench: .venv/installed-dev .venv/installed-bench ## Every figure of docs/performance.md
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.triggering
+	$(BIN)/python -m benchmarks.hearing
+	$(BIN)/python -m benchmarks.hearing --sqlite
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.stored
 	$(BIN)/python -m benchmarks.history

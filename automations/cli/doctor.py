@@ -15,6 +15,7 @@ from automations.cli.options import AsJson
 from automations.cli.output import coloured, print_json, print_table
 from automations.flows import problems
 from automations.models import Flow
+from automations.records.outbox import installing, listening
 from automations.runs.monitoring import health, pulse
 from automations.runs.worker import notifier
 
@@ -35,14 +36,14 @@ class Finding:
         return [self.part, coloured("ok" if self.ok else "error"), f"{self.text}\n{self.remedy}".strip()]
 
 
-Part = Literal["settings", "database", "broker", "workers", "beat", "queue", "keys", "flows"]
+Part = Literal["settings", "database", "broker", "workers", "beat", "queue", "triggers", "keys", "flows"]
 
 
 def doctor(
     only: Annotated[Part | None, typer.Option(help="Exit by this part alone, as for a health check.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check the settings, database, broker, workers, beat, keys and flows."""
+    """Check the settings, database, broker, workers, beat, triggers, keys and flows."""
     found = list(_findings(with_flows=only in (None, "flows")))
     healthy = {each.ok for each in found if only in (None, each.part)} == {True}
     if as_json:
@@ -62,6 +63,7 @@ def _findings(*, with_flows: bool) -> Iterator[Finding]:
     if database.ok:
         yield from _workers_and_beat(can_ask=broker.ok and not _is_embedded())
         yield _queue()
+        yield from _triggers()
         yield _keys()
         if with_flows:  # which takes seconds where there are thousands
             yield from _flows()
@@ -131,6 +133,16 @@ def _queue() -> Finding:
     if (seconds := health.lateness()) > LATE_SECONDS:
         return Finding("queue", False, f"A run has been due for {seconds:,.0f} s.", "Start more workers.")
     return Finding("queue", True, "No run is overdue.")
+
+
+def _triggers() -> Iterator[Finding]:
+    found = []
+    for alias in sorted(set(listening.databases().values())):
+        try:
+            found += [Finding("triggers", False, str(each)) for each in installing.missing(alias)]
+        except DatabaseError as error:
+            found.append(Finding("triggers", False, f'"{alias}" cannot be reached: {error}'.strip(), _IF_UNREACHABLE))
+    yield from found or [Finding("triggers", True, "No exposed model lacks its database triggers.")]
 
 
 def _keys() -> Finding:

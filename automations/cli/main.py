@@ -14,6 +14,7 @@ from automations.cli import (
     mcp,
     members,
     nodes,
+    outbox,
     publishing,
     replay,
     runs,
@@ -42,6 +43,7 @@ app.command("replay")(replay.replay)
 app.command("audit")(members.audit_log)
 app.command("schema")(nodes.schema)
 app.command("doctor")(doctor.doctor)
+app.command("remove-triggers")(outbox.remove_triggers)
 app.command("mcp")(mcp.mcp)
 
 

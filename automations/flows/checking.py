@@ -28,11 +28,13 @@ from automations.flows.needs import (
     Permission,
     Records,
     SecretUse,
+    Writes,
 )
 from automations.models import Flow
 from automations.net.guard import check_destination
 from automations.net.http import parse_target
 from automations.records.actions import ACTIONS
+from automations.records.outbox.judging import require_audible
 from automations.records.sources import Reach, fields_within, find_source, require_right
 from automations.references.secrets import Revealed
 from automations.runs.sql.database import failing_alone
@@ -114,6 +116,9 @@ class Checker:
             case Hearing(topic):
                 with failing_alone():
                     require_hearing(reach, topic)
+            case Writes(model):
+                with failing_alone():
+                    require_audible(model, reach)
             case Records(model, action):
                 with failing_alone():
                     require_right(find_source(model), reach, action)

@@ -45,6 +45,13 @@ class Hearing:
 
 
 @dataclass(frozen=True)
+class Writes:
+    """That writes to the model are heard."""
+
+    model: str
+
+
+@dataclass(frozen=True)
 class Records:
     model: str
     action: Action
@@ -82,7 +89,7 @@ class Callee:
     use: Literal["start", "await", "tool"]
 
 
-Need = Permission | Hearing | Records | Fields | Offered | SecretUse | Address | Callee
+Need = Permission | Hearing | Writes | Records | Fields | Offered | SecretUse | Address | Callee
 
 
 class Needed(NamedTuple):
@@ -110,6 +117,8 @@ def _of_trigger(settings: object) -> Iterator[Need]:
             yield Hearing(event)
         case RecordSettings(model=model) | RecordDateSettings(model=model):
             yield Hearing(RECORD_PREFIX + model)
+            if isinstance(settings, RecordSettings):
+                yield Writes(model)
             yield Fields(model, settings.fields_named())
 
 

@@ -6,13 +6,13 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, IntegrityError, connections, router, transaction
+from django.db import DEFAULT_DB_ALIAS, IntegrityError, router, transaction
 
 from automations import values
-from automations.conf import config
 from automations.engine.context import Context
 from automations.errors import Invalid
 from automations.graph.registry import NodeType
+from automations.transactions import bounded
 
 Result = TypeVar("Result")
 
@@ -61,7 +61,7 @@ def write(ctx: Context, models: Iterable[Any], change: Callable[[], Result]) -> 
         with ExitStack() as stack:
             # The default database too, for what the model's own code writes there. It commits last.
             for alias in (DEFAULT_DB_ALIAS, *others):
-                stack.enter_context(_bounded_transaction(alias))
+                stack.enter_context(bounded(alias))
                 transaction.on_commit(lambda: committed.append(True), alias)
             result = change()
             values.admit(result, ctx.scope.limits, "max_output_bytes", "the step's output")
@@ -71,17 +71,3 @@ def write(ctx: Context, models: Iterable[Any], change: Callable[[], Result]) -> 
             raise Invalid(f"The database refused the change: {error}") from None
         raise
     return result
-
-
-@contextmanager
-def _bounded_transaction(alias: str) -> Iterator[None]:
-    """As for a `database` node, a frozen worker must not keep its locks for as long as a lease."""
-    with transaction.atomic(alias):
-        if connections[alias].vendor == "postgresql":
-            with connections[alias].cursor() as cursor:
-                cursor.execute(
-                    "SELECT set_config(name, %s, true)"
-                    " FROM unnest(ARRAY['idle_in_transaction_session_timeout', 'statement_timeout']) AS name",
-                    [str(int(config().lease_seconds * 2000 / 3))],
-                )
-        yield

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from django.conf import settings
 from django.contrib.auth import get_permission_codename, get_user_model
 from django.db import models, router
-from django.db.models import F, Q, QuerySet, Value
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.deletion import Collector, ProtectedError, RestrictedError
 from django.utils import timezone
 
@@ -81,15 +81,15 @@ class ModelSource:
             raise Denied(f'{self.name} is exposed without "{write}" in its operations, so flows cannot {write} one.')
         self._require_organization(reach)
 
-    def rows(self, reach: Reach, action: Action) -> QuerySet[Any]:
+    def rows(self, reach: Reach, action: Action, *, searching: bool = False) -> QuerySet[Any]:
         self.require(reach, action)
-        return self._within(reach, changing=action != "view")
+        return self._within(reach, changing=action != "view", searching=searching)
 
     def find(self, reach: Reach, query: Query) -> list[tuple[Json, Record]]:
         self.check_fields([*query.where, *(name.removeprefix("-") for name in query.order)])
         order = [self._by_column(name) for name in query.order]
         with as_invalid():
-            rows = self.rows(reach, "view").filter(*(self._test(*each) for each in query.where.items()))
+            rows = self.rows(reach, "view", searching=True).filter(*(self._test(*each) for each in query.where.items()))
             return list(self.read(rows.order_by(*order, "pk")[query.offset : query.offset + query.limit]))
 
     def get(self, reach: Reach, id: Json) -> tuple[Json, Record]:
@@ -102,7 +102,7 @@ class ModelSource:
     def dated(self, reach: Reach, field: str, start: datetime, end: datetime) -> Iterator[tuple[Json, Record]]:
         has_time, zone = isinstance(self._field(field), models.DateTimeField), timezone.get_default_timezone()
         span = [own_time(each) if has_time else each.astimezone(zone).date() for each in (start, end)]
-        rows = self.rows(reach, "view").using(router.db_for_write(self.model))
+        rows = self.rows(reach, "view", searching=True).using(router.db_for_write(self.model))
         return self.read(rows.filter(**{f"{field}__range": span}).order_by(field, "pk"))
 
     def create(self, reach: Reach, values: Record) -> tuple[Json, Record]:
@@ -177,15 +177,23 @@ class ModelSource:
         if not self.organization and reach.organization.pk != backend().default_organization_id:
             raise Denied(f"{self.name} is exposed without an organization, so only the default one reaches it.")
 
-    def _within(self, reach: Reach, *, changing: bool = False) -> QuerySet[Any]:
+    def narrowed(self, reach: Reach, *, changing: bool = False) -> QuerySet[Any]:
+        """The rows within reach. A project's filter may join, and so repeat rows or forbid locking them."""
         self._require_organization(reach)
-        rows = self.model._default_manager.all()
+        rows: QuerySet[Any] = self.model._default_manager.all()
         if self.organization:
             rows = rows.filter(**{self.organization: reach.organization.pk})
         for narrow in filter(None, [self.visible, self.changeable if changing else None]):
             rows = narrow(reach.user, rows)
-        # Through a subquery, since a project's filter may join, and so repeat rows or forbid locking them.
-        plain: QuerySet[Any] = self.model._base_manager.filter(pk__in=rows.values("pk"))
+            if rows.query.combinator or rows.query.is_sliced:  # which take no further filter
+                rows = self.model._base_manager.filter(pk__in=rows.values("pk"))
+        return rows
+
+    def _within(self, reach: Reach, *, changing: bool = False, searching: bool = False) -> QuerySet[Any]:
+        """The same rows, plainly. For IN, SQLite lists all of them first, which only a search should pay for."""
+        rows = self.narrowed(reach, changing=changing)
+        test = Q(pk__in=rows.values("pk")) if searching else Exists(rows.filter(pk=OuterRef("pk")))
+        plain: QuerySet[Any] = self.model._base_manager.filter(test)
         return plain
 
     def _with_links(self, rows: Iterable[Sequence[Any]], using: str) -> Iterator[Sequence[Any]]:

@@ -7,12 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from time import monotonic
-from typing import Any
 
-from django.db import InterfaceError, OperationalError, connection, transaction
-from django.db.models import Q, QuerySet
+from django.db import InterfaceError, OperationalError, connection
+from django.db.models import Q
 
-from automations import values
 from automations.events.cause import Cause, caused_by
 from automations.models import Listener
 from automations.records.model_source import ModelSource
@@ -20,14 +18,14 @@ from automations.records.outbox import installing, marking
 from automations.records.outbox import listening as copies
 from automations.records.outbox.entries import Entry, Outbox, Overtaken, waiting_topics
 from automations.records.outbox.history import Heard, changes_in, next_batch
+from automations.records.outbox.judging import visible_at
 from automations.records.outbox.past import Past
-from automations.records.outbox.watches import Watches, model_sources, topic_of
+from automations.records.outbox.watches import model_sources, topic_of
 from automations.runs.enqueue import batch
 from automations.runs.process import process
-from automations.runs.sql.database import transaction_seconds, write_turn
+from automations.runs.sql.database import bounded_transaction, write_turn
 from automations.triggers.listeners import Listening, listening
 from automations.triggers.records import fire_change, wanted_by
-from automations.values import Json
 
 logger = logging.getLogger(__name__)
 
@@ -85,12 +83,13 @@ def _relay(source: ModelSource, outbox: Outbox, most: int) -> int:
     watches, entries = installing.widen(source), list[Entry]()
     installing.require(source, present=watches)
     try:
-        with _transaction(outbox, frozen=True):
+        with bounded_transaction(outbox.alias, one_snapshot=True):
             if not outbox.db.try_lock(outbox.topic):
                 return 0
+            outbox.db.set_locally("jit", "off")  # the stand-ins look costly, and compiling takes longer than they do
             entries = next_batch(outbox, most, several_tables=sum(bool(each.record) for each in watches.values()) > 1)
             past = Past(outbox, watches)
-            shares = _shares(source, watches, past, changes_in(entries, outbox, past, source) if entries else [])
+            shares = _shares(source, past, changes_in(entries, outbox, past, source) if entries else [])
     except Exception as error:
         if not entries or _is_passing(error):
             raise
@@ -101,7 +100,7 @@ def _relay(source: ModelSource, outbox: Outbox, most: int) -> int:
     lacking = [share.error.checks for share in shares if isinstance(share.error, installing.Unwatched)]
     if lacking and installing.widen(source, [rows for each in lacking for rows in each]) != watches:
         return _relay(source, outbox, most)
-    with _transaction(outbox), outbox.taking(entries):
+    with bounded_transaction(outbox.alias), outbox.taking(entries):
         outbox.db.try_lock(outbox.topic)  # only to keep other workers from reading the same batch
         for share in shares:
             share.listener.safely(outbox.topic, partial(_start, source, share))
@@ -111,18 +110,7 @@ def _relay(source: ModelSource, outbox: Outbox, most: int) -> int:
     return len(entries)
 
 
-@contextmanager
-def _transaction(outbox: Outbox, *, frozen: bool = False) -> Iterator[None]:
-    is_nested = outbox.db.connection.in_atomic_block  # in a test
-    with write_turn(), transaction.atomic(outbox.alias):
-        if not is_nested:
-            if frozen:
-                outbox.db.freeze()
-            outbox.db.limit_waiting(idle_seconds=transaction_seconds())
-        yield
-
-
-def _shares(source: ModelSource, watches: Watches, past: Past, changes: list[Heard]) -> list[_Share]:
+def _shares(source: ModelSource, past: Past, changes: list[Heard]) -> list[_Share]:
     changes = [each for each in changes if each.entry.mark != marking.QUIET]
     homes = {each.change.organization_id for each in changes}
     shares = [_Share(each) for each in listening(Q(topic=topic_of(source), organization__in=homes))]
@@ -132,7 +120,7 @@ def _shares(source: ModelSource, watches: Watches, past: Past, changes: list[Hea
         try:
             since = (each for each in changes if ids[listener.target.flow_id] <= each.entry.listener)
             wanted = [each for each in since if wanted_by(listener, each.change)]
-            share.heard = _seen(source, watches, past, listener, wanted) if wanted else []
+            share.heard = _seen(source, past, listener, wanted) if wanted else []
         except Exception as error:
             if _is_passing(error):
                 raise
@@ -140,24 +128,12 @@ def _shares(source: ModelSource, watches: Watches, past: Past, changes: list[Hea
     return [share for share in shares if share.heard or share.error]
 
 
-def _seen(
-    source: ModelSource, watches: Watches, past: Past, listener: Listening, wanted: list[Heard]
-) -> list[tuple[Heard, bool]]:
-    source.require(reach := listener.reach(), "view")
-    if not (source.visible or source.model._default_manager.all().query.has_filters()):
-        return [(each, True) for each in wanted]
-    with transaction.atomic(past.outbox.alias):  # a savepoint, since a project's `visible` may break a query
-        rows = source._within(reach)
-        installing.require(source, [rows], watches)
-        moments = [each.before for each in wanted if each.change.operation != "created"]
-        moments += [each.after for each in wanted if each.change.operation != "deleted"]
-        visible = past.read(moments, rows, _ids)
+def _seen(source: ModelSource, past: Past, listener: Listening, wanted: list[Heard]) -> list[tuple[Heard, bool]]:
+    moments = [each.before for each in wanted if each.change.operation != "created"]
+    moments += [each.after for each in wanted if each.change.operation != "deleted"]
+    visible = visible_at(moments, past, source, listener.reach())
     judged_at = ((each, each.before if each.change.operation == "deleted" else each.after) for each in wanted)
     return [(each, each.before in visible) for each, moment in judged_at if moment in visible]
-
-
-def _ids(rows: QuerySet[Any]) -> dict[Json, None]:
-    return dict.fromkeys(values.copy(list(rows.values_list("pk", flat=True))))
 
 
 @batch()

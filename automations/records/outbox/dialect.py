@@ -38,6 +38,9 @@ class Dialect:
         for table in TABLES if self.has_tables() else ():
             self.run(f"DELETE FROM {table}")
 
+    def count_entries(self) -> int:
+        return int(self.run(f"SELECT count(*) FROM {OUTBOX} WHERE record <> ''")[0][0]) if self.has_tables() else 0
+
     def has_tables(self) -> bool:
         raise NotImplementedError
 
@@ -69,11 +72,8 @@ class Dialect:
         """A query for these entries: `automations_existed`, and the watched columns."""
         raise NotImplementedError
 
-    def limit_waiting(self, *, lock_seconds: float = 0, idle_seconds: float = 0) -> None:
-        """For the rest of the transaction."""
-
-    def freeze(self) -> None:
-        """Have the transaction, which has just begun, see the database as it is now throughout."""
+    def set_locally(self, name: str, value: str) -> None:
+        """A setting of PostgreSQL's, for the rest of the transaction."""
 
     def try_lock(self, topic: str) -> bool:
         return True

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
-from django.db import DEFAULT_DB_ALIAS, transaction
+from django.db import DEFAULT_DB_ALIAS
 
 from automations.records.outbox import marking
 from automations.records.outbox.databases import database
 from automations.records.outbox.dialect import OUTBOX, RECEIPTS, numbers, text
+from automations.transactions import bounded
 
 _COLUMNS = "id, part, key, record, listener, mark"
 
@@ -94,7 +95,7 @@ class Outbox:
         ids = [entry.id for entry in batch]
         if len(self._delete(ids)) < len(ids):
             raise Overtaken
-        with transaction.atomic(savepoint=False):
+        with nullcontext() if self.alias == DEFAULT_DB_ALIAS else bounded():
             receipt = f"INSERT INTO {RECEIPTS} VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING topic"
             if self.alias != DEFAULT_DB_ALIAS and not _at_home(receipt, self.topic, json.dumps(ids)):
                 raise Overtaken

@@ -112,7 +112,7 @@ def widen(source: ModelSource, checks: Sequence[QuerySet[Any]] = ()) -> Watches:
         return present
     try:
         with transaction.atomic(alias):
-            database(alias).limit_waiting(lock_seconds=LOCK_SECONDS)
+            database(alias).set_locally("lock_timeout", f"{LOCK_SECONDS}s")
             for each in {DEFAULT_DB_ALIAS, alias}:
                 database(each).create_tables()
             for watch in lacking:

@@ -26,7 +26,7 @@ class Moment(NamedTuple):
 
 class Past:
     def __init__(self, outbox: Outbox, watches: Watches) -> None:
-        self.outbox, self._watches = outbox, watches
+        self.outbox, self.watches = outbox, watches
         has_others = not all(watch.record for watch in watches.values())
         self.changed_for_access = outbox.parts_for_access() & watches.keys() if has_others else set()
 
@@ -46,12 +46,12 @@ class Past:
     def _stand_ins(self, group: Collection[Moment]) -> dict[str, str]:
         """By the table's quoted name."""
         undone = defaultdict[str, list[int]](list)
-        for entry in (entry for moment in group for entry in moment.undone if entry.part in self._watches):
+        for entry in (entry for moment in group for entry in moment.undone if entry.part in self.watches):
             undone[entry.part].append(entry.id)
         since = next(iter(group)).access_since
         ids = {part: self.outbox.firsts_for_access(part, since) for part in self.changed_for_access}
         ids |= {part: numbers(each) for part, each in undone.items()}
-        return {self.outbox.db.quoted(part): self._stand_in(self._watches[part], each) for part, each in ids.items()}
+        return {self.outbox.db.quoted(part): self._stand_in(self.watches[part], each) for part, each in ids.items()}
 
     def _stand_in(self, watch: Watch, ids: str) -> str:
         """The condition is outside the union, so that the database still uses the real table's indexes."""

@@ -119,15 +119,8 @@ class PostgreSQL(Dialect):
             f" WHERE o.topic = {text(watch.topic)} AND o.id IN ({ids})"
         )
 
-    def limit_waiting(self, *, lock_seconds: float = 0, idle_seconds: float = 0) -> None:
-        self.run(
-            "SELECT set_config('lock_timeout', %s, true), set_config('idle_in_transaction_session_timeout', %s, true),"
-            " set_config('jit', 'off', true)",
-            *(str(int(seconds * 1000)) for seconds in (lock_seconds, idle_seconds)),
-        )
-
-    def freeze(self) -> None:
-        self.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    def set_locally(self, name: str, value: str) -> None:
+        self.run("SELECT set_config(%s, %s, true)", name, value)
 
     def try_lock(self, topic: str) -> bool:
         return bool(self.run("SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", f"{OUTBOX} {topic}")[0][0])

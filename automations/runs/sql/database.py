@@ -10,10 +10,10 @@ from uuid import UUID
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.models import Model, QuerySet
 
-from automations.conf import config
 from automations.models import Flow, Run
 from automations.models.times import for_sqlite
 from automations.runs.process import process
+from automations.transactions import bounded
 
 REPLAN_SECONDS = 5
 
@@ -24,23 +24,9 @@ def write_turn() -> AbstractContextManager[object]:
     return process.sqlite_turn if connection.vendor == "sqlite" and not connection.in_atomic_block else nullcontext()
 
 
-def transaction_seconds() -> float:
-    """For one statement, or one pause between statements."""
-    return config().lease_seconds * 2 / 3
-
-
 @contextmanager
-def bounded_transaction() -> Iterator[None]:
-    """A transaction that a frozen process cannot hold open, with its locks, for as long as a lease."""
-    with write_turn(), transaction.atomic():
-        if connection.vendor == "postgresql":
-            milliseconds = str(int(transaction_seconds() * 1000))
-            fetch(
-                "SELECT set_config('idle_in_transaction_session_timeout', %s, true),"
-                " set_config('statement_timeout', %s, true)",
-                milliseconds,
-                milliseconds,
-            )
+def bounded_transaction(alias: str = DEFAULT_DB_ALIAS, *, one_snapshot: bool = False) -> Iterator[None]:
+    with write_turn(), bounded(alias, one_snapshot=one_snapshot):
         yield
 
 

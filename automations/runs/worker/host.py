@@ -19,10 +19,11 @@ from automations.runs import history, transitions
 from automations.runs.claims import Claim
 from automations.runs.monitoring import tracing
 from automations.runs.plans import Compiled
-from automations.runs.sql.database import bounded_transaction, lock_run, transaction_seconds
+from automations.runs.sql.database import bounded_transaction, lock_run
 from automations.runs.sql.owners import require_owner
 from automations.runs.worker import leases
 from automations.runs.worker.committer import commit
+from automations.transactions import transaction_seconds
 
 logger = logging.getLogger(__name__)
 

@@ -33,12 +33,15 @@ export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
   const [type, settings, readOnly] = [types.get(node.type), node.settings ?? {}, !flow.may.edit || hasTwin];
   const showsVariables = target && !readOnly && tab === "settings";
   useReveal(node.name, showsVariables ? VARIABLES_WIDTH : 0);
+  const model = toText(settings.model).toLowerCase();
   const form = {
     root: type?.settings ?? {},
     readOnly,
     variables: groups.flatMap((group) => group.fields),
     choices: (picker: string) =>
-      (picker === "field" ? own(choices.fields, toText(settings.model).toLowerCase()) : choices.names[picker]) ?? [],
+      (picker === "field"
+        ? own(choices.fields, model)
+        : (choices.names[`${picker}:${model}`] ?? choices.names[picker])) ?? [],
     onTarget,
   };
   return (
