@@ -9,8 +9,9 @@ from automations.models import AuditEntry
 from automations.values import Json
 
 
-def note(user: User, organization_id: object, action: str, target: object, **details: object) -> None:
-    entry = AuditEntry(user=user.get_username(), action=action, target=str(target), details=values.encode(details))
+def note(user: User | None, organization_id: object, action: str, target: object, **details: object) -> None:
+    name = "(code)" if user is None else user.get_username()
+    entry = AuditEntry(user=name, action=action, target=str(target), details=values.encode(details))
     entry.organization_id = organization_id  # type: ignore[assignment]
     entry.save()
 

@@ -215,6 +215,11 @@ class Woken(Shape):
     woken: int
 
 
+class RecordOfRun(Shape):
+    model: str
+    id: str
+
+
 class Notification(Shape):
     id: int
     title: str

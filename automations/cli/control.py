@@ -1,4 +1,4 @@
-"""Cancelling, hurrying, retrying and pruning runs."""
+"""Cancelling, hurrying, retrying, pruning and erasing runs."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,7 +27,7 @@ from automations.flows import bulk
 from automations.flows.selection import Selection
 from automations.graph.issues import parse
 from automations.outcome import Outcome
-from automations.runs import control, reading, unknown
+from automations.runs import control, erasing, reading, record_links, unknown
 from automations.runs.control import Retry
 from automations.runs.maintenance import pruner
 from automations.values import Json
@@ -112,10 +112,22 @@ def prune(as_json: AsJson = False, as_user: AsUser = None) -> None:
     print_outcome(Outcome(pruner.prune()), "deleted", as_json)
 
 
+def erase(
+    record: Annotated[str, typer.Argument(metavar="MODEL:ID", help="Such as shop.order:7. The row may be gone.")],
+    as_json: AsJson = False,
+    as_user: AsUser = None,
+) -> None:
+    """Delete every run that holds a record's data, finished or not. The record itself stays."""
+    if not rules.may_grant_rights(user := acting_user(as_user)):
+        raise Denied("Only a superuser erases, as it covers every organization.")
+    print_outcome(Outcome(erasing.erase_record(record_links.parse(record), user)), "erased", as_json)
+
+
 COMMANDS: dict[str, Callable[..., None]] = {
     "cancel": _simple("Stop runs that are pending, waiting or running.", control.cancel, bulk.cancel, "cancelled"),
     "end-delay": _simple("Let runs that are in a delay go on now.", control.end_delay, bulk.end_delay, "queued"),
     "retry": retry,
     "mark-done": mark_done,
     "prune": prune,
+    "erase": erase,
 }

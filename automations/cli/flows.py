@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from django.db import transaction
 
 from automations import values
 from automations.cli import folders, options
@@ -11,6 +12,7 @@ from automations.cli.output import coloured, print_issues, print_json, print_utf
 from automations.conf import config
 from automations.flows import editing, finding, webhooks
 from automations.flows.folders import import_all
+from automations.flows.matching import Source
 from automations.graph import compiler
 from automations.values import Json
 
@@ -31,32 +33,66 @@ def import_file(
     file: Annotated[str, typer.Argument(help="A flow file, a folder of them, or - for standard input.")],
     publish: Annotated[bool, typer.Option("--publish", help="Also make it the version that runs.")] = False,
     revision: Annotated[int | None, typer.Option(help="Refuse if the draft has moved on from this one.")] = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Archive the folder's flows whose file is gone.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check it all and say what would change.")] = False,
+    source: Annotated[str | None, typer.Option(metavar="NAME", help="Know the folder by this, not its path.")] = None,
     as_json: AsJson = False,
     as_user: AsUser = None,
     org: InOrganization = None,
 ) -> None:
-    """Save a file as the draft of the flow with its name. A folder is imported whole or not at all."""
+    """Save a file as the draft of the flow with its key or name. A folder is imported whole or not at all."""
     user, organization = options.user_and_organization(as_user, org)
-    if os.path.isdir(file):  # noqa: PTH112 (pathlib raises for a name that is too long)
-        if revision is not None:
-            raise typer.BadParameter("--revision is for one file.")
-        all_imported = import_all(user, folders.read(Path(file)), organization, publish=publish)
-        reports = [_report(each, publish, as_json) for each in all_imported]
-        return print_json(reports) if as_json else None
-    imported = editing.import_flow(user, options.read_flow_file(file), organization, publish=publish, revision=revision)
-    report = _report(imported, publish, as_json)
-    return print_json(report) if as_json else None
+    is_folder = os.path.isdir(file)  # noqa: PTH112 (pathlib raises for a name that is too long)
+    if is_folder and revision is not None:
+        raise typer.BadParameter("--revision is for one file.")
+    if not is_folder and (prune or source):
+        raise typer.BadParameter("--prune and --source are for a folder.")
+    content = folders.read(Path(file)) if is_folder else options.read_flow_file(file)
+    # Links are not followed, as a deploy's `current` is a steadier name than the release that it points at.
+    path = Path(values.storable(os.path.abspath(file)))  # noqa: PTH100
+    with transaction.atomic():
+        if is_folder:
+            known_as = Source(source) if source else Source(str(path), is_path=True)
+            done = import_all(user, content, organization, publish=publish, source=known_as, prune=prune)
+        else:
+            done = [editing.import_flow(user, content, organization, publish=publish, revision=revision, path=path)]
+        summaries = finding.summaries([each.flow for each in done])
+        reports = [_report(*pair, with_secret=not dry_run) for pair in zip(done, summaries, strict=True)]
+        transaction.set_rollback(dry_run)
+    for report in reports:
+        if report["change"] == "left":
+            remedy = "You may not change it." if prune else "--prune archives it."
+            say(coloured("warning"), f'"{report["name"]}" has no file in the folder now. {remedy}', stderr=True)
+        elif not as_json:
+            _print_report(report, published=publish, dry_run=dry_run)
+    if as_json:
+        print_json([each for each in reports if each["change"] != "left"] if is_folder else reports[0])
+    elif dry_run:
+        say("This was a dry run. Nothing has changed.")
 
 
-def _report(imported: editing.Imported, published: bool, as_json: bool) -> dict[str, object]:
-    flow, webhook = finding.summary(imported.flow), webhooks.describe(imported.flow, imported.new_secret)
-    if not as_json:
-        print_issues(imported.issues)
-        done = f"published as version {flow['version']}" if published else f"saved as draft revision {flow['revision']}"
-        say(f'"{flow["name"]}" ({flow["id"]}) is {done}.')
-        print_problems(flow)
-        print_webhook(webhook)
-    return {**flow, "webhook": webhook, "issues": list(imported.issues)}
+def _report(imported: editing.Imported, summary: Json, *, with_secret: bool) -> Json:
+    return {
+        **summary,
+        "change": imported.change,
+        "previous_name": imported.previous_name,
+        "webhook": webhooks.describe(imported.flow, imported.new_secret if with_secret else None),
+        "issues": list(imported.issues),
+    }
+
+
+def _print_report(report: Json, *, published: bool, dry_run: bool) -> None:
+    print_issues(report["issues"])
+    done = f"published as version {report['version']}" if published else f"saved as draft revision {report['revision']}"
+    change = f'renamed from "{report["previous_name"]}"' if report["previous_name"] else report["change"]
+    if report["previous_name"] == report["name"]:
+        change = "renamed once it is published"
+    elif change == "pruned":
+        done, change = "archived", "its file is gone"
+    say(f'"{report["name"]}" would be' if dry_run else f'"{report["name"]}" ({report["id"]}) is', f"{done}: {change}.")
+    if report["change"] != "pruned":
+        print_problems(report)
+        print_webhook(report["webhook"])
 
 
 def export(

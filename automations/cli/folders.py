@@ -1,13 +1,16 @@
 """`import` and `export`, for a folder."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from automations.access.backends import AnyOrganization, User
 from automations.cli.options import read_flow_file
 from automations.cli.output import print_done, say
-from automations.errors import NotFound
+from automations.conf import config
+from automations.errors import Error, NotFound
 from automations.flows import folders
-from automations.values import Json
+from automations.graph.file import FlowFile, parse_file
+from automations.values import Json, storable
 
 
 def _flow_files(folder: Path) -> list[Path]:
@@ -19,14 +22,22 @@ def read(folder: Path) -> dict[str, Json]:
     documents = {}
     for path in _flow_files(folder):
         with folders.naming(path.name):
-            documents[path.name] = read_flow_file(str(path))
+            documents[storable(path.name)] = read_flow_file(str(path))
     if not documents:
         raise NotFound(f"{folder} has no .json file.")
     return documents
 
 
+def _present(folder: Path) -> dict[str, FlowFile]:
+    files = {}
+    for path in _flow_files(folder):
+        with suppress(Error):  # whatever is no flow file is no flow's
+            files[path.name] = parse_file(read_flow_file(str(path)), config())
+    return files
+
+
 def export(user: User, organization: AnyOrganization, folder: Path, *, published: bool, as_json: bool) -> None:
-    files = folders.export_all(user, organization, published=published)
+    files = folders.export_all(user, organization, published=published, present=_present(folder))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():

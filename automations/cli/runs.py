@@ -94,6 +94,7 @@ def list_runs(
     status: WithStatus = None,
     since: Since = None,
     until: Until = None,
+    record: Annotated[str | None, typer.Option(metavar="MODEL:ID", help="Only this record's.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000)] = 20,
     as_json: AsJson = False,
     as_user: AsUser = None,
@@ -101,7 +102,8 @@ def list_runs(
 ) -> None:
     """List the newest runs."""
     user = options.acting_user(as_user)
-    which = parse(Selection, {"flow": flow, "status": status, "since": since, "until": until, "organization": org})
+    given = {"flow": flow, "status": status, "since": since, "until": until, "record": record, "organization": org}
+    which = parse(Selection, given)
     rows = reading.list_runs(user, which.of(user))
     runs = [reading.summary(row) for row in rows[:limit]]
     if as_json:

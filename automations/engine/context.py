@@ -131,6 +131,14 @@ class Context:
         """Mask something derived from a secret, such as a token bought with it."""
         self.scope.secrets.conceal(value)
 
+    def note_record(self, model: str, id: object) -> None:
+        """This run reads or writes a record, such as ("shop.order", 7). The record lists it, and `erase` deletes it."""
+        self._host.note_records(model, [id], listed=False)
+
+    def note_listed(self, model: str, ids: Iterable[object]) -> None:
+        """This run has read these records in passing. They do not list it, but `erase` deletes it."""
+        self._host.note_records(model, list(ids), listed=True)
+
     def log(self, line: object) -> None:
         self.scope.log(str(line))
 

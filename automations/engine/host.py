@@ -42,6 +42,9 @@ class Host(Protocol):
     def stand_in(self, node: Node, iteration: tuple[int, ...], resolve: Callable[[], str]) -> StandIn | None:
         """Asked before each call of a node. `resolve` gives its input as it would be recorded."""
 
+    def note_records(self, model: str, ids: Collection[object], *, listed: bool) -> None:
+        """The run holds these records' data. Stored no later than the step, also if that fails."""
+
     def commit(self, steps: Collection[Step], position: Position, waiting: Waiting | None) -> None:
         """Store all or nothing. A step with a known number replaces the one that waited."""
 

@@ -1,34 +1,21 @@
-"""Who, or which run, is behind what the current code does."""
+"""Saying who, or which run, is behind what the current code does."""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
 
 from asgiref.sync import iscoroutinefunction
 from django.http import HttpRequest
 from django.utils.decorators import sync_and_async_middleware
 
+from automations.causes import Cause as Cause
+from automations.causes import current as current
+
 if TYPE_CHECKING:  # logging loads this module before any model may be
     from automations.access.backends import User
-
-
-@dataclass(frozen=True, slots=True)
-class Cause:
-    # A function, because a request may learn who its user is only later, as in a REST view.
-    actor: Callable[[], User | None] = lambda: None
-    run_id: UUID | None = None
-    root_id: UUID | None = None
-    depth: int = 0
-    organization_id: object = None
-    node: Callable[[], str] = str
-
-
-current: ContextVar[Cause] = ContextVar("cause", default=Cause())  # noqa: B039  (it is frozen)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal, get_args
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -13,6 +14,8 @@ RECORD_PREFIX = "record."
 # Otherwise a flow could start itself for ever, or from a flag's change in another organization.
 NEVER_START_FLOWS = ("automation.", "feature_flag.")
 
+Audience = Literal["organization", "actor"]
+
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:-]{0,199}")
 
 
@@ -21,16 +24,22 @@ class EventType:
     name: str
     fields: type[BaseModel]
     permission: str | None
+    audience: Audience
 
 
 EVENT_TYPES: dict[str, EventType] = {}
 
 
-def event(name: str, fields: type[BaseModel], *, permission: str | None) -> None:
-    """Register an event type. `permission` is what a flow's owner or a subscriber needs in order to hear it."""
+def event(name: str, fields: type[BaseModel], *, permission: str | None, audience: Audience = "organization") -> None:
+    """Register an event type. `permission` is what a flow's owner or a subscriber needs in order to hear it.
+
+    With `audience="actor"`, an event that names no organization goes to those of its actor.
+    """
+    if audience not in get_args(Audience):
+        raise ValueError(f'audience is "organization" or "actor", not {audience!r}.')
     if check_name(name) in EVENT_TYPES or name.startswith(RECORD_PREFIX):
         raise ValueError(f"The event name {name} is taken.")
-    EVENT_TYPES[name] = EventType(name, fields, permission)
+    EVENT_TYPES[name] = EventType(name, fields, permission, audience)
 
 
 def check_name(name: str) -> str:

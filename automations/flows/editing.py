@@ -1,7 +1,11 @@
 """Drafts. Each save names the revision that it builds on, so that nobody overwrites what they have not seen."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain, count
+from pathlib import PurePath
+from typing import Literal
+from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
@@ -9,13 +13,18 @@ from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
 from automations.conf import config
+from automations.errors import Conflict
 from automations.flows import bindings, publishing
 from automations.flows.finding import locked
+from automations.flows.matching import other_key
 from automations.graph.compiler import validate
 from automations.graph.file import canonical, parse_file
 from automations.graph.issues import Issues
 from automations.models import Flow
 from automations.values import Json
+
+# The last two are for flows of a folder that no longer have a file.
+Change = Literal["created", "restored", "renamed", "updated", "unchanged", "pruned", "left"]
 
 
 @dataclass
@@ -23,24 +32,79 @@ class Imported:
     flow: Flow
     issues: Issues
     new_secret: str | None
+    change: Change
+    previous_name: str | None = None
 
 
 @transaction.atomic
 def import_flow(
-    user: User, document: Json, organization: AnyOrganization, *, publish: bool = False, revision: int | None = None
+    user: User,
+    document: Json,
+    organization: AnyOrganization,
+    *,
+    publish: bool = False,
+    revision: int | None = None,
+    path: PurePath | None = None,
 ) -> Imported:
-    """Save a file as the draft of the flow with its name. If it cannot be published, nothing is saved."""
-    name, flows = parse_file(document, config()).name, Flow.objects.select_for_update(no_key=True)
-    if not (flow := flows.holding(name).filter(organization=organization).order_by("draft_name").first()):
+    """Save a file as the draft of the flow with its key, or else its name. If it cannot be published, nothing is saved.
+
+    Failing both, it is the flow that a folder's import has brought from this `path`.
+    """
+    file = parse_file(document, config())
+    flows = Flow.objects.select_for_update(no_key=True).filter(organization=organization)
+    flow = flows.with_key(file.key).first() if file.key else None
+    if not flow and (flow := flows.holding(file.name).order_by("draft_name").first()) and flow.key and file.key:
+        raise other_key(flow, file.key)
+    if not flow and path:
+        flow = flows.live().filter(source=str(path.parent), source_file=path.name).first()
+    imported = import_into(user, flow, document, organization, revision)
+    if publish:
+        publish_imported(user, imported)
+    return imported
+
+
+def import_into(
+    user: User, flow: Flow | None, document: Json, organization: AnyOrganization, revision: int | None = None
+) -> Imported:
+    """Into this flow, or a new one. Call it in a transaction."""
+    file, flows = parse_file(document, config()), Flow.objects.select_for_update(no_key=True)
+    change: Change | None = None
+    if flow is None:
         rules.require(user, rules.ADD_FLOW, organization)
-        flow, _ = flows.live().get_or_create(organization=organization, name=name, defaults={"owner": user})
-    issues = save_draft(user, flow, document, flow.revision if revision is None else revision)
-    return Imported(flow, issues, publishing.publish(user, flow, flow.revision) if publish else None)
+        flow, is_new = flows.live().get_or_create(organization=organization, name=file.name, defaults={"owner": user})
+        change = "created" if is_new else None
+    elif (flow := flows.get(pk=flow.pk)).archived and flow.source:
+        flow.key = file.key
+        publishing.restore(user, flow, file.name)
+        change = "restored"
+    name, before = flow.name, flow.revision
+    issues = save_draft(user, flow, document, before if revision is None else revision)
+    if file.key and file.key != flow.key:
+        _set_key(flow, file.key)
+    if name != file.name:
+        return Imported(flow, issues, None, "renamed", previous_name=name)
+    return Imported(flow, issues, None, change or ("unchanged" if flow.revision == before else "updated"))
+
+
+def _set_key(flow: Flow, key: str) -> None:
+    flow.key = key
+    try:
+        with transaction.atomic():
+            flow.save(update_fields=["key"])
+    except IntegrityError:
+        raise Conflict(f'Another flow already has the key "{key}".') from None
+
+
+def publish_imported(user: User, imported: Imported, along_with: Collection[UUID] = ()) -> None:
+    flow, before = imported.flow, imported.flow.published_id
+    imported.new_secret = publishing.publish(user, flow, flow.revision, along_with=along_with)
+    if imported.change == "unchanged" and flow.published_id != before:
+        imported.change = "updated"
 
 
 @transaction.atomic
 def create_flow(user: User, document: Json, organization: AnyOrganization, *, find_free_name: bool = False) -> Flow:
-    """Unlike an import, it never overwrites a draft."""
+    """Unlike an import, it never overwrites a draft. It makes a copy, so the file's key does not count."""
     rules.require(user, rules.ADD_FLOW, organization)
     name = parse_file(document, config()).name
     flows = Flow.objects.filter(organization=organization)
@@ -48,12 +112,12 @@ def create_flow(user: User, document: Json, organization: AnyOrganization, *, fi
     free = next(each for each in candidates if not flows.holding(each).exists())
     if free != name and not find_free_name:
         raise publishing.name_taken(name)
-    return import_flow(user, document | {"name": free}, organization, revision=0).flow
+    return import_flow(user, _without_key(document) | {"name": free}, organization, revision=0).flow
 
 
 def save_draft(user: User, flow: Flow, document: Json, revision: int) -> Issues:
     """A draft may have errors, as long as it is a flow file. A published flow keeps its name until publishing."""
-    name = parse_file(document, config()).name
+    name, document = parse_file(document, config()).name, _without_key(document)
     try:
         with locked(flow):
             rules.require_edit(user, flow)
@@ -71,9 +135,15 @@ def save_draft(user: User, flow: Flow, document: Json, revision: int) -> Issues:
     return validate(document, config())
 
 
+def _without_key(document: Json) -> Json:
+    """The key is the flow's and no version's, so that adding one makes no version and a rollback changes none."""
+    return {name: value for name, value in document.items() if name != "key"}
+
+
 def _is_same(draft: Json, document: Json) -> bool:
     return draft is not None and values.encode(canonical(draft)) == values.encode(canonical(document))
 
 
 def export_flow(flow: Flow) -> Json:
-    return canonical(bindings.with_current_names(values.decode(flow.draft), flow.published))
+    document = bindings.with_current_names(values.decode(flow.draft), flow.published)
+    return canonical(document | {"key": flow.key} if flow.key else document)

@@ -41,8 +41,12 @@ def _start_failure_flow(run: Run, owner: User, name: str) -> None:
         "error": values.decode(run.error),
     }
     target = named_in(values.decode(run.version.calls), name, owner, run.flow.organization)
-    with caused_by(Cause(run_id=run.id, root_id=run.root or run.id, depth=run.depth)):
+    with caused_by(_cause(run)):
         enqueue(target, payload, ORIGIN, actor_id=run.actor_id, debounce=True)
+
+
+def _cause(run: Run) -> Cause:
+    return Cause(run_id=run.id, root_id=run.root or run.id, depth=run.depth)
 
 
 def tell_heir(user: User, flow: Flow) -> None:
@@ -59,4 +63,5 @@ def _tell_new_owner(run: Run) -> None:
 def _tell(user: User, run: Run, text: str) -> None:
     page = admin_link(user, "automations_run_change", run.id)
     title = f'A run of "{run.flow}" failed'
-    notifications.notify([user], run.flow, ORIGIN, clock.now(), title=title, text=text, link=page)
+    with caused_by(_cause(run)):  # so that the notification is erased with the run
+        notifications.notify([user], run.flow, ORIGIN, clock.now(), title=title, text=text, link=page)

@@ -15,7 +15,20 @@ from automations.models import Flow
 from automations.models.flows import called
 from automations.values import Json, storable
 
-_MAY_CHANGE = ["name", "owner", "draft", "draft_name", "revision", "saved_by", "published", "enabled", "archived"]
+_MAY_CHANGE = [
+    "name",
+    "owner",
+    "draft",
+    "draft_name",
+    "revision",
+    "saved_by",
+    "published",
+    "enabled",
+    "archived",
+    "key",
+    "source",
+    "source_file",
+]
 
 
 def list_flows(user: User, organization: AnyOrganization | None = None) -> QuerySet[Flow]:

@@ -121,13 +121,26 @@ def take_over(user: User, flow: Flow) -> None:
         failures.tell_heir(user, flow)
 
 
-def archive(user: User, flow: Flow) -> None:
+def archive(user: User, flow: Flow, *, until_imported: bool = False) -> None:
     """Frees the flow's name and webhook path. Its runs stay, and those under way finish."""
     with locked(flow):
         rules.require_edit(user, flow)
         flow.archived, flow.enabled = True, False
-        Webhook.objects.filter(flow=flow).delete()
-        _changed(user, flow, "flow.archived")
+        if until_imported:  # it keeps its folder and its webhook's secret, for when its file is back
+            Webhook.objects.filter(flow=flow).update(path=None)
+        else:
+            flow.source = flow.source_file = ""
+            Webhook.objects.filter(flow=flow).delete()
+        _changed(user, flow, "flow.pruned" if until_imported else "flow.archived")
+
+
+def restore(user: User, flow: Flow, name: str) -> None:
+    """A pruned flow becomes a draft again, with its versions, runs and state."""
+    rules.require_edit(user, flow)
+    if Flow.objects.holding(name).filter(organization=flow.organization_id).exists():
+        raise name_taken(name)
+    flow.archived, flow.enabled, flow.published, flow.name, flow.draft_name = False, True, None, name, ""
+    _changed(user, flow, "flow.restored")
 
 
 def _changed(user: User, flow: Flow, action: str, **details: object) -> None:

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from uuid import UUID
 
+from asgiref.sync import sync_to_async
 from django.db import transaction
+from django.db.models import Model
 
 from automations import values
 from automations.access import rules
@@ -13,7 +15,7 @@ from automations.engine.context import Context
 from automations.engine.pins import read_pins
 from automations.errors import Invalid, NotFound
 from automations.events import cause
-from automations.flows import bindings, seen_lists
+from automations.flows import bindings, on_records, seen_lists
 from automations.flows.bindings import Bindings
 from automations.flows.finding import find_flow
 from automations.graph.compiler import compile_flow
@@ -34,16 +36,27 @@ def start(
     payload: object = None,
     *,
     user: User,
+    record: Model | None = None,
     organization: AnyOrganization | None = None,
     refuse_if_full: bool = False,
     wake: bool = True,
 ) -> UUID:
-    """Queue a run of the published version, in the current transaction, and return its id."""
+    """Queue a run of the published version, in the current transaction, and return its id.
+
+    With a `record`, the payload is a record trigger's, and the flow's owner must be able to see the row.
+    """
+    if record is not None and not (isinstance(record, Model) and payload is None):
+        raise Invalid("record takes a model instance, and goes in place of a payload.")
     if organization is None and (of_this_run := cause.current.get().organization_id) is not None:
         organization = organization_by_id(of_this_run)
     target = runnable(user, flow, organization)
+    if record is not None:
+        payload = on_records.payload_for(target, record)
     payload = _payload(entrance(target.version_id).plan, payload)
     return enqueue(target, payload, "manual", actor_id=user.pk, refuse_if_full=refuse_if_full, wake=wake)
+
+
+astart = sync_to_async(start)
 
 
 def runnable(user: User, flow: Flow | UUID | str, organization: AnyOrganization | None) -> Target:

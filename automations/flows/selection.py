@@ -14,9 +14,10 @@ from automations.flows.finding import find_flow_id
 from automations.models import Run
 from automations.models.ids import id_at
 from automations.models.runs import with_status
+from automations.runs import record_links
 
 CLOCK_SLACK_SECONDS = 3600
-_FILTERS = ("ids", "flow", "status", "since", "until")
+_FILTERS = ("ids", "flow", "status", "since", "until", "record")
 
 
 def _time(text: object) -> datetime:
@@ -37,6 +38,7 @@ class Selection(BaseModel):
     status: Run.Status | None = None
     since: Time | None = None
     until: Time | None = None
+    record: str | None = Field(default=None, description="Only the runs of this record, as in shop.order:7.")
     organization: str | int | None = None
 
     @property
@@ -60,6 +62,8 @@ class Selection(BaseModel):
             "pk__lt": self.until and id_at(self.until.timestamp() + CLOCK_SLACK_SECONDS),
         }
         given = Q(**{name: value for name, value in lookups.items() if value is not None})
+        if self.record is not None:
+            given &= record_links.parse(self.record).runs()
         return given & with_status(self.status) if self.status else given
 
     def narrowed(self, user: User) -> Q:

@@ -1,5 +1,6 @@
 """The flow file's shape."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -19,6 +20,12 @@ OnError = Literal["stop", "continue", "skip", "branch"]
 def _name(text: str) -> str:
     if not text.strip() or "\0" in text:
         raise ValueError("a name cannot be blank or hold a NUL character")
+    return text
+
+
+def _key(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_./-]*", text):
+        raise ValueError('a key is letters, digits, "_", ".", "/" and "-"')
     return text
 
 
@@ -113,6 +120,9 @@ class EdgeSpec(_Part):
 class FlowFile(_Part):
     json_schema: str = Field(default="", alias="$schema")
     format: Literal[1] = 1
+    key: Annotated[str, Field(max_length=100), AfterValidator(_key)] = Field(
+        default="", description="An import knows the flow by it, whatever its name."
+    )
     name: Name
     description: str = ""
     settings: FlowSettings = FlowSettings()

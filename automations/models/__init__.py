@@ -9,6 +9,7 @@ from automations.models.browsers import BrowserCommand, Pairing
 from automations.models.files import File
 from automations.models.flows import Diagnosis, Flow, Version, Webhook
 from automations.models.notices import AuditEntry, Notification
+from automations.models.records import RecordLink
 from automations.models.runs import Run, Step
 from automations.models.secrets import Grant, Secret
 from automations.models.tallies import Mark, Overview, Tally
@@ -34,6 +35,7 @@ __all__ = [
     "Overview",
     "Pairing",
     "Receipt",
+    "RecordLink",
     "Removal",
     "Review",
     "Role",

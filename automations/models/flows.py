@@ -18,6 +18,13 @@ class FlowQuerySet(models.QuerySet["Flow"]):
         """Those that people see and edit. Each has a name of its own in its organization."""
         return self.filter(_LIVE)
 
+    def with_key(self, key: str) -> Self:
+        """The live one with this key. Until a file gives it one, a flow's id serves as its key."""
+        match = models.Q(key=key, key__gt="")
+        with suppress(ValueError):
+            match |= models.Q(key="", pk=UUID(key))
+        return self.live().filter(match)
+
     def holding(self, name: str) -> Self:
         """The live one that has this name, or whose draft has."""
         # The last condition is the index's, which SQLite cannot infer.
@@ -34,6 +41,10 @@ class Flow(models.Model):
     organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.FLOW)
     name = models.CharField(max_length=200)
+    # With defaults in the database, so that a process of the last release can still add a flow during a deploy.
+    key = models.CharField(max_length=100, blank=True, default="", db_default="", help_text="Its file's `key`.")
+    source = models.TextField(blank=True, default="", db_default="", help_text="The folder that it is imported from.")
+    source_file = models.TextField(blank=True, default="", db_default="", help_text="Its file in that folder.")
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     draft = models.TextField(default="null")
     draft_name = models.CharField(max_length=200, blank=True, help_text="The name that publishing will give it.")
@@ -59,7 +70,10 @@ class Flow(models.Model):
             models.Index(fields=["draft_name"], condition=models.Q(draft_name__gt=""), name="automations_flow_renaming")
         ]
         constraints = [
-            models.UniqueConstraint(fields=["organization", "name"], condition=_LIVE, name="automations_flow_name")
+            models.UniqueConstraint(fields=["organization", "name"], condition=_LIVE, name="automations_flow_name"),
+            models.UniqueConstraint(
+                fields=["organization", "key"], condition=_LIVE & models.Q(key__gt=""), name="automations_flow_key"
+            ),
         ]
 
     def __str__(self) -> str:

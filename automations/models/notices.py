@@ -3,6 +3,7 @@ from django.db import models
 from django.db.models import Q
 
 from automations.models.access import ORGANIZATION
+from automations.models.records import LeftByRun
 from automations.models.times import Moment
 
 
@@ -24,7 +25,7 @@ class AuditEntry(models.Model):
         return f"{self.user}: {self.action} {self.target}"
 
 
-class Notification(models.Model):
+class Notification(LeftByRun):
     organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     title = models.CharField(max_length=200)
@@ -38,7 +39,10 @@ class Notification(models.Model):
 
     class Meta:
         default_permissions = ("add",)
-        indexes = [models.Index(fields=["mail_at"], condition=Q(mail_at__isnull=False), name="automations_mail_due")]
+        indexes = [
+            models.Index(fields=["mail_at"], condition=Q(mail_at__isnull=False), name="automations_mail_due"),
+            models.Index(fields=["root"], condition=Q(root__isnull=False), name="automations_notice_chain"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["user", "topic"], condition=Q(topic__gt="", read_at=None), name="automations_notice_once"

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 
 from automations.models.flows import Flow
+from automations.models.records import LeftByRun
 from automations.models.runs import Run
 from automations.models.times import Moment
 
@@ -15,7 +16,7 @@ class SignalQuerySet(models.QuerySet["Signal"]):
         return self.filter(_UNMATCHED)
 
 
-class Signal(models.Model):
+class Signal(LeftByRun):
     key = models.CharField(max_length=80, help_text="Stands for the organization and the key as it was sent.")
     # No constraint, as checking one would lock the user's row in the sender's transaction.
     sender = models.ForeignKey(
@@ -40,6 +41,7 @@ class Signal(models.Model):
             models.Index(fields=["key", "sent_at"], name="automations_signal_key"),
             models.Index(fields=["id"], condition=_UNMATCHED, name="automations_signal_new"),
             models.Index(fields=["key", "sent_at"], condition=_UNMATCHED, name="automations_signal_new_key"),
+            models.Index(fields=["root"], condition=models.Q(root__isnull=False), name="automations_signal_chain"),
         ]
 
     def __str__(self) -> str:

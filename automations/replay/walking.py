@@ -60,6 +60,9 @@ class Rehearsal:
             journal.commit()
         return outcome
 
+    def note_records(self, model: str, ids: Collection[object], *, listed: bool) -> None:
+        """A replay stores nothing."""
+
     def stand_in(self, node: Node, iteration: tuple[int, ...], resolve: Callable[[], str]) -> StandIn | None:
         place = (node.name, iteration)
         step = self.recorded.get(place)

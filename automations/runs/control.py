@@ -13,11 +13,12 @@ from automations.chunks import chunks
 from automations.errors import Conflict, Denied
 from automations.models import Flow, Run
 from automations.models.runs import RunQuerySet
-from automations.runs import clock, retries, transitions
+from automations.runs import clock, record_links, retries, transitions
 from automations.runs.maintenance import settler
 from automations.runs.plans import Target, compiled
 from automations.runs.reading import find_run
 from automations.runs.sql.database import bounded_transaction, lock_run
+from automations.runs.sql.inserts import insert_links
 
 
 class Retry(BaseModel):
@@ -119,7 +120,12 @@ def _restart(user: User, run: Run, how: Retry) -> UUID:
     payload = retries.payload_for(run, compiled(version_id))
     # Its first actor stays, or starting over would be a way round the ban on approving what you started.
     actor_id = user.pk if run.actor_id is None else run.actor_id
-    return retries.replace(run, Target(run.flow_id, version_id, owner_id), payload, actor_id, refuse_if_full=True)
+    new = retries.replace(run, Target(run.flow_id, version_id, owner_id), payload, actor_id, refuse_if_full=True)
+    # The payload may hold a record in a shape of its own, as an event's does.
+    root = Run.objects.values_list("root", flat=True).get(pk=new) or new
+    old, has = (set(record_links.of_run(each).values_list("model", "record")) for each in (run.id, new))
+    insert_links([record_links.Link(new, root, *each) for each in old - has])
+    return new
 
 
 def _require_owner_gone(run: Run) -> None:

@@ -15,7 +15,7 @@ from automations.access.backends import User
 from automations.conf import config
 from automations.engine.context import Context
 from automations.errors import NotFound
-from automations.models import File
+from automations.models import File, Run
 from automations.models.files import storage
 
 _TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
@@ -43,6 +43,10 @@ def save_file(ctx: Context, content: bytes, name: str, content_type: str = "") -
     # The row first, so that no content is ever left that nothing would delete.
     row = File.objects.create(run_id=ctx.run_id, name=name, type=kind, size=len(content))
     place.save(row.path, ContentFile(content))
+    if not Run.objects.filter(pk=ctx.run_id).exists():
+        place.delete(row.path)  # now, as the row's deletion may be rolled back with the node's transaction
+        row.delete()
+        raise NotFound("The run has been erased.")
     return FileRef(file=row.id, name=row.name, type=row.type, size=row.size)
 
 

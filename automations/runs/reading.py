@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Min, Q, QuerySet
 
 from automations.access import rules
 from automations.access.backends import User
 from automations.errors import NotFound
-from automations.models import Flow, Run, Step
+from automations.models import Flow, RecordLink, Run, Step
+from automations.runs import record_links
 from automations.values import Json, decode, encode
 
 _SUMMARY = (
@@ -127,6 +128,14 @@ def step_page(
         steps = steps.filter(status=status)
     page = stored.steps(steps[offset : offset + limit], "fired")
     return {"count": steps.count(), "results": list(map(_decoded, page))}
+
+
+def records(user: User, run_id: UUID | str) -> QuerySet[RecordLink]:
+    """Each once, though a run that has waited may have noted one again. None for a user who may not see its data."""
+    run_id = find_run(rules.runs(user), run_id).id
+    firsts = record_links.of_run(run_id).values("model", "record").annotate(first=Min("pk")).values("first")
+    links = RecordLink.objects.filter(pk__in=firsts)
+    return links if rules.runs_with_data(user).filter(pk=run_id).exists() else links.none()
 
 
 def step_status(status: str, run_status: str) -> str:

@@ -3,6 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
+from asgiref.sync import sync_to_async
 from django.db import transaction
 from django.db.models import Q, Subquery
 
@@ -34,6 +35,9 @@ def signal(key: object, payload: object = None, *, organization: AnyOrganization
     if organization_id is None:
         raise Invalid("Name the signal's organization: this project has no default one.")
     return _send(organization_id, key, payload, sender=None)
+
+
+asignal = sync_to_async(signal)
 
 
 def signal_as(user: User, organization: AnyOrganization, key: Json, payload: Json) -> int:

@@ -4,14 +4,21 @@ from uuid import UUID
 
 from automations.errors import Error, Invalid
 from automations.graph.issues import InvalidFlow
-from automations.runs.enqueue import enqueue
+from automations.runs.enqueue import Records, enqueue
 from automations.runs.plans import Target, entrance
 from automations.triggers.record_filters import require_fields_read
 from automations.values import Json, to_text
 
 
 def fire(
-    target: Target, payload: Json, origin: str, *, actor_id: object = None, key: str = "", refuse_if_full: bool = False
+    target: Target,
+    payload: Json,
+    origin: str,
+    *,
+    actor_id: object = None,
+    key: str = "",
+    refuse_if_full: bool = False,
+    records: Records = (),
 ) -> UUID | None:
     """The run's id, or None if the trigger's `when` turned the payload down."""
     version = entrance(target.version_id)
@@ -36,5 +43,6 @@ def fire(
         dedupe_key=key,
         error=error,
         debounce=True,
+        records=records,
         refuse_if_full=refuse_if_full,
     )

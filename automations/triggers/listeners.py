@@ -14,8 +14,8 @@ from automations.errors import Denied, NotFound, PermanentError
 from automations.graph.issues import InvalidFlow
 from automations.models import Listener
 from automations.records.sources import Reach
-from automations.runs import clock
-from automations.runs.enqueue import enqueue
+from automations.runs import clock, record_links
+from automations.runs.enqueue import Records, enqueue
 from automations.runs.plans import Target, entrance
 from automations.runs.sql.database import write_turn
 from automations.triggers.firing import fire
@@ -39,10 +39,11 @@ class Listening:
         owner = rules.run_owner(self.target.owner_id, self.organization_id)
         return Reach(owner, organization_by_id(self.organization_id))
 
-    def fire(self, name: str, payload: Json, actor_id: object = None) -> bool:
+    def fire(self, name: str, payload: Json, actor_id: object = None, records: Records = ()) -> bool:
         if entrance(self.target.version_id).is_delivery:
+            records = [*records, *record_links.in_payload(payload)]
             payload = {"type": name, "timestamp": clock.now(), "data": payload}
-        return fire(self.target, payload, name, actor_id=actor_id) is not None
+        return fire(self.target, payload, name, actor_id=actor_id, records=records) is not None
 
     def safely(self, origin: str, start: Callable[["Listening"], object], *, catches_up: bool = False) -> None:
         """What cannot start leaves a failed run, unless the owner is only denied and the trigger `catches_up` later."""

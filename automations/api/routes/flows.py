@@ -45,7 +45,7 @@ class Import(InOrganization):
 
 @route("POST", "files/import/", shapes.Saved)
 def import_flow(user: User, body: Import) -> Json:
-    """Save a file as the draft of the flow with its name, which is made if need be."""
+    """Save a file as the draft of the flow with its key or else its name, which is made if need be."""
     organization = body.organization_of(user)
     done = editing.import_flow(user, body.file, organization, publish=body.publish, revision=body.revision)
     return _state(user, done.flow, done.new_secret, issues=done.issues)

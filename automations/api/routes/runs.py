@@ -84,6 +84,12 @@ def list_steps(user: User, run: str, query: StepPage) -> Json:
     return reading.step_page(user, run, **query.model_dump())
 
 
+@route("GET", "runs/<str:run>/records/", Page[shapes.RecordOfRun])
+def list_run_records(user: User, run: str, query: Paging) -> Rows:
+    """The records that a run was started on, or has read one by one or written."""
+    return Rows(reading.records(user, run), lambda link: {"model": link.model, "id": link.record})
+
+
 @route("GET", "runs/<str:run>/map/", dict[str, Any])
 def get_run_map(user: User, run: str) -> Json:
     """For the editor: the run's graph, with each node's counts."""

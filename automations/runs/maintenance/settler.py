@@ -30,7 +30,7 @@ def settle(*only: Q) -> int:
     count, ends = 0, monotonic() + TURN_SECONDS
     marked = Run.objects.unsettled().defer("payload", "output").order_by("finished_at")
     while monotonic() < ends and (runs := list(marked.filter(*only)[:BATCH])):
-        _make_room(runs)
+        make_room([run for run in runs if run.status in ("failed", "cancelled")])
         for parent in {run.parent for run in runs if run.awaited and run.parent}:
             wake_caller(parent)
         with bounded_transaction():
@@ -65,11 +65,11 @@ def cancel_descendants(parent_ids: Collection[UUID]) -> list[UUID]:
     return cancelled
 
 
-def _make_room(runs: Sequence[Run]) -> None:
+def make_room(runs: Sequence[Run]) -> None:
+    """Pass on the places of runs that were ended from outside."""
     lanes = defaultdict[tuple[UUID, UUID], set[str]](set)
     for run in runs:
-        if run.status in ("failed", "cancelled"):
-            lanes[run.flow_id, run.version_id] |= {run.lane} - {""}
+        lanes[run.flow_id, run.version_id] |= {run.lane} - {""}
     for (flow_id, version_id), names in lanes.items():
         limits.make_room(flow_id, version_id, names)
 

@@ -6,9 +6,10 @@ from functools import cache
 from django.db import connection
 
 from automations import values
-from automations.models import Run
+from automations.models import RecordLink, Run
 from automations.runs import clock
-from automations.runs.sql.database import fetch, typed_columns
+from automations.runs.record_links import Link
+from automations.runs.sql.database import execute_many, fetch, typed_columns
 from automations.runs.sql.group_commit import Together
 
 _FIELDS = [field.attname for field in Run._meta.fields if field.name != "created_at"]
@@ -37,3 +38,14 @@ def _statement() -> str:
         SELECT statement_timestamp() + %s, * FROM json_to_recordset(%s::json) AS ({typed_columns(Run, _FIELDS)})
         RETURNING 1
     """
+
+
+def insert_links(links: Sequence[Link]) -> None:
+    if not links:
+        return
+    into = f"INSERT INTO automations_recordlink ({', '.join(Link._fields)})"
+    if connection.vendor == "postgresql":
+        rows = f"SELECT * FROM json_to_recordset(%s::json) AS ({typed_columns(RecordLink, Link._fields)})"
+        fetch(f"{into} {rows} RETURNING 1", values.encode([link._asdict() for link in links]))
+    else:
+        execute_many(f"{into} VALUES ({', '.join(['%s'] * len(Link._fields))})", links)

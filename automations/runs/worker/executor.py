@@ -43,6 +43,11 @@ def execute(claims: list[Claim], wants_pause: Callable[[], bool]) -> list[Change
                 if isinstance(error, Refused):
                     transitions.release(claim)
                 continue
+            except Exception:
+                if Run.objects.filter(pk=claim.id).exists():
+                    raise
+                _note_lost(claim, "it has been erased.")  # which must not hold up the rest of the batch
+                continue
             done.append(change)
             size += sum(step.size for step in change.steps)
             if size > UNSAVED_BYTES:
@@ -87,6 +92,7 @@ def _advance(claim: Claim, owners: set[object], wants_pause: Callable[[], bool])
             outcome = walk.resume(history.live_steps(claim.id, position))
         else:
             outcome = walk.start(claim.payload or Run.objects.values_list("payload", flat=True).get(pk=claim.id))
+    host.save_links()
     change = transitions.stop(claim, journal.unsaved.values(), journal.position, outcome)
     change.saved = host.wait_is_saved
     return change

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
+from itertools import islice
 from time import monotonic
 
 from django.db import IntegrityError, connection, transaction
@@ -15,11 +16,12 @@ from automations.engine.records import Position, Step, Waiting
 from automations.errors import Error
 from automations.graph.plan import Node
 from automations.references.secrets import Revealed
-from automations.runs import history, transitions
+from automations.runs import history, record_links, transitions
 from automations.runs.claims import Claim
 from automations.runs.monitoring import tracing
 from automations.runs.plans import Compiled
-from automations.runs.sql.database import bounded_transaction, lock_run, transaction_seconds
+from automations.runs.sql.database import bounded_transaction, lock_run, transaction_seconds, write_turn
+from automations.runs.sql.inserts import insert_links
 from automations.runs.sql.owners import require_owner
 from automations.runs.worker import leases
 from automations.runs.worker.committer import commit
@@ -39,6 +41,8 @@ class RunHost:
         self._has_begun = False
         self._owner_is_there = False  # whether the commit before this step has just found so
         self.wait_is_saved = False
+        self._links: dict[record_links.Link, None] = {}  # in order, and each once
+        self._links_saved = 0
 
     @cached_property
     def owner(self) -> User:
@@ -76,6 +80,20 @@ class RunHost:
                 resolve()
         return pin
 
+    def note_records(self, model: str, ids: Collection[object], *, listed: bool) -> None:
+        run = self._claim.id, self._claim.root_id
+        if listed and ids:
+            self._links[record_links.to_list(*run, model, ids)] = None
+        elif not listed:
+            self._links |= dict.fromkeys(record_links.to_one(*run, model, id) for id in ids if id is not None)
+
+    def save_links(self) -> None:
+        """Before the steps that hold the records' data."""
+        if unsaved := len(self._links) - self._links_saved:
+            with write_turn():
+                insert_links(list(islice(reversed(self._links), unsaved)))
+            self._links_saved += unsaved
+
     def commit(self, steps: Collection[Step], position: Position, waiting: Waiting | None) -> None:
         claim = self._claim
         change = (
@@ -85,6 +103,7 @@ class RunHost:
         )
         change.owner = claim.owner_id, self._version.organization_id
         try:
+            self.save_links()
             refused = commit([change])
         except Exception as error:
             raise Interrupted(str(error)) from error
@@ -101,6 +120,7 @@ class RunHost:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         stage, session, in_time_until = ["beginning"], None, monotonic() + transaction_seconds()
+        links_saved = self._links_saved
         try:
             with bounded_transaction():
                 stage.append("node")
@@ -115,7 +135,7 @@ class RunHost:
             if stage[-1] == "committed":
                 logger.exception("An on_commit callback of run %s failed.", self._claim.id)
             elif (stage[-1] == "node" and not cut_off) or isinstance(error, IntegrityError):
-                self.wait_is_saved = False
+                self.wait_is_saved, self._links_saved = False, links_saved
                 raise
             else:
                 # The commit may have gone through. The next worker reads which, and we must not guess.

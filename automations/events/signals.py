@@ -1,0 +1,106 @@
+"""`automations.event_from_signal`: a Django signal as an event."""
+
+import logging
+import re
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from math import isfinite
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import Model
+from django.dispatch import Signal
+from django.utils.functional import Promise
+from pydantic import BaseModel
+
+from automations.access.backends import AnyOrganization
+from automations.events import bus
+from automations.events.types import Audience, event
+
+logger = logging.getLogger(__name__)
+
+MOST_DEPTH = 8
+_SCALARS = (str, int, float, Decimal, UUID, date, time, timedelta, type(None))
+_SENSITIVE = re.compile(
+    r"passw|passphrase|passcode|secret|token|credential|signature|cookie|session|authorization|apikey"
+    r"|(?<![a-z])(key|pass|pwd|otp|pin|request|environ|scope|headers)(?![a-z])",
+    re.IGNORECASE,
+)
+_LEFT_OUT: Any = object()
+
+
+class SignalArguments(BaseModel, extra="allow"):
+    """A signal does not declare its arguments."""
+
+
+def event_from_signal(
+    signal: Signal,
+    name: str,
+    *,
+    permission: str | None,
+    sender: object = None,
+    when: Callable[..., object] | None = None,
+    payload: Callable[..., Mapping[str, object] | BaseModel] | None = None,
+    organization: Callable[..., AnyOrganization | None] | None = None,
+    fields: type[BaseModel] = SignalArguments,
+    audience: Audience = "organization",
+) -> None:
+    """Register an event type, and emit it whenever the signal is sent. A failure is logged, and never raised.
+
+    The payload is the signal's plain arguments and model instances, without requests and credentials, unless
+    `payload` makes another. That, `when` and `organization` are called as a receiver is.
+    """
+    if not isinstance(signal, Signal):
+        raise TypeError(f"event_from_signal takes a django.dispatch.Signal and then a name, not {signal!r}.")
+    event(name, fields, permission=permission, audience=audience)
+
+    def send(arguments: dict[str, Any]) -> None:
+        if when is None or when(**arguments):
+            given = dict(payload(**arguments)) if payload else arguments
+            rows = {key: value for key, value in given.items() if isinstance(value, Model) and value.pk is not None}
+            data = _by_id(given) if payload else _plain(arguments)
+            shown = {key: row for key, row in rows.items() if key in data}
+            bus.emit_about(name, data, shown.values(), organization and organization(**arguments), shown=shown)
+
+    def receive(**arguments: Any) -> None:
+        if arguments.get("raw") is True:  # a fixture is being loaded
+            return
+        try:
+            # A savepoint, or on PostgreSQL a failed query would spoil the sender's transaction.
+            with transaction.atomic() if connection.in_atomic_block else nullcontext():
+                send(arguments)
+        except Exception:
+            logger.exception("Cannot emit %s for its signal.", name)
+
+    signal.connect(receive, sender=sender, weak=False)
+
+
+def _by_id(value: object) -> Any:
+    """Which of an instance's fields a flow gets depends on its owner, so the trigger adds them."""
+    if isinstance(value, dict):
+        return {key: _by_id(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_by_id(each) for each in value]
+    return {"id": value.pk} if isinstance(value, Model) else value
+
+
+def _plain(value: object, depth: int = 0) -> Any:
+    """Only what is known to be plain data. Any other object could hold a request, or run a query when it is read."""
+    if isinstance(value, Model):
+        return _by_id(value)
+    if isinstance(value, Enum):
+        return _plain(value.value, depth)
+    if isinstance(value, Promise) or (isinstance(value, float) and not isfinite(value)):
+        return str(value)
+    if isinstance(value, _SCALARS):
+        return value
+    if depth < MOST_DEPTH and isinstance(value, list | tuple | set | frozenset):
+        return [each for item in value if (each := _plain(item, depth + 1)) is not _LEFT_OUT]
+    if depth < MOST_DEPTH and type(value) is dict:  # not a subclass, such as a request's POST
+        kept = {str(key): item for key, item in value.items() if not _SENSITIVE.search(str(key))}
+        return {key: each for key, item in kept.items() if (each := _plain(item, depth + 1)) is not _LEFT_OUT}
+    return _LEFT_OUT

@@ -1,0 +1,127 @@
+"""Which runs hold the data of which records."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.apps import apps
+from django.core.exceptions import ValidationError
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+
+from automations import values
+from automations.access.credentials import digest
+from automations.errors import Invalid
+from automations.models import Notification, RecordLink, Run
+from automations.records.sources import find_source
+from automations.values import Json
+
+UNKNOWN_IDS = "*"
+_PLAIN = re.compile(r"[^\x00-\x1f]{1,200}")
+
+
+class Link(NamedTuple):
+    """A new row of RecordLink. Model instances would cost more than inserting them."""
+
+    run: UUID
+    root: UUID
+    model: str
+    record: str
+    listed: str = ""
+
+
+def stored(id: object) -> str:
+    """As text, so that order 7 and order "7" are one. Text that does not fit the column is replaced by its digest."""
+    text = str(id) if isinstance(id, int | str) else values.to_text(values.copy(id))
+    return text if _PLAIN.fullmatch(text) else digest(text)
+
+
+def to_one(run: UUID, root: UUID, model: str, id: object) -> Link:
+    return Link(run, root, stored(model.lower()), stored(id))
+
+
+def to_list(run: UUID, root: UUID, model: str, ids: Iterable[object]) -> Link:
+    return Link(run, root, stored(model.lower()), "", "\n".join(["", *map(stored, ids), ""]))
+
+
+def in_payload(payload: Json) -> list[tuple[str, Json]]:
+    """The record of a payload in a record trigger's shape, however the run was started."""
+    match payload:
+        case {"model": str(model), "id": int() | str() | list() as id, "record": dict()}:
+            return [(model, id)]
+    return []
+
+
+@dataclass(frozen=True)
+class Record:
+    """One record, which need not exist any longer."""
+
+    model: str
+    id: str  # as it is stored
+    names: tuple[str, ...]  # with those of parent and child models, in which the same id is the same row
+
+    def links(self) -> QuerySet[RecordLink]:
+        return RecordLink.objects.filter(model__in=self.names, record=self.id)
+
+    def lists(self) -> QuerySet[RecordLink]:
+        holding = Q(listed__contains=f"\n{self.id}\n") | Q(listed=UNKNOWN_IDS)
+        return RecordLink.objects.filter(holding, model__in=self.names, record="")
+
+    def runs(self) -> Q:
+        """Those that a person would call the record's, which one that only listed it is not."""
+        return Q(pk__in=self.links().values("run"))
+
+
+def identify(what: Model | type[Model] | str, id: object = None) -> Record:
+    """From an instance, or from a model or its name and an id."""
+    if isinstance(what, Model):
+        what, id = what.__class__, what.pk if id is None else id
+    if id is None or id == "":
+        raise Invalid("The record has no id. Django clears it on delete(), so give the model and the id.")
+    if isinstance(what, str):
+        with suppress(LookupError, ValueError):
+            what = apps.get_model(what.lower())
+    if isinstance(what, str):
+        name = stored(what.lower())
+        if not RecordLink.objects.filter(model=name).exists():
+            find_source(name)  # a misspelt name must not pass for a record without runs
+        return Record(name, stored(id), (name,))
+    try:
+        id = what._meta.pk.to_python(id)
+    except (ValidationError, ValueError, TypeError):
+        raise Invalid(f"{values.describe(str(id))} is no id of {what._meta.label_lower}.") from None
+    return Record(names_of(what)[0], stored(id), names_of(what))
+
+
+def parse(text: str) -> Record:
+    model, _, id = text.partition(":")
+    if not id:
+        raise Invalid('Write a record as MODEL:ID, such as "shop.order:7".')
+    return identify(model, id)
+
+
+def names_of(model: Any) -> tuple[str, ...]:
+    """The model's name, and then those of the models that share its rows through inheritance."""
+    own, top = model._meta.concrete_model, _topmost(model)
+    family = [each for each in apps.get_models() if issubclass(each, top) and not each._meta.proxy]
+    return tuple(dict.fromkeys(each._meta.label_lower for each in (own, *family) if _topmost(each) is top))
+
+
+def _topmost(model: Any) -> Any:
+    key = model._meta.pk
+    return _topmost(key.related_model) if key.remote_field and key.remote_field.parent_link else key.model
+
+
+def of_run(run_id: UUID) -> QuerySet[RecordLink]:
+    return RecordLink.objects.filter(run=run_id).exclude(record="")
+
+
+def unneeded() -> QuerySet[RecordLink]:
+    """Those whose run is gone, with every run and notification of its chain."""
+    return RecordLink.objects.filter(
+        ~Exists(Run.objects.filter(pk=OuterRef("run"))),
+        ~Exists(Run.objects.filter(root=OuterRef("root"), root__isnull=False)),
+        ~Exists(Notification.objects.filter(root=OuterRef("root"), root__isnull=False)),
+    )
