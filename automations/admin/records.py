@@ -1,8 +1,9 @@
 """`automations.RecordAdminMixin`, for the admin pages of a project's own models."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django import forms
 from django.contrib import admin, messages
@@ -10,7 +11,6 @@ from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import SimpleTemplateResponse, TemplateResponse
-from django.utils.http import urlencode
 from django.utils.translation import gettext, gettext_lazy, ngettext
 
 from automations.access import rules
@@ -26,6 +26,7 @@ else:
     _Base = object
 
 ACTION = "run_flow_on_rows"
+OLDER = "runs_before"
 
 
 class FlowChoice(forms.Form):
@@ -120,14 +121,16 @@ class RecordAdminMixin(_Base):
         return response
 
     def _runs_of(self, request: HttpRequest, row: Any) -> dict[str, object]:
-        record, user = record_links.identify(row), request.user
-        runs = rules.runs(user).filter(record.runs()).select_related("flow").only("status", "created_at", "flow__name")
-        if not (newest := list(runs.order_by("-id")[: self.runs_shown + 1])):
+        user = request.user
+        runs = rules.runs(user).filter(record_links.identify(row).runs())
+        with suppress(ValueError):
+            runs = runs.filter(pk__lt=UUID(request.GET.get(OLDER, "")))
+        newest = runs.select_related("flow").only("status", "created_at", "flow__name").order_by("-id")
+        if not (found := list(newest[: self.runs_shown + 1])):
             return {}
-        listing = admin_link(user, "automations_run_changelist") if len(newest) > self.runs_shown else ""
+        shown, query = found[: self.runs_shown], request.GET.copy()
+        query[OLDER] = str(shown[-1].id)
         return {
-            "automations_runs": [
-                (run, admin_link(user, "automations_run_change", run.id)) for run in newest[: self.runs_shown]
-            ],
-            "automations_all_runs": listing and f"{listing}?{urlencode({'record': f'{record.model}:{record.id}'})}",
+            "automations_runs": [(run, admin_link(user, "automations_run_change", run.id)) for run in shown],
+            "automations_older": query.urlencode() if len(found) > len(shown) else "",
         }

@@ -60,9 +60,11 @@ def event_from_signal(
 
     def send(arguments: dict[str, Any]) -> None:
         if when is None or when(**arguments):
-            given = dict(payload(**arguments)) if payload else arguments
+            given = dict(payload(**arguments) if payload else arguments)
+            if not (payload or isinstance(arguments["sender"], Model)):
+                del given["sender"]
             rows = {key: value for key, value in given.items() if isinstance(value, Model) and value.pk is not None}
-            data = _by_id(given) if payload else _plain(arguments)
+            data = _by_id(given) if payload else _plain(given)
             shown = {key: row for key, row in rows.items() if key in data}
             bus.emit_about(name, data, shown.values(), organization and organization(**arguments), shown=shown)
 

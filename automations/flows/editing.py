@@ -16,7 +16,7 @@ from automations.conf import config
 from automations.errors import Conflict
 from automations.flows import bindings, publishing
 from automations.flows.finding import locked
-from automations.flows.matching import other_key
+from automations.flows.matching import keys_differ, other_key
 from automations.graph.compiler import validate
 from automations.graph.file import canonical, parse_file
 from automations.graph.issues import Issues
@@ -53,10 +53,11 @@ def import_flow(
     file = parse_file(document, config())
     flows = Flow.objects.select_for_update(no_key=True).filter(organization=organization)
     flow = flows.with_key(file.key).first() if file.key else None
-    if not flow and (flow := flows.holding(file.name).order_by("draft_name").first()) and flow.key and file.key:
+    if not flow and (flow := flows.holding(file.name).order_by("draft_name").first()) and keys_differ(flow, file):
         raise other_key(flow, file.key)
     if not flow and path:
         flow = flows.live().filter(source=str(path.parent), source_file=path.name).first()
+        flow = None if flow and keys_differ(flow, file) else flow
     imported = import_into(user, flow, document, organization, revision)
     if publish:
         publish_imported(user, imported)

@@ -33,6 +33,10 @@ def file_stem(name: str) -> str:
     return slugify(name, allow_unicode=True)[:50]
 
 
+def keys_differ(flow: Flow, file: FlowFile) -> bool:
+    return bool(flow.key and file.key and flow.key != file.key)
+
+
 def other_key(flow: Flow, key: str) -> Conflict:
     return Conflict(
         f'The flow "{flow}" has the key "{flow.key}", and this file of that name has "{key}".'
@@ -65,12 +69,12 @@ class Matcher:
             for name in (flow.draft_name, flow.name)
             if name and flow not in self._taken and (flow in own or not flow.archived)
         }
-        by_name = self._pair(holders, lambda _, file: file.name)
+        by_name = self._pair(holders, lambda _, file: file.name, any_key=True)
         by_file = {flow.source_file: flow for flow in self.own}
         for name, flow in by_name.items():
-            key, earlier = self.files[name].key, by_file.get(name)
-            if key and flow.key and flow not in own:
-                raise Conflict(f"{name}: {other_key(flow, key)}")
+            file, earlier = self.files[name], by_file.get(name)
+            if keys_differ(flow, file) and flow not in own:
+                raise Conflict(f"{name}: {other_key(flow, file.key)}")
             if flow not in own and earlier and not earlier.archived and earlier not in self._taken:
                 raise Conflict(f'{name} has been "{earlier}", and another flow is already called "{flow}".')
         # Not a pruned flow by its file name alone, which may have been used again for something else.
@@ -79,10 +83,14 @@ class Matcher:
             self._pair({_stored_nodes(flow): flow for flow in self.without_file}, lambda _, file: _nodes(file))
             self._match_exported()
 
-    def _pair(self, flows: Mapping[str, Flow], by: Callable[[str, FlowFile], str]) -> dict[str, Flow]:
+    def _pair(
+        self, flows: Mapping[str, Flow], by: Callable[[str, FlowFile], str], *, any_key: bool = False
+    ) -> dict[str, Flow]:
         pairs = {}
         for name, file in self.files.items():
-            if name not in self.found and (flow := flows.get(by(name, file))) and flow not in self._taken:
+            if name in self.found or not (flow := flows.get(by(name, file))) or flow in self._taken:
+                continue
+            if any_key or not keys_differ(flow, file):
                 self.found[name] = pairs[name] = flow
                 self._taken.add(flow)
         return pairs
@@ -113,7 +121,7 @@ class Matcher:
         ]:
             return folders[max(likely, key=lambda path: (common[path], path in namesakes))]
         for flow in (flow for path in sorted(namesakes) for flow in live[path]):
-            if (file := self.files.get(flow.source_file)) and not (file.key and flow.key):
+            if (file := self.files.get(flow.source_file)) and not keys_differ(flow, file):
                 raise Conflict(
                     f'{flow.source_file}: "{flow}" came from a file of this name in {flow.source}. If this is that'
                     f" folder, add --source {flow.source}. If it is another, give it a name with --source."

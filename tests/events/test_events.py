@@ -2,17 +2,20 @@ import json
 from decimal import Decimal
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.db import transaction
+from pydantic import BaseModel
 from standardwebhooks import Webhook
 
 import automations
 from automations.errors import Denied, NotFound
+from automations.events.types import EVENT_TYPES
 from automations.flows import subscriptions
 from automations.graph.issues import InvalidFlow
 from automations.models import Run, Subscription
 from tests.building import flow, node, statuses
-from tests.harness import Flows, drain, payloads
-from tests.organizations import BASICS, grant
+from tests.harness import Flows, drain, payloads, work
+from tests.organizations import BASICS, OWN_TENANTS, grant
 from tests.shop.models import Order
 
 
@@ -31,7 +34,26 @@ def test_an_event_starts_the_flows_whose_filter_it_passes_unless_rolled_back(acm
     assert (Run.objects.get().origin, Run.objects.get().actor) == ("order.paid", acme.teammate)
 
 
-def test_an_event_goes_to_its_organization_else_to_the_actors(acme):
+@pytest.fixture
+def for_actor(monkeypatch):
+    monkeypatch.setitem(EVENT_TYPES, "ping", None)
+    del EVENT_TYPES["ping"]
+    automations.event("ping", BaseModel, permission=None, audience="actor")
+
+
+def test_an_event_goes_to_its_organization_and_never_to_the_shoppers(acme, caplog):
+    acme.far_flows.publish(on("sale", name="Partner"))
+    if not OWN_TENANTS:
+        Flows(acme.outsider).publish(on("sale", name="Shop"))
+    with automations.acting_as(acme.outsider):
+        automations.emit("sale", 1)
+        automations.emit("sale", 2, organization=acme.other)
+    automations.emit("sale", 3, actor=acme.outsider)
+    assert (payloads("Partner"), payloads("Shop")) == ([2], [] if OWN_TENANTS else [1, 3])
+    assert ("No flow gets the event sale" in caplog.text) == OWN_TENANTS
+
+
+def test_an_event_for_its_actor_goes_to_their_organizations(acme, for_actor):
     acme.flows.publish(on("ping", name="Acme"))
     acme.far_flows.publish(on("ping", name="Other"))
     automations.emit("ping", 1, organization=acme.other, actor=acme.owner)
@@ -41,14 +63,33 @@ def test_an_event_goes_to_its_organization_else_to_the_actors(acme):
     with automations.acting_as(acme.owner):
         automations.emit("ping", 4)
     assert (payloads("Acme"), payloads("Other")) == ([2, 4], [1, 4])
+    with pytest.raises(ValueError, match="audience"):
+        automations.event("pong", BaseModel, permission=None, audience="everyone")
 
 
 @pytest.mark.built_in
-def test_an_event_goes_to_the_default_organization_last(acme, django_user_model):
+def test_an_event_for_its_actor_goes_to_the_default_organization_last(acme, for_actor, django_user_model):
     Flows(acme.outsider).publish(on("ping"))
     for number, actor in enumerate([None, django_user_model.objects.create_user("loner"), acme.owner]):
         automations.emit("ping", number, actor=actor)
     assert payloads() == [0, 1]
+
+
+def test_async_code_emits_starts_and_signals(acme):
+    acme.flows.publish(on("ping"))
+    waiting = acme.flows.start(flow(node("wait", "core.wait_for_signal", key="k"), name="Waits"))
+    work()
+
+    async def view():
+        with automations.acting_as(acme.teammate):
+            await automations.aemit("ping", 1, organization=acme.org)
+        started = await automations.astart("Test", 2, user=acme.owner)
+        return started, await automations.asignal("k", organization=acme.org)
+
+    started, woken = async_to_sync(view)()
+    assert (payloads(), woken, Run.objects.get(origin="ping").actor) == ([1, 2], 1, acme.teammate)
+    drain()
+    assert {acme.flows.record(each)["status"] for each in (started, waiting)} == {"succeeded"}
 
 
 def test_an_event_costs_one_query_when_nobody_listens(acme, django_assert_num_queries):

@@ -1,0 +1,71 @@
+"""RecordAdminMixin on a phone, under a strict content security policy."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from devtools.processes import wait_for
+from tests.building import flow, node
+from tests.processes.site import Site
+
+ORDERS = """
+from django.contrib.auth.models import User
+from tests.shop.models import Order, Shop
+shop = Shop.objects.create(org_id=1)
+shop.staff.set(User.objects.all())
+Order.objects.bulk_create(Order(shop=shop) for _ in range(120))
+"""
+NAME = "Thank the customer, and tell the warehouse about <it> at once"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("site"), {"EXTRA_APPS": "tests.shop,tests.backoffice"}) as made:
+        log = made.serve("up", "--json").log
+        made.sign_in = json.loads(wait_for(log.read_text, "the sign-in link").splitlines()[0])["sign_in"]
+        made.shell(ORDERS)
+        yield made
+
+
+def with_policy(route):
+    response = route.fetch(max_redirects=0)
+    route.fulfill(response=response, headers=response.headers | {"content-security-policy": "default-src 'self'"})
+
+
+def test_a_flow_is_run_once_on_all_rows_and_shows_on_their_pages(page, site, tmp_path):
+    for name in (NAME, "Another"):
+        site.api("files/import/", {"file": flow(node("out", id="{{ trigger.record.id }}"), name=name), "publish": True})
+    refused = []
+    page.on("console", lambda message: "Content Security Policy" in message.text and refused.append(message.text))
+    page.route("**/admin/shop/**", with_policy)
+    page.set_viewport_size({"width": 360, "height": 740})
+
+    def fits():
+        return page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    page.goto("/admin/shop/order/")
+    page.locator("#action-toggle").check()
+    page.get_by_role("link", name="Select all 120 orders").click()
+    page.locator("select[name=action]").select_option(label="Run a flow on the selected rows")
+    page.locator("button[name=index]").click()
+    expect(page.get_by_text("each of the 120 selected rows")).to_be_visible()
+    page.get_by_label(NAME).check()
+    assert fits()
+    page.screenshot(path=tmp_path / "choose.png")
+    page.get_by_role("button", name="Run the flow").dblclick()
+    expect(page.locator(".messagelist")).to_contain_text("have been started")
+    page.reload()
+    runs = site.api("runs/?limit=500").json()["results"]
+    assert (len(runs), {run["flow_name"] for run in runs}) == (120, {NAME})
+
+    [run] = site.api("runs/?record=shop.order:7").json()["results"]
+    assert site.wait(run["id"])["output"] == {"id": 7}
+    page.goto("/admin/shop/order/7/change/")
+    expect(page.get_by_text("Mind the till.")).to_be_visible()
+    section = page.get_by_role("region", name="Runs")
+    expect(section).to_contain_text("Succeeded")
+    assert (fits(), refused) == (True, [])
+    page.screenshot(path=tmp_path / "row.png", full_page=True)
+    section.get_by_role("link", name=NAME).click()
+    expect(page).to_have_url(f"/admin/automations/run/{run['id']}/change/")
