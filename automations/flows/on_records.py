@@ -45,7 +45,7 @@ def start_each(user: User, target: Target, rows: QuerySet[Model], key: str) -> S
     source, reach, key = _source(target, rows.model), _reach(target), f"selection:{user.pk}:{key}"
     if first_with_key(target.flow_id, key):
         return Started(is_repeat=True)
-    ids, count = list(dict.fromkeys(rows.values_list("pk", flat=True))), 0
+    ids, count = list(dict.fromkeys(rows.order_by("pk").values_list("pk", flat=True))), 0
     require_room_for(entrance(target.version_id), len(ids))
     with write_turn(), transaction.atomic(), batch():
         for payload in (each for some in chunks(ids) for each in _payloads(source, reach, some)):
