@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Model, Q, QuerySet
 
-from automations import values
 from automations.access import rules
 from automations.access.backends import User, organization_by_id
 from automations.chunks import chunks
-from automations.errors import Denied, Invalid, NotFound
+from automations.errors import Invalid, NotFound
 from automations.flows.finding import list_flows
 from automations.models import Flow
 from automations.models.ids import new_id
-from automations.records.sources import Reach, RecordSource, find_source, require_right
-from automations.runs import record_links
+from automations.records.model_source import ModelSource
+from automations.records.sources import Reach
 from automations.runs.enqueue import batch, enqueue, first_with_key, require_room_for
 from automations.runs.plans import Target, entrance
 from automations.runs.sql.database import write_turn
@@ -73,7 +72,7 @@ def offered(user: User, model: type[Model]) -> list[Flow]:
             continue
         try:
             source = _source(target, model)
-        except (Invalid, NotFound):
+        except Invalid:
             continue
         if (asked := (source.name, flow.owner_id, flow.organization_id)) not in may_view:
             may_view[asked] = rules.passes(_require_view, source, target)
@@ -81,20 +80,17 @@ def offered(user: User, model: type[Model]) -> list[Flow]:
     return found
 
 
-def _require_view(source: RecordSource, target: Target) -> None:
-    try:
-        require_right(source, _reach(target), "view")
-    except NotFound as error:
-        raise Denied(str(error)) from None
+def _require_view(source: ModelSource, target: Target) -> None:
+    source.require(_reach(target), "view")
 
 
-def _source(target: Target, model: type[Model]) -> RecordSource:
+def _source(target: Target, model: type[Model]) -> ModelSource:
     """That of the flow's trigger, which may be on a parent or a child of the model."""
-    if wanted := getattr(entrance(target.version_id).plan.trigger_settings, "model", None):
-        if wanted not in record_links.names_of(model):
-            raise Invalid(f"The flow's trigger is on {wanted}, and not on {model._meta.label_lower}.")
-        return find_source(wanted)
-    return visible.source_of(model) or find_source(model._meta.label_lower)
+    wanted = getattr(entrance(target.version_id).plan.trigger_settings, "model", None)
+    if source := visible.source_of(model, wanted):
+        return source
+    name = model._meta.label_lower
+    raise Invalid(f"The flow's trigger is on {wanted}, and not on {name}." if wanted else f"{name} is not exposed.")
 
 
 def _reach(target: Target) -> Reach:
@@ -102,6 +98,6 @@ def _reach(target: Target) -> Reach:
     return Reach(rules.run_owner(target.owner_id, organization_id), organization_by_id(organization_id))
 
 
-def _payloads(source: RecordSource, reach: Reach, ids: Collection[object]) -> Iterable[Json]:
-    for id, record in visible.read(source, reach, values.copy(ids)):
+def _payloads(source: ModelSource, reach: Reach, ids: Collection[object]) -> Iterable[Json]:
+    for id, record in visible.read(source, reach, ids):
         yield {"model": source.name, "operation": "manual", "id": id, "record": record, "previous": None, "changed": []}

@@ -13,6 +13,7 @@ from automations.access.backends import User, backend
 from automations.chunks import chunks
 from automations.events import cause
 from automations.models import Flow, Notification, Run, Signal
+from automations.records.outbox.forgetting import forget_writes
 from automations.runs import clock
 from automations.runs.lineage import Lineage
 from automations.runs.maintenance import settler
@@ -46,6 +47,7 @@ def erase_record(record: Record, user: User | None) -> int:
 
 
 def _erase(record: Record, user: User | None, calling_run: UUID | None) -> int:
+    forget_writes(record.names, record.key)  # first, so that the runs which a worker makes of them now are found
     lineage, runs = _locked(record)
     if calling_run in runs:
         # A node's transaction is rolled back if its run is gone, so the run that erases goes after the commit.

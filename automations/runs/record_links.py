@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -59,8 +60,12 @@ class Record:
     """One record, which need not exist any longer."""
 
     model: str
-    id: str  # as it is stored
+    key: object
     names: tuple[str, ...]  # with those of parent and child models, in which the same id is the same row
+
+    @property
+    def id(self) -> str:
+        return stored(self.key)
 
     def links(self) -> QuerySet[RecordLink]:
         return RecordLink.objects.filter(model__in=self.names, record=self.id)
@@ -87,12 +92,12 @@ def identify(what: Model | type[Model] | str, id: object = None) -> Record:
         name = stored(what.lower())
         if not RecordLink.objects.filter(model=name).exists():
             find_source(name)  # a misspelt name must not pass for a record without runs
-        return Record(name, stored(id), (name,))
+        return Record(name, id, (name,))
     try:
         id = what._meta.pk.to_python(id)
     except (ValidationError, ValueError, TypeError):
         raise Invalid(f"{values.describe(str(id))} is no id of {what._meta.label_lower}.") from None
-    return Record(names_of(what)[0], stored(id), names_of(what))
+    return Record(names_of(what)[0], id, names_of(what))
 
 
 def parse(text: str) -> Record:
@@ -102,6 +107,7 @@ def parse(text: str) -> Record:
     return identify(model, id)
 
 
+@lru_cache(maxsize=1_024)
 def names_of(model: Any) -> tuple[str, ...]:
     """The model's name, and then those of the models that share its rows through inheritance."""
     own, top = model._meta.concrete_model, _topmost(model)

@@ -7,10 +7,9 @@ from typing import Annotated
 from django.db.models import Exists, Model, Q
 from pydantic import AfterValidator, BaseModel
 
-from automations import values
 from automations.access import rules
 from automations.access.backends import backend
-from automations.errors import Denied, NotFound
+from automations.errors import Denied
 from automations.events import bus
 from automations.events.types import EVENT_TYPES, NEVER_START_FLOWS, RECORD_PREFIX, check_name
 from automations.graph.fields import Filter, Picker, as_validator
@@ -56,9 +55,10 @@ def dispatch(event: bus.Event) -> None:
 
 
 def _exposed_fields(row: Model, reach: Reach) -> Record:
-    with suppress(Denied, NotFound):
+    with suppress(Denied):
         if source := visible.source_of(row.__class__):
-            return source.get(reach, values.copy(row.pk))[1]
+            for _, record in visible.read(source, reach, [row.pk]):
+                return record
     return {}
 
 

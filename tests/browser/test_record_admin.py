@@ -10,9 +10,10 @@ from tests.building import flow, node
 from tests.processes.site import Site
 
 ORDERS = """
+from automations import backend
 from django.contrib.auth.models import User
 from tests.shop.models import Order, Shop
-shop = Shop.objects.create(org_id=1)
+shop = Shop.objects.create(org=backend().default_organization())
 shop.staff.set(User.objects.all())
 Order.objects.bulk_create(Order(shop=shop) for _ in range(120))
 """
@@ -46,7 +47,7 @@ def test_a_flow_is_run_once_on_all_rows_and_shows_on_their_pages(page, site, tmp
 
     page.goto("/admin/shop/order/")
     page.locator("#action-toggle").check()
-    page.get_by_role("link", name="Select all 120 orders").click()
+    page.get_by_text("Select all 120 orders").click()
     page.locator("select[name=action]").select_option(label="Run a flow on the selected rows")
     page.locator("button[name=index]").click()
     expect(page.get_by_text("each of the 120 selected rows")).to_be_visible()

@@ -9,6 +9,7 @@ from django.db.models.signals import post_delete
 from django.dispatch import Signal
 
 import automations
+from automations import values
 from automations.events.types import EVENT_TYPES
 from automations.models import Run
 from tests.events.test_events import on
@@ -38,7 +39,7 @@ def connect(acme):
 def test_signing_in_gives_the_users_id_and_no_request_or_password(acme, connect, client):
     connect(user_logged_in)
     client.force_login(acme.teammate, "django.contrib.auth.backends.ModelBackend")
-    assert payloads() == [{"user": {"id": acme.teammate.pk}}]
+    assert payloads() == [{"user": {"id": values.copy(acme.teammate.pk)}}]
     assert automations.erase(acme.teammate) == 1
 
 

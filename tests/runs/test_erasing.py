@@ -85,6 +85,15 @@ def test_it_is_part_of_the_transaction_and_works_when_the_row_is_gone(notes, flo
     assert (automations.erase(Note, id), RecordLink.objects.count()) == (1, 0)
 
 
+def test_writes_that_have_yet_to_start_runs_start_none(notes, flows):
+    flows.publish(flow(node("in", "trigger.record", model="shop.note")))
+    with transaction.atomic():
+        Note.objects.all().delete()
+        automations.erase(Note, notes[0].pk)
+    drain()
+    assert (Run.objects.count(), holding("Annabel"), "Step" in holding("Bartholomew")) == (1, set(), True)
+
+
 def test_a_caller_that_waits_for_the_data_goes_too_and_its_owner_is_told(notes, flows, on_call):
     on_call(lambda ctx, value: ctx.note_record("shop.note", notes[0].pk) or notes[0].text)
     flows.publish(flow(node("read", "probe.database"), name="Child"))
