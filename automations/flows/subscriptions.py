@@ -47,7 +47,8 @@ def subscribe(user: User, organization: AnyOrganization, url: str, events: Seque
     )
     flow.published = Version.objects.create(flow=flow, number=1, document=values.encode(_DOCUMENT), author=user)
     flow.save()
-    Listener.objects.bulk_create(Listener(flow=flow, organization=organization, topic=topic) for topic in topics)
+    for topic in topics:  # not in bulk, as the outbox learns of a listener by post_save
+        Listener.objects.create(flow=flow, organization=organization, topic=topic)
     secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
     subscription = Subscription.objects.create(
         flow=flow, url=target.url, events=values.encode(topics), ciphertext=encrypt(secret)
