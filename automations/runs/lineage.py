@@ -60,7 +60,7 @@ class Lineage:
 
     def _load(self, roots: set[UUID]) -> set[UUID]:
         """Read these chains. Returns the runs in them that may have got the data from a run that is gone."""
-        loaded = []
+        loaded = list[Member]()
         for some in chunks(roots - self.roots):
             for which in (Q(pk__in=some), Q(root__in=some, root__isnull=False)):
                 loaded += map(Member._make, Run.objects.filter(which).values_list(*Member._fields))

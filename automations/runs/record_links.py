@@ -107,10 +107,14 @@ def parse(text: str) -> Record:
     return identify(model, id)
 
 
-@lru_cache(maxsize=1_024)
 def names_of(model: Any) -> tuple[str, ...]:
     """The model's name, and then those of the models that share its rows through inheritance."""
-    own, top = model._meta.concrete_model, _topmost(model)
+    return _family(model._meta.concrete_model)
+
+
+@lru_cache(maxsize=1_024)
+def _family(own: Any) -> tuple[str, ...]:
+    top = _topmost(own)
     family = [each for each in apps.get_models() if issubclass(each, top) and not each._meta.proxy]
     return tuple(dict.fromkeys(each._meta.label_lower for each in (own, *family) if _topmost(each) is top))
 
