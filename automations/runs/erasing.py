@@ -62,7 +62,8 @@ def _erase(record: Record, user: User | None, calling_run: UUID | None) -> int:
 
     flows = Flow.objects.only("name", "organization", "owner").in_bulk({run.flow_id for run in runs.values()})
     stopped = [run for run in runs.values() if not run.finished_at]
-    transaction.on_commit(lambda: settler.make_room([run for run in runs.values() if run.unsettled] + stopped))
+    unsettled = [run for run in runs.values() if run.unsettled]
+    transaction.on_commit(lambda: settler.make_room(stopped + unsettled), robust=True)
     for flow_id in {run.flow_id for run in stopped if run.id in lineage.shared}:
         _tell_owner(flows[flow_id], record)
     _audit(record, user, [flows[run.flow_id].organization_id for run in runs.values()])

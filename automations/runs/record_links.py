@@ -15,7 +15,7 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from automations import values
 from automations.access.credentials import digest
 from automations.errors import Invalid
-from automations.models import Notification, RecordLink, Run
+from automations.models import Notification, RecordLink, Run, Signal
 from automations.records.sources import find_source
 from automations.values import Json
 
@@ -129,9 +129,10 @@ def of_run(run_id: UUID) -> QuerySet[RecordLink]:
 
 
 def unneeded() -> QuerySet[RecordLink]:
-    """Those whose run is gone, with every run and notification of its chain."""
+    """Those whose run is gone, with every run, notification and signal of its chain."""
     return RecordLink.objects.filter(
         ~Exists(Run.objects.filter(pk=OuterRef("run"))),
         ~Exists(Run.objects.filter(root=OuterRef("root"), root__isnull=False)),
         ~Exists(Notification.objects.filter(root=OuterRef("root"), root__isnull=False)),
+        ~Exists(Signal.objects.filter(root=OuterRef("root"), root__isnull=False)),
     )
