@@ -10,6 +10,8 @@ from automations.access import members, secrets
 from automations.access.credentials import create_token
 from automations.api.routing import all_routes
 from automations.flows import problems, subscriptions
+from automations.runs.record_links import to_one
+from automations.runs.sql.inserts import insert_links
 from tests.building import flow, node
 from tests.harness import work
 from tests.organizations import OWN_TENANTS, grant
@@ -42,6 +44,7 @@ def test_every_list_makes_the_same_queries_however_long_it_is(acme, call, client
         )
         run_id = acme.flows.start(flow(*(node(f"n{each}") for each in range(number + 1))))
         work()
+        insert_links([to_one(run_id, run_id, "shop.order", each) for each in range(number + 1)])
         secrets.set_secret(acme.owner, acme.org, f"S{number}", "value")
         subscriptions.subscribe(acme.owner, acme.org, "https://example.com", ["x"])
         grant(type(acme.owner).objects.create_user(f"user{number}"), acme.org, "view_run", "add_flow")
