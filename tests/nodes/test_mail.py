@@ -1,3 +1,6 @@
+import socket
+
+import django
 import pytest
 import urllib3
 from django.core.mail.backends.base import BaseEmailBackend
@@ -51,7 +54,7 @@ def test_one_refused_recipient_stops_the_whole_mail(error, mailbox):
 
 
 def test_a_server_that_is_down(flows, mailbox, settings):
-    settings.EMAIL_PORT = free_port()
+    mailbox.use(settings, EMAIL_PORT=free_port())
     run = flows.run(flow(node("mail", "email.send", **MAIL)))
     assert (statuses(run, "mail"), "Cannot reach the mail server" in run["error"]) == (["failed"] * 3, True)
 
@@ -68,7 +71,7 @@ def test_optional_settings_may_be_null_and_a_domain_may_have_accents(output, mai
 
 
 def test_settings_that_do_not_fit_the_server_are_not_retried(flows, mailbox, settings):
-    settings.EMAIL_USE_TLS = True
+    mailbox.use(settings, EMAIL_USE_TLS=True)
     run = flows.run(flow(node("mail", "email.send", **MAIL)))
     assert (statuses(run, "mail"), "STARTTLS" in run["error"]) == (["failed"], True)
 
@@ -84,7 +87,8 @@ def test_settings_that_do_not_fit_the_server_are_not_retried(flows, mailbox, set
     ],
 )
 def test_what_follows_the_end_of_a_mail(flows, mailbox, settings, ending, copies, code, words):
-    settings.EMAIL_TIMEOUT, settings.AUTOMATIONS_HTTP_SECONDS = 0.5, 1.5
+    mailbox.use(settings, EMAIL_TIMEOUT=0.5)
+    settings.AUTOMATIONS_HTTP_SECONDS = 1.5
     mailbox.endings.append(ending)
     run = flows.run(flow(node("mail", "email.send", **MAIL)))
     assert (len(mailbox.messages), run["error_code"]) == (copies, code)
@@ -105,8 +109,8 @@ class ApiBackend(BaseEmailBackend):
         return urllib3.request("POST", self.url, retries=False).json()["sent"]
 
 
-def test_a_backend_that_calls_an_api(flows, endpoint, settings, monkeypatch):
-    settings.EMAIL_BACKEND = f"{__name__}.ApiBackend"
+def test_a_backend_that_calls_an_api(flows, endpoint, mailbox, settings, monkeypatch):
+    mailbox.use(settings, EMAIL_BACKEND=f"{__name__}.ApiBackend")
     document = flow(node("mail", "email.send", **MAIL))
     monkeypatch.setattr(ApiBackend, "url", endpoint.url)
     endpoint.reply("/", 504, b"<html>")
@@ -125,3 +129,23 @@ def test_a_notification_is_not_mailed_again_if_the_server_may_have_it(flows, mai
     flows.run(flow(node("ask", "core.human_in_loop")))
     notices.send_next(clock.now())
     assert (len(mailbox.messages), bool(Notification.objects.get().mail_at)) == (1, goes_again)
+
+
+def test_a_silent_server_is_given_up_on_though_the_project_sets_no_timeout(flows, mailbox, settings):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        mailbox.use(settings, EMAIL_PORT=silent.getsockname()[1], EMAIL_TIMEOUT=None)
+        settings.AUTOMATIONS_HTTP_SECONDS = 0.1
+        run = flows.run(flow(node("mail", "email.send", **MAIL)))
+    assert (statuses(run, "mail"), "timed out" in run["error"]) == (["failed"] * 3, True)
+
+
+def test_a_backend_that_delivers_nothing_says_so(engine, mailbox, settings):
+    mailbox.use(settings, EMAIL_BACKEND="django.core.mail.backends.dummy.EmailBackend")
+    assert 'The mail backend is "dummy"' in str(engine.run_node("email.send", MAIL)["logs"])
+
+
+@pytest.mark.skipif(django.VERSION < (6, 1), reason="MAILERS came with Django 6.1.")
+def test_mailers_without_a_default_are_not_retried(flows, settings):
+    settings.MAILERS = {}
+    run = flows.run(flow(node("mail", "email.send", **MAIL)))
+    assert (statuses(run, "mail"), "'default' is not configured" in run["error"]) == (["failed"], True)

@@ -1,21 +1,24 @@
 import { Ellipsis } from "lucide-react";
 import { useId, useRef } from "react";
+import { gettext } from "../i18n";
 
 /** An entry without an action is left out. */
 export function Menu({ items }: { items: Record<string, (() => unknown) | false> }) {
   const id = useId();
   const list = useRef<HTMLDivElement>(null);
   const placeUnder = (button: HTMLElement) => {
-    const { bottom, right } = button.getBoundingClientRect();
-    list.current?.style.setProperty("inset", `${bottom + 4}px ${innerWidth - right}px auto auto`);
+    const { bottom, left, right } = button.getBoundingClientRect();
+    // On a phone the toolbar wraps, and the button may be at the left edge.
+    const sides = right < innerWidth / 2 ? `auto auto ${left}px` : `${innerWidth - right}px auto auto`;
+    list.current?.style.setProperty("inset", `${bottom + 4}px ${sides}`);
   };
   return (
     <>
       <button
         type="button"
         className="control"
-        aria-label="More"
-        title="More"
+        aria-label={gettext("More")}
+        title={gettext("More")}
         popoverTarget={id}
         onClick={(event) => placeUnder(event.currentTarget)}
       >
