@@ -21,7 +21,7 @@ from automations.runs.sql.database import lock_flow
 from automations.triggers.records import ModelName
 from automations.values import Json
 
-Result = TypeVar("Result")
+Result = TypeVar("Result", bound="Found")
 
 NOT_FOUND = "not_found"
 
@@ -119,8 +119,12 @@ def _writing_node(name: str, *, once: bool) -> Callable[[Function], Function]:
 
 
 def _write(ctx: Context, settings: OfModel, change: Callable[[RecordSource, Reach], Result]) -> Result:
+    if isinstance(settings, One):  # before the write, since a step that fails holds the values too
+        ctx.note_record(settings.source.name, settings.id)
     with databases.on_primary():
-        return databases.write(ctx, _models(settings.model), lambda: change(settings.source, _reach(ctx)))
+        found = databases.write(ctx, _models(settings.model), lambda: change(settings.source, _reach(ctx)))
+    ctx.note_record(settings.source.name, found.id)
+    return found
 
 
 def _reach(ctx: Context) -> Reach:
@@ -128,7 +132,7 @@ def _reach(ctx: Context) -> Reach:
 
 
 def _complete(ctx: Context, source: RecordSource, found: list[tuple[Json, Record]], include: list[str]) -> None:
-    for line in complete(source, _reach(ctx), found, include):
+    for line in complete(source, _reach(ctx), found, include, ctx.note_listed):
         ctx.log(line)
 
 
@@ -160,6 +164,7 @@ def get(ctx: Context, settings: Get) -> Got:
             except PermanentError:  # no edge leaves by it
                 raise missing from None
             return Got(id=settings.id, record=None)
+        ctx.note_record(source.name, id)
         _complete(ctx, source, [(id, record)], settings.include)
     ctx.fire("out")
     return Got(id=id, record=record)
@@ -172,6 +177,7 @@ def find(ctx: Context, settings: Find) -> Page:
     with databases.on_primary():
         found = source.find(reach, Query(settings.where, settings.order, settings.limit + 1, settings.offset))
         _complete(ctx, source, page := found[: settings.limit], settings.include)
+    ctx.note_listed(source.name, (id for id, _ in page))
     next_offset = settings.offset + settings.limit if len(found) > settings.limit else None
     return Page(records=[record for _, record in page], count=len(page), next_offset=next_offset)
 

@@ -42,6 +42,7 @@ class Member(BaseModel):
 
 
 def _describe(ctx: Context, user: User) -> Member:
+    ctx.note_record(_META.label_lower, user.pk)
     return Member(
         id=user.pk,
         username=str(user.get_username()),

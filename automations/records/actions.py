@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from django.core.exceptions import ObjectDoesNotExist, PermissionDenied, ValidationError
+from django.db.models import Model
 from pydantic import BaseModel
 
 from automations.access import rules
@@ -15,6 +16,7 @@ from automations.errors import Denied, FailedAfterEffect, Invalid, NotFound, sug
 from automations.graph.registry import NODE_TYPES, Effect, node
 from automations.graph.shapes import SHAPES, Shape
 from automations.records import databases
+from automations.records.fields import label_of
 from automations.records.model_source import ModelSource, permission_to
 from automations.records.results import result_of
 from automations.records.shapes import stored_shape
@@ -97,11 +99,15 @@ class Offer:
         rows = [self.source.to_change(reach, settings.id, lock=self.effect == "database")] if self.source else []
         pk = rows[0].pk if rows else None  # the method may delete the row
         arguments = self.signature.arguments(ctx, settings)
+        for given in (*rows, *arguments.values()):
+            for row in given if isinstance(given, list) else [given]:
+                if isinstance(row, Model):
+                    ctx.note_record(label_of(row.__class__), row.pk)
         ctx.changes = self._is_changing_call
         with _refusals(may_have_effect=ctx.changes):
             returned = self.function(*rows, **arguments)
         try:
-            result = result_of(reach, returned)
+            result = result_of(reach, returned, ctx.note_listed)
         except Invalid as error:  # no refusal, as the call has been made
             raise (FailedAfterEffect(str(error)) if self._is_changing_call else error) from None
         if not self.source:

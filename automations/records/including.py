@@ -16,7 +16,7 @@ from automations.conf import config
 from automations.errors import Error, Invalid, PermanentError, TemporaryError, TooLarge, explained, suggestion
 from automations.records.cells import as_json
 from automations.records.model_source import ROWS_AT_ONCE, ModelSource, exposed
-from automations.records.results import Results
+from automations.records.results import Note, Results
 from automations.records.sources import Reach, Record, RecordSource, find_source
 from automations.references.templates import has_reference
 from automations.values import Json
@@ -78,12 +78,12 @@ def includable(source: RecordSource, depth: int = 2) -> list[str]:
 
 
 def complete(
-    source: RecordSource, reach: Reach, found: Sequence[tuple[Json, Record]], include: Sequence[str]
+    source: RecordSource, reach: Reach, found: Sequence[tuple[Json, Record]], include: Sequence[str], note: Note
 ) -> list[str]:
-    """Changes the records in place. Returns lines for the step's log."""
+    """Changes the records in place, and tells `note` of the related ones. Returns lines for the step's log."""
     included = parse_include(source, include)
     if isinstance(source, ModelSource) and (included or source.computed):
-        reader = _Reader(reach)
+        reader = _Reader(reach, note)
         reader.complete(source, [_Row(id, record, 1) for id, record in found], included)
         return reader.finish()
     return []
@@ -97,9 +97,9 @@ class _Row:
 
 
 class _Reader:
-    def __init__(self, reach: Reach) -> None:
-        self._reach = reach
-        self._results = Results(reach)
+    def __init__(self, reach: Reach, note: Note) -> None:
+        self._reach, self._note = reach, note
+        self._results = Results(reach, note)
         self._room = config().max_output_bytes
         self._queries = Counter[tuple[str, str]]()  # by model and computed field
 
@@ -142,6 +142,7 @@ class _Reader:
                         parent.record[name].append(child.record)
                     else:
                         parent.record[name] = child.record
+        self._note(target.name, children)
         return list(children.values())
 
     def _compute(self, source: ModelSource, rows: list[_Row]) -> None:

@@ -1,7 +1,7 @@
 """What a project's function returns, as JSON. A model instance in it shows only what the flow's owner could read."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from collections.abc import Set as AnySet
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
@@ -20,12 +20,14 @@ from automations.values import Json
 
 MOST_ELEMENTS = 100_000  # of one queryset or generator
 
+Note = Callable[[str, Iterable[Json]], None]  # `ctx.note_listed`
+
 
 class Results:
     """`add` gives each instance as `{"id": …}`, and `finish` turns those into records, all of a model in one query."""
 
-    def __init__(self, reach: Reach) -> None:
-        self._reach = reach
+    def __init__(self, reach: Reach, note: Note) -> None:
+        self._reach, self._note = reach, note
         self._places = defaultdict[ModelSource, dict[Json, list[Record]]](lambda: defaultdict(list))
 
     def add(self, value: object) -> Json:
@@ -37,6 +39,7 @@ class Results:
     def finish(self) -> Iterator[tuple[Record, int]]:
         """Yields each record that it has read, and how often that stands in the results."""
         for source, places in self._places.items():
+            self._note(source.name, places)
             with suppress(Denied):
                 readable = source.rows(self._reach, "view")
                 for ids in chunks(places, ROWS_AT_ONCE):
@@ -70,8 +73,8 @@ class Results:
         return as_json(with_offset(value))
 
 
-def result_of(reach: Reach, value: object) -> Json:
-    results = Results(reach)
+def result_of(reach: Reach, value: object, note: Note) -> Json:
+    results = Results(reach, note)
     converted = results.add(value)
     list(results.finish())
     return converted
