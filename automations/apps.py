@@ -6,6 +6,7 @@ from django.db import connections
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_delete, post_migrate, post_save, pre_delete, pre_migrate
 from django.utils.module_loading import autodiscover_modules
+from django.utils.translation import gettext_lazy as _
 
 from automations.conf import Config
 from automations.hooks import hooks
@@ -17,6 +18,7 @@ if not hasattr(settings, "AUTOMATIONS_ORGANIZATION_MODEL"):
 
 class AutomationsConfig(AppConfig):
     name = "automations"
+    verbose_name = _("Automations")
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:

@@ -4,6 +4,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from automations.models.access import ORGANIZATION
 from automations.models.ids import new_id
@@ -54,10 +55,10 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
 
 class Approval(models.Model):
     class Status(models.TextChoices):
-        PENDING = "pending"
-        APPROVED = "approved"
-        REJECTED = "rejected"
-        WITHDRAWN = "withdrawn"
+        PENDING = "pending", _("Pending")
+        APPROVED = "approved", _("Approved")
+        REJECTED = "rejected", _("Rejected")
+        WITHDRAWN = "withdrawn", _("Withdrawn")
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     review = models.ForeignKey(Review, models.CASCADE, related_name="approvals", db_index=False)
@@ -73,6 +74,7 @@ class Approval(models.Model):
     objects = ApprovalQuerySet.as_manager()
 
     class Meta:
+        verbose_name, verbose_name_plural = _("approval"), _("approvals")
         default_permissions = ()
         indexes = [
             models.Index(fields=["review", "status"], name="automations_approval_review"),

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from automations.models.access import ORGANIZATION
 from automations.models.ids import new_id
@@ -38,28 +39,31 @@ class Flow(models.Model):
         SUBSCRIPTION = "subscription", "Delivers an outgoing webhook"
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
-    organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+")
+    organization = models.ForeignKey(ORGANIZATION, models.CASCADE, related_name="+", verbose_name=_("organization"))
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.FLOW)
-    name = models.CharField(max_length=200)
+    name = models.CharField(max_length=200, verbose_name=_("name"))
     # With defaults in the database, so that a process of the last release can still add a flow during a deploy.
     key = models.CharField(max_length=100, blank=True, default="", db_default="", help_text="Its file's `key`.")
     source = models.TextField(blank=True, default="", db_default="", help_text="The folder that it is imported from.")
     source_file = models.TextField(blank=True, default="", db_default="", help_text="Its file in that folder.")
-    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", verbose_name=_("owner")
+    )
     draft = models.TextField(default="null")
     draft_name = models.CharField(max_length=200, blank=True, help_text="The name that publishing will give it.")
     revision = models.IntegerField(default=0, help_text="Counts the draft's saves.")
     saved_by = models.TextField(blank=True)
     published = models.ForeignKey("Version", models.SET_NULL, null=True, blank=True, related_name="+")
-    enabled = models.BooleanField(default=True)
+    enabled = models.BooleanField(default=True, verbose_name=_("enabled"))
     # In place of deleting, which could fail the commit of a transaction that is starting a run.
     archived = models.BooleanField(default=False)
     created_at = Moment(auto_now_add=True)
-    updated_at = Moment(auto_now=True)
+    updated_at = Moment(auto_now=True, verbose_name=_("updated at"))
 
     objects = FlowQuerySet.as_manager()
 
     class Meta:
+        verbose_name, verbose_name_plural = _("flow"), _("flows")
         permissions = [
             ("run_flow", "Can run another's flow"),
             ("emit_event", "Can emit events"),
@@ -138,7 +142,7 @@ class Webhook(models.Model):
     previous_until = Moment(null=True)
 
     class Meta:
-        verbose_name = "incoming webhook"
+        verbose_name, verbose_name_plural = _("incoming webhook"), _("incoming webhooks")
         default_permissions = ()
 
     def __str__(self) -> str:

@@ -5,6 +5,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from automations.models.flows import Flow, Version
 from automations.models.ids import new_id
@@ -86,13 +87,13 @@ class Run(models.Model):
     """A row of the queue while it is unfinished, and of the history afterwards."""
 
     class Status(models.TextChoices):
-        PENDING = "pending"
-        RUNNING = "running"
-        WAITING = "waiting"
-        SUCCEEDED = "succeeded"
-        SUCCEEDED_WITH_ERRORS = "succeeded_with_errors", "Succeeded with errors"
-        FAILED = "failed"
-        CANCELLED = "cancelled"
+        PENDING = "pending", _("Pending")
+        RUNNING = "running", _("Running")
+        WAITING = "waiting", _("Waiting")
+        SUCCEEDED = "succeeded", _("Succeeded")
+        SUCCEEDED_WITH_ERRORS = "succeeded_with_errors", _("Succeeded with errors")
+        FAILED = "failed", _("Failed")
+        CANCELLED = "cancelled", _("Cancelled")
 
     class Wait(models.TextChoices):
         TIME = "time"
@@ -137,7 +138,9 @@ class Run(models.Model):
     error = models.TextField(default="null")
     error_code = models.CharField(max_length=40, blank=True)
     dedupe_key = models.CharField(max_length=64, blank=True)
-    origin = models.CharField(max_length=220, help_text="What started it, such as a webhook or an event's name.")
+    origin = models.CharField(
+        max_length=220, help_text="What started it, such as a webhook or an event's name.", verbose_name=_("origin")
+    )
     # Plain ids, as a run outlives those that led to it.
     parent = models.UUIDField(null=True, help_text="The run that caused it.")
     root = models.UUIDField(null=True, help_text="The first run of its chain.")
@@ -174,6 +177,7 @@ class Run(models.Model):
     objects = RunQuerySet.as_manager()
 
     class Meta:
+        verbose_name, verbose_name_plural = _("run"), _("runs")
         default_permissions = ("view",)
         permissions = [("view_run_data", "Can view the data of another's run")]
         # Partial, so that the queue costs the same beside a million finished runs.

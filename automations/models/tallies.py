@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from automations.models.flows import Flow
 from automations.models.times import Moment
@@ -30,9 +31,9 @@ class Overview(Tally):
     """Gives the overview page its place in admin."""
 
     class Meta:
+        verbose_name, verbose_name_plural = _("overview"), _("overview")
         proxy = True
         default_permissions = ()
-        verbose_name_plural = "overview"
 
 
 class Mark(models.Model):

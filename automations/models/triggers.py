@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from automations.models.access import ORGANIZATION
 from automations.models.flows import Flow
@@ -38,7 +39,7 @@ class Subscription(models.Model):
     ciphertext = models.TextField(help_text="The signing secret.")
 
     class Meta:
-        verbose_name = "outgoing webhook"
+        verbose_name, verbose_name_plural = _("outgoing webhook"), _("outgoing webhooks")
         default_permissions = ("add",)
 
     def __str__(self) -> str:
