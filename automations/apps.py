@@ -60,10 +60,12 @@ def _connect() -> None:
 def _connect_outbox(app: AppConfig) -> None:
     from automations.models import Listener
     from automations.records.outbox import installing, listening, marking
+    from automations.runs.monitoring import tracing
     from automations.runs.worker import notifier
     from automations.triggers import relay
 
     hooks.write_heard = notifier.wake
+    hooks.traceparent = tracing.traceparent
     hooks.relay_writes = relay.relay
     pre_migrate.connect(installing.before_migrating, app)
     post_migrate.connect(installing.after_migrating, app)

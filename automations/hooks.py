@@ -16,6 +16,7 @@ class Hooks:
     records_changed: Callable[[RecordSource, Sequence[RecordChange]], None]
     write_heard: Callable[[], None]  # after its commit
     relay_writes: Callable[[], int]  # turns some of them into runs, and returns how many it handled
+    traceparent: Callable[[], str | None]
     run_failed: Callable[[Run], None]  # once, when it has failed for good
     chores: Sequence[Callable[[], int]]  # done at each tick, in order. Each returns how many runs it moved
 

@@ -41,7 +41,8 @@ def main() -> None:
     from automations.triggers.relay import relay
     from benchmarks.bench_nodes.models import HeardOrder, PlainOrder
 
-    user, models = User.objects.get(), (PlainOrder, HeardOrder)
+    user = User.objects.get()
+    models: list[Any] = [PlainOrder, HeardOrder]
     for model in models:
         model.objects.bulk_create(model(customer=number % 1_000) for number in range(ROWS))
     fields = ["id", "customer", "status", "total", "placed_at"]

@@ -47,3 +47,11 @@ def test_a_badly_declared_node_is_refused_at_start():
 def test_the_migrations_match_the_models(db, capsys):
     call_command("makemigrations", "automations", check=True)
     assert "No changes" in capsys.readouterr().out
+
+
+def test_the_public_names_are_listed_and_the_submodules_names_answer_at_the_top_too():
+    assert {"emit", "expose", "routes"} <= set(dir(automations))
+    assert all(getattr(automations, name) for name in dir(automations))
+    for name in ("permissions", "routes", "screens", "sources", "toolkit"):
+        module = getattr(automations, name)
+        assert all(getattr(automations, each) is getattr(module, each) for each in module.__all__)

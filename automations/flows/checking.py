@@ -118,7 +118,7 @@ class Checker:
                     require_hearing(reach, topic)
             case Writes(model):
                 with failing_alone():
-                    require_audible(model, reach)
+                    require_audible(model, reach, publishing=bool(self._as_published))
             case Records(model, action):
                 with failing_alone():
                     require_right(find_source(model), reach, action)

@@ -111,14 +111,19 @@ def needs_of(plan: Plan, warnings: Issues, calls: Bindings) -> list[Needed]:
     return found
 
 
+def to_hear(topic: str) -> Iterator[Need]:
+    yield Hearing(topic)
+    if topic.startswith(RECORD_PREFIX):
+        yield Writes(topic.removeprefix(RECORD_PREFIX))
+
+
 def _of_trigger(settings: object) -> Iterator[Need]:
     match settings:
         case EventSettings(event=event):
             yield Hearing(event)
         case RecordSettings(model=model) | RecordDateSettings(model=model):
-            yield Hearing(RECORD_PREFIX + model)
-            if isinstance(settings, RecordSettings):
-                yield Writes(model)
+            topic = RECORD_PREFIX + model
+            yield from to_hear(topic) if isinstance(settings, RecordSettings) else [Hearing(topic)]
             yield Fields(model, settings.fields_named())
 
 

@@ -14,7 +14,7 @@ from automations.chunks import chunks
 from automations.conf import config
 from automations.flows import bindings
 from automations.flows.checking import Checker
-from automations.flows.needs import Callee, Hearing, Needed, Permission, needs_of
+from automations.flows.needs import Callee, Needed, Permission, needs_of, to_hear
 from automations.graph.compiler import compile_flow
 from automations.graph.issues import LONGEST_MESSAGE, InvalidFlow, Issue, Issues
 from automations.graph.order import reach
@@ -130,7 +130,7 @@ def _deliveries(flows: Sequence[Flow]) -> dict[UUID, list[Needed]]:
     ids = [flow.id for flow in flows if flow.kind == Flow.Kind.SUBSCRIPTION]
     may_subscribe = Needed("", Permission(rules.SUBSCRIBE))
     return {
-        flow_id: [may_subscribe, *(Needed("", Hearing(topic)) for topic in values.decode(events))]
+        flow_id: [may_subscribe, *(Needed("", need) for topic in values.decode(events) for need in to_hear(topic))]
         for flow_id, events in Subscription.objects.filter(pk__in=ids).values_list("flow", "events")
     }
 

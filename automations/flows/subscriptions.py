@@ -18,6 +18,7 @@ from automations.flows import problems
 from automations.flows.listening import require_hearing
 from automations.models import Flow, Listener, Subscription, Version
 from automations.net.http import parse_target
+from automations.records.outbox.judging import require_audible
 from automations.records.sources import Reach
 from automations.values import Json
 
@@ -41,6 +42,8 @@ def subscribe(user: User, organization: AnyOrganization, url: str, events: Seque
         raise Invalid("Name at least one event.")
     for topic in topics:
         require_hearing(Reach(user, organization), check_name(topic))
+        if topic.startswith(RECORD_PREFIX):
+            require_audible(topic.removeprefix(RECORD_PREFIX), Reach(user, organization), publishing=True)
 
     flow = Flow.objects.create(
         organization=organization, kind=Flow.Kind.SUBSCRIPTION, name=f"To {target.host}"[:200], owner=user

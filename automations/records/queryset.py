@@ -1,4 +1,9 @@
-from django.db.models import QuerySet
+from typing import TypeVar
 
-# Triggers hear every write. The name stays, since projects' models and migrations mention it.
-RecordQuerySet = QuerySet
+from django.db import models
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+class RecordQuerySet(models.QuerySet[Row]):
+    """Does nothing, as triggers hear every write. Projects' models and migrations still name it."""

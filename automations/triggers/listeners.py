@@ -17,7 +17,7 @@ from automations.records.sources import Reach
 from automations.runs import clock, record_links
 from automations.runs.enqueue import Records, enqueue
 from automations.runs.plans import Target, entrance
-from automations.runs.sql.database import write_turn
+from automations.runs.sql.database import is_passing, write_turn
 from automations.triggers.firing import fire
 from automations.values import Json
 
@@ -30,6 +30,7 @@ WITHHELD = "What triggered this run is not kept, as its owner may not see it."
 class Listening:
     target: Target
     organization_id: object
+    id: int
 
     @property
     def settings(self) -> Any:
@@ -45,8 +46,13 @@ class Listening:
             payload = {"type": name, "timestamp": clock.now(), "data": payload}
         return fire(self.target, payload, name, actor_id=actor_id, records=records) is not None
 
-    def safely(self, origin: str, start: Callable[["Listening"], object], *, catches_up: bool = False) -> None:
-        """What cannot start leaves a failed run, unless the owner is only denied and the trigger `catches_up` later."""
+    def safely(
+        self, origin: str, start: Callable[["Listening"], object], *, catches_up: bool = False, retried: bool = False
+    ) -> None:
+        """What cannot start leaves a failed run, unless the owner is only denied and the trigger `catches_up` later.
+
+        If the caller is `retried`, a passing fault of the database is raised, so that the payload is not lost.
+        """
         try:
             with write_turn(), transaction.atomic():  # a savepoint, since a project's `visible` may break a query
                 start(self)
@@ -57,6 +63,8 @@ class Listening:
         except InvalidFlow as error:
             enqueue(self.target, None, origin, error=error)
         except Exception as error:
+            if retried and is_passing(error):
+                raise
             logger.exception("The trigger of flow %s failed.", self.target.flow_id)
             # Without the payload, as it is not known that the owner may see it.
             enqueue(
@@ -65,5 +73,5 @@ class Listening:
 
 
 def listening(which: Q) -> list[Listening]:
-    rows = Listener.objects.filter(which).values_list("flow", "flow__published", "flow__owner", "organization")
-    return [Listening(Target(*row[:3]), row[3]) for row in rows]
+    rows = Listener.objects.filter(which).values_list("flow", "flow__published", "flow__owner", "organization", "id")
+    return [Listening(Target(*row[:3]), *row[3:]) for row in rows]

@@ -1,18 +1,16 @@
 """Turning the outbox's entries into runs, exactly once and in the order of the writes."""
 
 import logging
-import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import cache, partial
 from time import monotonic
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import connection
 from django.db.models import Q
 
 from automations.events.cause import Cause, caused_by
-from automations.models import Listener
 from automations.records.model_source import ModelSource
 from automations.records.outbox import installing, marking
 from automations.records.outbox import listening as copies
@@ -22,8 +20,9 @@ from automations.records.outbox.judging import visible_at
 from automations.records.outbox.past import Past
 from automations.records.outbox.watches import model_sources, topic_of
 from automations.runs.enqueue import batch
+from automations.runs.monitoring import tracing
 from automations.runs.process import process
-from automations.runs.sql.database import bounded_transaction, write_turn
+from automations.runs.sql.database import bounded_transaction, is_passing, write_turn
 from automations.triggers.listeners import Listening, listening
 from automations.triggers.records import fire_change, wanted_by
 
@@ -91,7 +90,7 @@ def _relay(source: ModelSource, outbox: Outbox, most: int) -> int:
             past = Past(outbox, watches)
             shares = _shares(source, past, changes_in(entries, outbox, past, source) if entries else [])
     except Exception as error:
-        if not entries or _is_passing(error):
+        if not entries or is_passing(error):
             raise
         source.snapshot(source.model._base_manager.using(outbox.alias).filter(pk__isnull=True))  # or no row is at fault
         if most > 1:
@@ -103,7 +102,7 @@ def _relay(source: ModelSource, outbox: Outbox, most: int) -> int:
     with bounded_transaction(outbox.alias), outbox.taking(entries):
         outbox.db.try_lock(outbox.topic)  # only to keep other workers from reading the same batch
         for share in shares:
-            share.listener.safely(outbox.topic, partial(_start, source, share))
+            share.listener.safely(outbox.topic, partial(_start, source, share), retried=True)
         if not all(watch.record for watch in watches.values()):
             outbox.drop_spent_access_entries()
     outbox.settle()
@@ -114,15 +113,14 @@ def _shares(source: ModelSource, past: Past, changes: list[Heard]) -> list[_Shar
     changes = [each for each in changes if each.entry.mark != marking.QUIET]
     homes = {each.change.organization_id for each in changes}
     shares = [_Share(each) for each in listening(Q(topic=topic_of(source), organization__in=homes))]
-    ids = dict(Listener.objects.filter(topic=topic_of(source)).values_list("flow", "id"))
     for share in shares:
         listener = share.listener
         try:
-            since = (each for each in changes if ids[listener.target.flow_id] <= each.entry.listener)
+            since = (each for each in changes if listener.id <= each.entry.listener)
             wanted = [each for each in since if wanted_by(listener, each.change)]
             share.heard = _seen(source, past, listener, wanted) if wanted else []
         except Exception as error:
-            if _is_passing(error):
+            if is_passing(error):
                 raise
             share.error = error
     return [share for share in shares if share.heard or share.error]
@@ -140,17 +138,8 @@ def _seen(source: ModelSource, past: Past, listener: Listening, wanted: list[Hea
 def _start(source: ModelSource, share: _Share, listener: Listening) -> None:
     if share.error:
         raise share.error
-    read_mark = lru_cache(marking.read)
+    read_mark = cache(marking.read)
     for heard, was_visible in share.heard:
-        actor_id, behind = read_mark(heard.entry.mark)
-        with caused_by(behind):
+        actor_id, behind, trace = read_mark(heard.entry.mark)
+        with caused_by(behind), tracing.span("write", trace) if trace else nullcontext():
             fire_change(listener, source, heard.change, actor_id, with_previous=was_visible)
-
-
-def _is_passing(error: Exception) -> bool:
-    """Whether it says nothing about the rows or the flow: a lost connection, a deadlock, a full disk."""
-    if not isinstance(error, OperationalError | InterfaceError):
-        return False
-    if isinstance(cause := error.__cause__, sqlite3.Error):
-        return getattr(cause, "sqlite_errorcode", sqlite3.SQLITE_ERROR) != sqlite3.SQLITE_ERROR
-    return type(cause).__name__ != "QueryCanceled"

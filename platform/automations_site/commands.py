@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 from django.conf import settings
+from django.core.management import call_command
 
 from automations.access import rules
 from automations.cli.main import app
@@ -143,6 +144,7 @@ def beat(as_json: AsJson = False) -> None:
 @app.command()
 def migrate(as_json: AsJson = False) -> None:
     """Create or upgrade the database."""
+    call_command("migrate", verbosity=0, skip_checks=True)  # even with no migration left, for the triggers
     return print_json({"migrated": True}) if as_json else say("The database is up to date.")
 
 

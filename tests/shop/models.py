@@ -6,8 +6,6 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
 
-import automations
-
 
 class Shop(models.Model):
     id = models.AutoField(primary_key=True)
@@ -28,8 +26,6 @@ class Order(models.Model):
     ends_at = models.DateTimeField(null=True, blank=True)
     ends_on = models.DateField(null=True, blank=True)
     card = models.TextField(default="4242")
-
-    objects = automations.RecordQuerySet.as_manager()
 
     def __str__(self):
         return f"Order {self.id}"

@@ -101,14 +101,14 @@ def missing(alias: str) -> Iterator[Unwatched]:
                 pass
 
 
-def widen(source: ModelSource, checks: Sequence[QuerySet[Any]] = ()) -> Watches:
+def widen(source: ModelSource, checks: Sequence[QuerySet[Any]] = (), *, from_nothing: bool = False) -> Watches:
     """Add what `expose` has come to need since the last `migrate`, if the database lets us. Returns what is there."""
     if _obstacle(source):
         return {}
     alias, present = database_of(source), installed(source)
     lacking = _lacking(source, checks, present)
-    # If flows listen and no trigger is left, they were removed on purpose, or SQLite is being migrated.
-    if not lacking or (not present and Listener.objects.filter(topic=topic_of(source)).exists()):
+    # If no trigger is there, they may have been removed on purpose, or SQLite is being migrated.
+    if not lacking or not (present or from_nothing):
         return present
     try:
         with transaction.atomic(alias):

@@ -18,11 +18,11 @@ from automations.records.sources import SOURCES, Reach
 from automations.values import Json
 
 
-def require_audible(model: str, reach: Reach) -> None:
+def require_audible(model: str, reach: Reach, *, publishing: bool) -> None:
     """That writes are heard, and can be judged for this user. Another kind of source reports its own."""
     if isinstance(source := SOURCES.get(model), ModelSource):
         checks = [] if (rows := _check(source, reach)) is None else [rows]
-        installing.require(source, checks, installing.widen(source, checks))
+        installing.require(source, checks, installing.widen(source, checks, from_nothing=publishing))
 
 
 def visible_at(moments: Iterable[Moment], past: Past, source: ModelSource, reach: Reach) -> set[Moment]:

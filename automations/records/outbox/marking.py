@@ -52,13 +52,13 @@ def write_of(mark: str) -> str:
     return mark.partition(":")[0]
 
 
-def read(mark: str) -> tuple[Any, Cause]:
-    """The actor's id, and the run that made the write."""
+def read(mark: str) -> tuple[Any, Cause, str | None]:
+    """The actor's id, the run that made the write, and its traceparent."""
     if not (encoded := mark.partition(":")[2]):
-        return None, Cause()
-    actor_id, run_id, root_id, depth = json.loads(urlsafe_b64decode(encoded))
+        return None, Cause(), None
+    actor_id, run_id, root_id, depth, trace = json.loads(urlsafe_b64decode(encoded))
     behind = Cause(run_id=run_id and UUID(run_id), root_id=root_id and UUID(root_id), depth=depth)
-    return actor_id and get_user_model()._meta.pk.to_python(actor_id), behind
+    return actor_id and get_user_model()._meta.pk.to_python(actor_id), behind, trace
 
 
 class _Marker:
@@ -130,9 +130,9 @@ def _encoded_cause() -> str:
     behind = cause.current.get()
     with cause.caused_by(Cause()):  # finding a request's user may itself write
         actor = cause.signed_in(behind.actor())
-    if not (actor or behind.run_id):
+    if not ((trace := hooks.traceparent()) or actor or behind.run_id):
         return ""
-    parts = [actor and str(actor.pk), behind.run_id, behind.root_id, behind.depth]
+    parts = [actor and str(actor.pk), behind.run_id, behind.root_id, behind.depth, trace]
     return ":" + urlsafe_b64encode(json.dumps(parts, default=str).encode()).decode()
 
 

@@ -34,7 +34,7 @@ class Past:
         self, moments: Iterable[Moment], rows: QuerySet[Any], read: Callable[[QuerySet[Any]], Mapping[Json, Found]]
     ) -> dict[Moment, Found]:
         """What `read` gives by id for each of these moments, if the record was among `rows` then."""
-        found, key = {}, rows.model._meta.pk
+        found, key = dict[Moment, Found](), rows.model._meta.pk
         for group in _readable_together(moments):
             ids = {moment: key.to_python(moment.record) for moment in group}
             with self.outbox.db.connection.execute_wrapper(partial(_under, self._stand_ins(group))):

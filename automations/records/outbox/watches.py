@@ -114,7 +114,7 @@ def _names_in(rows: QuerySet[Any]) -> Iterator[str]:
 
 
 def _pointed_at(model: Any) -> set[Any]:
-    found, left = set(), [model]
+    found, left = set[Any](), [model]
     while left:
         targets = {field.related_model._meta.concrete_model for field in left.pop()._meta.fields if field.is_relation}
         left += targets - found

@@ -1,5 +1,6 @@
 """What differs between PostgreSQL and SQLite when the queue writes."""
 
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
@@ -7,7 +8,7 @@ from time import monotonic
 from typing import Any
 from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connection, connections, transaction
 from django.db.models import Model, QuerySet
 
 from automations.models import Flow, Run
@@ -136,3 +137,12 @@ def _for_sqlite(value: object) -> Any:
 
 def as_uuid(value: UUID | str) -> UUID:
     return value if isinstance(value, UUID) else UUID(value)
+
+
+def is_passing(error: Exception) -> bool:
+    """Whether it says nothing about the statement: a lost connection, a deadlock, a full disk."""
+    if not isinstance(error, OperationalError | InterfaceError):
+        return False
+    if isinstance(cause := error.__cause__, sqlite3.Error):
+        return getattr(cause, "sqlite_errorcode", sqlite3.SQLITE_ERROR) != sqlite3.SQLITE_ERROR
+    return type(cause).__name__ != "QueryCanceled"

@@ -4,6 +4,7 @@ from datetime import datetime
 from time import monotonic
 from uuid import UUID
 
+from automations.hooks import hooks
 from automations.runs import clock, transitions
 from automations.runs.claims import Change, Head
 from automations.runs.maintenance.chores import do_chores
@@ -37,7 +38,8 @@ class Slice:
 
     def work(self) -> float | None:
         """Returns in how many seconds a run that was put to sleep should be woken, if one should."""
-        while not process.stopping.value and self._serve_next_flow():
+        # Writes come after the runs, so as to delay none. On a busy queue, the chore relays them.
+        while not process.stopping.value and (self._serve_next_flow() or hooks.relay_writes()):
             if monotonic() > self._ends:
                 wake()
                 break

@@ -13,7 +13,7 @@ from django.utils.html import format_html
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy
 
-import automations
+from automations import permissions, screens
 
 Fields = dict[str, forms.Field]
 Data = dict[str, Any]
@@ -38,11 +38,11 @@ def for_all(permission: str) -> dict[str, str]:
     return dict.fromkeys(("add", "change", "delete"), permission)
 
 
-class OwnedAdmin(automations.FormAdmin):
+class OwnedAdmin(screens.FormAdmin):
     rights: dict[str, str]  # the permissions to "add", "change" and "delete"
 
     def offers(self, request: HttpRequest, obj: Any, action: str) -> bool:
-        return automations.allowed(request.user, self.rights[action], obj.organization)
+        return permissions.allowed(request.user, self.rights[action], obj.organization)
 
 
 class ShownAdmin(OwnedAdmin):

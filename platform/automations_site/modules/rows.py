@@ -9,6 +9,7 @@ from django.template.defaultfilters import pluralize
 from django.utils.translation import gettext_lazy as _
 
 import automations
+from automations import permissions, sources
 
 # Both models are swappable, so nothing more can be said of them.
 User: TypeAlias = Any
@@ -29,8 +30,8 @@ class Owned(models.Model):
 def within(user: User, permission: str, only: Organization | None) -> list[Organization]:
     """Where the user holds a permission. A run passes `only`, as it stays in its flow's organization."""
     if only is None:
-        return automations.where(user, permission)
-    return [only] if automations.allowed(user, permission, only) else []
+        return permissions.where(user, permission)
+    return [only] if permissions.allowed(user, permission, only) else []
 
 
 def find(rows: QuerySet[Row], key: int | str) -> Row:
@@ -56,7 +57,7 @@ def save(row: Owned, **values: object) -> bool:
         return False
     for name, value in values.items():
         setattr(row, name, value)
-    automations.clean(row)
+    sources.clean(row)
     try:
         with transaction.atomic():
             row.save()

@@ -5,6 +5,7 @@ from typing import Literal
 from django.db.models import Q, QuerySet
 
 import automations
+from automations import permissions
 from automations_site.modules.data.models import Field, Guarded, Model, Record
 from automations_site.modules.rows import Organization, User, within
 
@@ -27,16 +28,16 @@ def records(user: User, only: Organization | None = None) -> QuerySet[Record]:
 
 
 def require_write(user: User, permission: str, *rows: Guarded) -> None:
-    automations.require(user, permission, rows[0].organization)
+    permissions.require(user, permission, rows[0].organization)
     for row in rows:
         if not role_writes(user, row):
             raise automations.Denied(f'{user} has no role that may write to "{row}".')
 
 
 def role_writes(user: User, row: Guarded) -> bool:
-    if not row.access or automations.allowed(user, DEFINE, row.organization):
+    if not row.access or permissions.allowed(user, DEFINE, row.organization):
         return True
-    return any(row.access.get(role) == "write" for role in automations.backend().role_names(user, row.organization))
+    return any(row.access.get(role) == "write" for role in permissions.backend().role_names(user, row.organization))
 
 
 def _readable(user: User, only: Organization | None, *paths: str) -> Q:
@@ -44,7 +45,7 @@ def _readable(user: User, only: Organization | None, *paths: str) -> Q:
     found = Q(organization__in=defining)
     for organization in set(reading) - set(defining):
         here = Q(organization=organization)
-        roles = [name for name in automations.backend().role_names(user, organization) if '"' not in name]
+        roles = [name for name in permissions.backend().role_names(user, organization) if '"' not in name]
         for path in paths:
             here &= Q(**{path: {}}) | (Q(**{f"{path}__has_any_keys": roles}) if roles else Q())
         found |= here

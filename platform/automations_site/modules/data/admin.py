@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-import automations
+from automations import permissions, screens
 from automations_site.modules.data import access, defining, records
 from automations_site.modules.data.kinds import DECIMALS, KINDS, WHOLE_DIGITS, as_text
 from automations_site.modules.data.models import Field, Guarded, Model, Record
@@ -21,7 +21,7 @@ def _access_fields(obj: Guarded | None) -> Fields:
         "write": (_("Roles that write"), _("These may read too.")),
     }
     return {
-        level: automations.Lines(
+        level: screens.Lines(
             label=label,
             initial="\n".join(role for role, held in (obj.access if obj else {}).items() if held == level),
             required=False,
@@ -70,7 +70,7 @@ class ModelAdmin(ShownAdmin):
         if text := request.GET.get("q", "").strip():
             rows = containing(rows, obj, text)
         page = Paginator(rows, self.list_per_page).get_page(request.GET.get("page"))
-        may_add = automations.allowed(request.user, access.ADD, obj.organization)
+        may_add = permissions.allowed(request.user, access.ADD, obj.organization)
         return self.render(
             request,
             "model",
@@ -157,7 +157,7 @@ class RecordAdmin(PartAdmin):
     def form_fields(self, request: HttpRequest, obj: Record | None) -> Fields:
         model = self.whole_of(request, obj)
         inputs = {field.key: _input(field, _shown(obj, field)) for field in model.fields.all()}
-        may_define = automations.allowed(request.user, access.DEFINE, model.organization)
+        may_define = permissions.allowed(request.user, access.DEFINE, model.organization)
         return inputs | (_access_fields(obj) if may_define else {})
 
     def submit(self, request: HttpRequest, obj: Record | None, data: Data) -> None:
@@ -173,6 +173,6 @@ class RecordAdmin(PartAdmin):
         records.delete(request.user, obj)
 
 
-automations.add_admin_page(Model, ModelAdmin)
-automations.add_admin_page(Field, FieldAdmin)
-automations.add_admin_page(Record, RecordAdmin)
+screens.add_admin_page(Model, ModelAdmin)
+screens.add_admin_page(Field, FieldAdmin)
+screens.add_admin_page(Record, RecordAdmin)

@@ -1,8 +1,8 @@
-import automations
+from automations import permissions, sources
 from automations_site.modules.data import access, source
 
 _WRITING = [access.VIEW, access.ADD, access.CHANGE, access.DELETE]
 # Builders do not define models, since whoever does can lift every limit on roles.
-automations.extend_roles(viewer=[access.VIEW], builder=_WRITING, admin=[*_WRITING, access.DEFINE])
+permissions.extend_roles(viewer=[access.VIEW], builder=_WRITING, admin=[*_WRITING, access.DEFINE])
 
-automations.add_record_sources(source.source_named, source.offer)
+sources.add_record_sources(source.source_named, source.offer)

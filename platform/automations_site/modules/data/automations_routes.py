@@ -1,6 +1,6 @@
 from pydantic import Field, Json
 
-import automations
+from automations import routes
 from automations_site.modules.data import access, defining, records
 from automations_site.modules.data.access import Access
 from automations_site.modules.data.kinds import Type
@@ -33,7 +33,7 @@ class ModelAccess(Shape):
     access: Access = Field(description="By the name of a role. If it is empty, permissions alone decide.")
 
 
-class NewModel(automations.InOrganization):
+class NewModel(routes.InOrganization):
     name: str
     fields: list[NewField] = []
     access: Access = {}
@@ -51,7 +51,7 @@ class RecordValues(Shape):
     access: Access | None = None
 
 
-class RecordQuery(automations.Paging):
+class RecordQuery(routes.Paging):
     where: Json[Values] | None = Field(default=None, description="As in the node record.find, written as JSON.")
 
 
@@ -71,84 +71,84 @@ def _record(record: Record) -> RecordSummary:
     return RecordSummary(id=record.pk, model=record.model_id, record=record.whole(), access=record.access)
 
 
-@automations.route("GET", "data/models/", automations.Page[ModelSummary])
-def list_models(user: User, query: automations.Paging) -> automations.Rows:
+@routes.route("GET", "data/models/", routes.Page[ModelSummary])
+def list_models(user: User, query: routes.Paging) -> routes.Rows:
     """Data models, with their fields."""
-    return automations.Rows(access.models(user), _model)
+    return routes.Rows(access.models(user), _model)
 
 
-@automations.route("POST", "data/models/", ModelSummary, status=201)
+@routes.route("POST", "data/models/", ModelSummary, status=201)
 def create_model(user: User, body: NewModel) -> ModelSummary:
     """Define a data model."""
     fields = [dict(each) for each in body.fields]
     return _model(defining.create_model(user, body.organization_of(user), body.name, body.access, fields))
 
 
-@automations.route("GET", "data/models/<int:model>/", ModelSummary)
+@routes.route("GET", "data/models/<int:model>/", ModelSummary)
 def get_model(user: User, model: int) -> ModelSummary:
     """One data model."""
     return _model(find(access.models(user), model))
 
 
-@automations.route("PUT", "data/models/<int:model>/", ModelSummary)
+@routes.route("PUT", "data/models/<int:model>/", ModelSummary)
 def set_model_access(user: User, model: int, body: ModelAccess) -> ModelSummary:
     """Say which roles read and write a model's records."""
     return _model(defining.set_access(user, find(access.models(user), model), body.access))
 
 
-@automations.route("DELETE", "data/models/<int:model>/", automations.Gone)
-def delete_model(user: User, model: int, query: Discarding) -> automations.Gone:
+@routes.route("DELETE", "data/models/<int:model>/", routes.Gone)
+def delete_model(user: User, model: int, query: Discarding) -> routes.Gone:
     """Delete a data model."""
     defining.delete_model(user, find(access.models(user), model), discard=query.discard)
-    return automations.Gone(deleted=str(model))
+    return routes.Gone(deleted=str(model))
 
 
-@automations.route("POST", "data/models/<int:model>/fields/", FieldSummary, status=201)
+@routes.route("POST", "data/models/<int:model>/fields/", FieldSummary, status=201)
 def create_field(user: User, model: int, body: NewField) -> FieldSummary:
     """Add a field to a data model."""
     return FieldSummary.model_validate(defining.add_field(user, find(access.models(user), model), **dict(body)))
 
 
-@automations.route("PUT", "data/fields/<int:field>/", FieldSummary)
+@routes.route("PUT", "data/fields/<int:field>/", FieldSummary)
 def update_field(user: User, field: int, body: FieldChanges) -> FieldSummary:
     """Change a field, unless that would lose a stored value."""
     return FieldSummary.model_validate(defining.change_field(user, find(access.fields(user), field), **body.given()))
 
 
-@automations.route("DELETE", "data/fields/<int:field>/", automations.Gone)
-def delete_field(user: User, field: int, query: Discarding) -> automations.Gone:
+@routes.route("DELETE", "data/fields/<int:field>/", routes.Gone)
+def delete_field(user: User, field: int, query: Discarding) -> routes.Gone:
     """Delete a field."""
     defining.delete_field(user, find(access.fields(user), field), discard=query.discard)
-    return automations.Gone(deleted=str(field))
+    return routes.Gone(deleted=str(field))
 
 
-@automations.route("GET", "data/models/<int:model>/records/", automations.Page[RecordSummary])
-def list_records(user: User, model: int, query: RecordQuery) -> automations.Rows:
+@routes.route("GET", "data/models/<int:model>/records/", routes.Page[RecordSummary])
+def list_records(user: User, model: int, query: RecordQuery) -> routes.Rows:
     """A data model's records."""
     found = find(access.models(user), model)
-    return automations.Rows(search(access.records(user).filter(model=found), found, query.where or {}, ()), _record)
+    return routes.Rows(search(access.records(user).filter(model=found), found, query.where or {}, ()), _record)
 
 
-@automations.route("POST", "data/models/<int:model>/records/", RecordSummary, status=201)
+@routes.route("POST", "data/models/<int:model>/records/", RecordSummary, status=201)
 def create_record(user: User, model: int, body: RecordValues) -> RecordSummary:
     """Make a record."""
     return _record(records.create(user, find(access.models(user), model), body.values, body.access))
 
 
-@automations.route("GET", "data/records/<int:record>/", RecordSummary)
+@routes.route("GET", "data/records/<int:record>/", RecordSummary)
 def get_record(user: User, record: int) -> RecordSummary:
     """One record."""
     return _record(find(access.records(user), record))
 
 
-@automations.route("PUT", "data/records/<int:record>/", RecordSummary)
+@routes.route("PUT", "data/records/<int:record>/", RecordSummary)
 def update_record(user: User, record: int, body: RecordValues) -> RecordSummary:
     """Change some of a record's values, or the roles that reach it."""
     return _record(records.update(user, find(access.records(user), record), body.values, body.access))
 
 
-@automations.route("DELETE", "data/records/<int:record>/", automations.Gone)
-def delete_record(user: User, record: int) -> automations.Gone:
+@routes.route("DELETE", "data/records/<int:record>/", routes.Gone)
+def delete_record(user: User, record: int) -> routes.Gone:
     """Delete a record."""
     records.delete(user, find(access.records(user), record))
-    return automations.Gone(deleted=str(record))
+    return routes.Gone(deleted=str(record))

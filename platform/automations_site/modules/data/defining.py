@@ -8,6 +8,7 @@ from django.db.models import F, Func, JSONField, QuerySet, Value
 from django.db.models.lookups import In
 
 import automations
+from automations import permissions
 from automations_site.modules.data.access import DEFINE, Access
 from automations_site.modules.data.kinds import as_text
 from automations_site.modules.data.models import Field, Model, Record
@@ -22,7 +23,7 @@ _BATCH = 500
 def create_model(
     user: User, organization: Organization, name: str, access: Access, fields: Sequence[dict[str, Any]] = ()
 ) -> Model:
-    automations.require(user, DEFINE, organization)
+    permissions.require(user, DEFINE, organization)
     model = Model(organization=organization)
     save(model, name=name, access=access)
     for field in fields:
@@ -77,7 +78,7 @@ def delete_field(user: User, field: Field, *, discard: bool) -> None:
 
 
 def _begin(user: User, model: Model) -> None:
-    automations.require(user, DEFINE, model.organization)
+    permissions.require(user, DEFINE, model.organization)
     lock(model)
 
 

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import prefetch_related_objects
 
 import automations
+from automations import permissions, sources
 from automations_site.modules.data import access
 from automations_site.modules.data.models import Field, Model, Record
 from automations_site.modules.rows import User, lock, save
@@ -27,7 +28,7 @@ def create(user: User, model: Model, values: Values, roles: access.Access | None
     _lock(model)
     access.require_write(user, access.ADD, model)
     if roles:
-        automations.require(user, access.DEFINE, model.organization)
+        permissions.require(user, access.DEFINE, model.organization)
     record = Record(organization=model.organization, model=model)
     _fill(record, {field.name: None for field in model.fields.all()} | values)
     save(record, access=roles or {})
@@ -39,7 +40,7 @@ def create(user: User, model: Model, values: Values, roles: access.Access | None
 def update(user: User, record: Record, values: Values, roles: access.Access | None = None) -> Record:
     _begin(user, access.CHANGE, record)
     if roles is not None and roles != record.access:
-        automations.require(user, access.DEFINE, record.organization)
+        permissions.require(user, access.DEFINE, record.organization)
         save(record, access=roles)
     previous = record.whole()
     _fill(record, values)
@@ -84,5 +85,5 @@ def _fill(record: Record, values: Values) -> None:
 def _report(
     operation: Literal["created", "updated", "deleted"], record: Record, previous: Values | None = None
 ) -> None:
-    change = automations.RecordChange(operation, record.pk, record.whole(), previous, record.organization_id)
-    automations.report_changes(automations.find_source(PREFIX + record.model.name), [change])
+    change = sources.RecordChange(operation, record.pk, record.whole(), previous, record.organization_id)
+    sources.report_changes(sources.find_source(PREFIX + record.model.name), [change])

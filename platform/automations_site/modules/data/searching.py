@@ -9,6 +9,7 @@ from django.db.models.functions import Cast
 from django.db.models.lookups import IContains
 
 import automations
+from automations import sources
 from automations_site.modules.data.models import Field, Model, Record
 from automations_site.modules.data.records import field_of
 
@@ -61,6 +62,6 @@ def _condition(model: Model, name: str, operator: str, value: object) -> Q:
         raise automations.Invalid(f"{alias}: is_null takes true or false.")
     sortable = field.sortable if field else as_id
     convert = bool if operator == "is_null" else sortable
-    condition = automations.to_query({alias: {operator: value}}, lambda _, each: convert(each))
+    condition = sources.to_query({alias: {operator: value}}, lambda _, each: convert(each))
     # In SQL, an empty field differs from nothing.
     return condition | Q(**{f"{alias}__isnull": True}) if operator == "neq" else condition

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 import automations
+from automations import sources
 from automations_site.modules.data import access, records
 from automations_site.modules.data.models import NAME, Model, Record
 from automations_site.modules.data.records import PREFIX, Values
@@ -26,19 +27,19 @@ class Source:
     def check_fields(self, names: Collection[str], use: str = "read") -> None:
         """They differ between organizations, so they are checked where they are used."""
 
-    def visible_ids(self, reach: automations.Reach, ids: Collection[Any]) -> Collection[Any]:
+    def visible_ids(self, reach: sources.Reach, ids: Collection[Any]) -> Collection[Any]:
         if not ids:
             self._model(reach)  # publishing asks so whether the owner may listen at all
         return set(self._rows(reach).filter(pk__in=ids).values_list("pk", flat=True))
 
-    def find(self, reach: automations.Reach, query: automations.Query) -> list[Found]:
+    def find(self, reach: sources.Reach, query: sources.Query) -> list[Found]:
         rows = search(self._rows(reach), self._model(reach), query.where, query.order)
         return [_found(record) for record in rows[query.offset : query.offset + query.limit]]
 
-    def get(self, reach: automations.Reach, id: Any) -> Found:
+    def get(self, reach: sources.Reach, id: Any) -> Found:
         return _found(self._one(reach, id))
 
-    def dated(self, reach: automations.Reach, field: str, start: datetime, end: datetime) -> Iterator[Found]:
+    def dated(self, reach: sources.Reach, field: str, start: datetime, end: datetime) -> Iterator[Found]:
         try:
             model = self._model(reach)
         except automations.NotFound:
@@ -50,23 +51,23 @@ class Source:
         rows = search(self._rows(reach), model, {field: {"gte": first, "lte": last}}, [field])
         return map(_found, rows.iterator(chunk_size=500))
 
-    def create(self, reach: automations.Reach, values: Values) -> Found:
+    def create(self, reach: sources.Reach, values: Values) -> Found:
         return _found(records.create(reach.user, self._model(reach), values))
 
-    def update(self, reach: automations.Reach, id: Any, values: Values) -> Found:
+    def update(self, reach: sources.Reach, id: Any, values: Values) -> Found:
         return _found(records.update(reach.user, self._one(reach, id), values))
 
-    def delete(self, reach: automations.Reach, id: Any) -> Found:
+    def delete(self, reach: sources.Reach, id: Any) -> Found:
         last = records.delete(reach.user, self._one(reach, id))
         return last["id"], last
 
-    def _model(self, reach: automations.Reach) -> Model:
+    def _model(self, reach: sources.Reach) -> Model:
         return find(access.models(reach.user, reach.organization), self.name.removeprefix(PREFIX))
 
-    def _rows(self, reach: automations.Reach) -> QuerySet[Record]:
+    def _rows(self, reach: sources.Reach) -> QuerySet[Record]:
         return access.records(reach.user, reach.organization).filter(model__name=self.name.removeprefix(PREFIX))
 
-    def _one(self, reach: automations.Reach, id: Any) -> Record:
+    def _one(self, reach: sources.Reach, id: Any) -> Record:
         return find(self._rows(reach), as_id(id))
 
 
@@ -78,6 +79,6 @@ def source_named(name: str) -> Source | None:
     return Source(name) if len(name) < 100 and re.fullmatch(re.escape(PREFIX) + NAME, name) else None
 
 
-def offer(reach: automations.Reach) -> dict[str, list[str]]:
+def offer(reach: sources.Reach) -> dict[str, list[str]]:
     models = access.models(reach.user, reach.organization).order_by("name")
     return {PREFIX + model.name: ["id", *(field.name for field in model.fields.all())] for model in models}

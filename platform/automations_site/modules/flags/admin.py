@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-import automations
+from automations import screens
 from automations_site.modules.flags import flags
 from automations_site.modules.flags.models import Flag
 from automations_site.modules.pages import Data, Fields, OwnedAdmin, for_all
@@ -41,4 +41,4 @@ class FlagAdmin(OwnedAdmin):
         flags.delete(request.user, obj)
 
 
-automations.add_admin_page(Flag, FlagAdmin)
+screens.add_admin_page(Flag, FlagAdmin)

@@ -1,4 +1,4 @@
-import automations
+from automations import routes
 from automations_site.modules.flags import flags
 from automations_site.modules.flags.flags import FlagSummary
 from automations_site.modules.flags.models import Flag
@@ -6,47 +6,47 @@ from automations_site.modules.rows import User, find
 from automations_site.modules.shapes import Changes
 
 
-class NewFlag(automations.InOrganization):
+class NewFlag(routes.InOrganization):
     name: str
     description: str = ""
     enabled: bool = False
 
 
-class FlagChanges(Changes, automations.InOrganization):
+class FlagChanges(Changes, routes.InOrganization):
     description: str | None = None
     enabled: bool | None = None
 
 
-def _flag(user: User, name: str, place: automations.InOrganization) -> Flag:
+def _flag(user: User, name: str, place: routes.InOrganization) -> Flag:
     return find(flags.visible(user, place.organization_of(user)), name)
 
 
-@automations.route("GET", "flags/", automations.Page[FlagSummary])
-def list_flags(user: User, query: automations.Paging) -> automations.Rows:
+@routes.route("GET", "flags/", routes.Page[FlagSummary])
+def list_flags(user: User, query: routes.Paging) -> routes.Rows:
     """Feature flags."""
-    return automations.Rows(flags.visible(user), flags.summary)
+    return routes.Rows(flags.visible(user), flags.summary)
 
 
-@automations.route("POST", "flags/", FlagSummary, status=201)
+@routes.route("POST", "flags/", FlagSummary, status=201)
 def create_flag(user: User, body: NewFlag) -> FlagSummary:
     """Make a feature flag."""
     return flags.summary(flags.create(user, body.organization_of(user), **body.model_dump(exclude={"organization"})))
 
 
-@automations.route("GET", "flags/<str:name>/", FlagSummary)
-def get_flag(user: User, name: str, query: automations.InOrganization) -> FlagSummary:
+@routes.route("GET", "flags/<str:name>/", FlagSummary)
+def get_flag(user: User, name: str, query: routes.InOrganization) -> FlagSummary:
     """One feature flag."""
     return flags.summary(_flag(user, name, query))
 
 
-@automations.route("PUT", "flags/<str:name>/", FlagSummary)
+@routes.route("PUT", "flags/<str:name>/", FlagSummary)
 def update_flag(user: User, name: str, body: FlagChanges) -> FlagSummary:
     """Turn a feature flag on or off, or describe it."""
     return flags.summary(flags.update(user, _flag(user, name, body), **body.given("organization")))
 
 
-@automations.route("DELETE", "flags/<str:name>/", automations.Gone)
-def delete_flag(user: User, name: str, query: automations.InOrganization) -> automations.Gone:
+@routes.route("DELETE", "flags/<str:name>/", routes.Gone)
+def delete_flag(user: User, name: str, query: routes.InOrganization) -> routes.Gone:
     """Delete a feature flag."""
     flags.delete(user, _flag(user, name, query))
-    return automations.Gone(deleted=name)
+    return routes.Gone(deleted=name)

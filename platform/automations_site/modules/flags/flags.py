@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 import automations
+from automations import permissions
 from automations_site.modules.flags.models import Flag
 from automations_site.modules.rows import Organization, User, lock, save, within
 from automations_site.modules.shapes import Shape
@@ -36,7 +37,7 @@ def visible(user: User, only: Organization | None = None) -> QuerySet[Flag]:
 
 @transaction.atomic
 def create(user: User, organization: Organization, **values: object) -> Flag:
-    automations.require(user, CHANGE, organization)
+    permissions.require(user, CHANGE, organization)
     flag = Flag(organization=organization)
     save(flag, **values)
     _announce(CREATED, user, flag)
@@ -45,7 +46,7 @@ def create(user: User, organization: Organization, **values: object) -> Flag:
 
 @transaction.atomic
 def update(user: User, flag: Flag, **values: object) -> Flag:
-    automations.require(user, CHANGE, flag.organization)
+    permissions.require(user, CHANGE, flag.organization)
     lock(flag)
     if save(flag, **values):
         _announce(UPDATED, user, flag)
@@ -54,7 +55,7 @@ def update(user: User, flag: Flag, **values: object) -> Flag:
 
 @transaction.atomic
 def delete(user: User, flag: Flag) -> None:
-    automations.require(user, CHANGE, flag.organization)
+    permissions.require(user, CHANGE, flag.organization)
     lock(flag)
     _announce(DELETED, user, flag)
     flag.delete()

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 import automations
+from automations import permissions, screens
 from automations_site.modules.kanban import boards, cards
 from automations_site.modules.kanban.models import Board, Card, Column
 from automations_site.modules.pages import Data, Fields, Paragraphs, PartAdmin, ShownAdmin, for_all, loss_note
@@ -51,7 +52,7 @@ class BoardAdmin(ShownAdmin):
             obj.name,
             board=obj,
             columns=columns.prefetch_related(Prefetch("cards", newest, to_attr="shown")),
-            may={name: automations.allowed(request.user, each, obj.organization) for name, each in needs.items()},
+            may={name: permissions.allowed(request.user, each, obj.organization) for name, each in needs.items()},
         )
 
     def _move(self, request: HttpRequest, board: Board) -> None:
@@ -140,6 +141,6 @@ class CardAdmin(PartAdmin):
         cards.delete(request.user, obj)
 
 
-automations.add_admin_page(Board, BoardAdmin)
-automations.add_admin_page(Column, ColumnAdmin)
-automations.add_admin_page(Card, CardAdmin)
+screens.add_admin_page(Board, BoardAdmin)
+screens.add_admin_page(Column, ColumnAdmin)
+screens.add_admin_page(Card, CardAdmin)

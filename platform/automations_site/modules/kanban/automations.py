@@ -3,13 +3,14 @@ from typing import Annotated
 from pydantic import Field
 
 import automations
+from automations import permissions, toolkit
 from automations_site.modules.kanban import boards, cards
 from automations_site.modules.kanban.cards import CardSummary, MovedCard
 from automations_site.modules.rows import find
 from automations_site.modules.shapes import Changes, Shape
 
 _ALL = [boards.VIEW, boards.CHANGE, cards.ADD, cards.CHANGE, cards.DELETE]
-automations.extend_roles(viewer=[boards.VIEW], builder=_ALL, admin=_ALL)
+permissions.extend_roles(viewer=[boards.VIEW], builder=_ALL, admin=_ALL)
 
 for _name in (cards.CREATED, cards.UPDATED, cards.ASSIGNED, cards.DELETED):
     automations.event(_name, CardSummary, permission=boards.VIEW)
@@ -17,27 +18,27 @@ automations.event(cards.MOVED, MovedCard, permission=boards.VIEW)
 
 
 class Create(Shape):
-    board: automations.Text = Field(description="Its name.")
-    column: automations.Text = Field(default="", description="Its name. By default, the first.")
-    title: automations.Text
-    description: automations.Text = ""
+    board: toolkit.Text = Field(description="Its name.")
+    column: toolkit.Text = Field(default="", description="Its name. By default, the first.")
+    title: toolkit.Text
+    description: toolkit.Text = ""
 
 
 class OfCard(Changes):
-    card: automations.Integer = Field(description="Its id.")
+    card: toolkit.Integer = Field(description="Its id.")
 
 
 class Move(OfCard):
-    column: automations.Text = Field(min_length=1, description="Its name.")
+    column: toolkit.Text = Field(min_length=1, description="Its name.")
 
 
 class Assign(OfCard):
-    assignee: Annotated[automations.Text, automations.Picker("user")] = Field(description="Empty for nobody.")
+    assignee: Annotated[toolkit.Text, toolkit.Picker("user")] = Field(description="Empty for nobody.")
 
 
 class Update(OfCard):
-    title: automations.Text | None = None
-    description: automations.Text | None = None
+    title: toolkit.Text | None = None
+    description: toolkit.Text | None = None
 
 
 @automations.node("kanban.create_card", effect="database", permission=cards.ADD)

@@ -1,6 +1,6 @@
 from pydantic import Field
 
-import automations
+from automations import routes, toolkit
 from automations_site.modules.kanban import boards, cards
 from automations_site.modules.kanban.cards import CardSummary
 from automations_site.modules.kanban.models import Board, Column
@@ -25,18 +25,18 @@ class BoardName(Shape):
     name: str
 
 
-class NewBoard(BoardName, automations.InOrganization):
+class NewBoard(BoardName, routes.InOrganization):
     columns: list[str] = list(boards.USUAL_COLUMNS)
 
 
 class NewColumn(Shape):
     name: str
-    position: automations.Integer | None = Field(default=None, description="From 1. By default, the last.")
+    position: toolkit.Integer | None = Field(default=None, description="From 1. By default, the last.")
 
 
 class ColumnChanges(Changes):
     name: str | None = None
-    position: automations.Integer | None = None
+    position: toolkit.Integer | None = None
 
 
 class NewCard(Shape):
@@ -58,84 +58,84 @@ def _summary(board: Board) -> BoardSummary:
     return BoardSummary(id=board.pk, organization=str(board.organization_id), name=board.name, columns=columns)
 
 
-@automations.route("GET", "kanban/boards/", automations.Page[BoardSummary])
-def list_boards(user: User, query: automations.Paging) -> automations.Rows:
+@routes.route("GET", "kanban/boards/", routes.Page[BoardSummary])
+def list_boards(user: User, query: routes.Paging) -> routes.Rows:
     """Boards, with their columns."""
-    return automations.Rows(boards.visible(user).prefetch_related("columns"), _summary)
+    return routes.Rows(boards.visible(user).prefetch_related("columns"), _summary)
 
 
-@automations.route("POST", "kanban/boards/", BoardSummary, status=201)
+@routes.route("POST", "kanban/boards/", BoardSummary, status=201)
 def create_board(user: User, body: NewBoard) -> BoardSummary:
     """Make a board."""
     return _summary(boards.create(user, body.organization_of(user), body.name, body.columns))
 
 
-@automations.route("GET", "kanban/boards/<int:board>/", BoardSummary)
+@routes.route("GET", "kanban/boards/<int:board>/", BoardSummary)
 def get_board(user: User, board: int) -> BoardSummary:
     """One board."""
     return _summary(find(boards.visible(user), board))
 
 
-@automations.route("PUT", "kanban/boards/<int:board>/", BoardSummary)
+@routes.route("PUT", "kanban/boards/<int:board>/", BoardSummary)
 def rename_board(user: User, board: int, body: BoardName) -> BoardSummary:
     """Rename a board."""
     return _summary(boards.rename(user, find(boards.visible(user), board), body.name))
 
 
-@automations.route("DELETE", "kanban/boards/<int:board>/", automations.Gone)
-def delete_board(user: User, board: int, query: Discarding) -> automations.Gone:
+@routes.route("DELETE", "kanban/boards/<int:board>/", routes.Gone)
+def delete_board(user: User, board: int, query: Discarding) -> routes.Gone:
     """Delete a board."""
     boards.delete(user, find(boards.visible(user), board), discard=query.discard)
-    return automations.Gone(deleted=str(board))
+    return routes.Gone(deleted=str(board))
 
 
-@automations.route("POST", "kanban/boards/<int:board>/columns/", ColumnSummary, status=201)
+@routes.route("POST", "kanban/boards/<int:board>/columns/", ColumnSummary, status=201)
 def create_column(user: User, board: int, body: NewColumn) -> ColumnSummary:
     """Add a column to a board."""
     column = Column(board=find(boards.visible(user), board))
     return ColumnSummary.model_validate(boards.save_column(user, column, body.name, body.position))
 
 
-@automations.route("PUT", "kanban/columns/<int:column>/", ColumnSummary)
+@routes.route("PUT", "kanban/columns/<int:column>/", ColumnSummary)
 def update_column(user: User, column: int, body: ColumnChanges) -> ColumnSummary:
     """Rename or move a column."""
     found = find(boards.visible_columns(user), column)
     return ColumnSummary.model_validate(boards.save_column(user, found, body.name, body.position))
 
 
-@automations.route("DELETE", "kanban/columns/<int:column>/", automations.Gone)
-def delete_column(user: User, column: int, query: Discarding) -> automations.Gone:
+@routes.route("DELETE", "kanban/columns/<int:column>/", routes.Gone)
+def delete_column(user: User, column: int, query: Discarding) -> routes.Gone:
     """Delete a column."""
     boards.delete_column(user, find(boards.visible_columns(user), column), discard=query.discard)
-    return automations.Gone(deleted=str(column))
+    return routes.Gone(deleted=str(column))
 
 
-@automations.route("GET", "kanban/boards/<int:board>/cards/", automations.Page[CardSummary])
-def list_cards(user: User, board: int, query: automations.Paging) -> automations.Rows:
+@routes.route("GET", "kanban/boards/<int:board>/cards/", routes.Page[CardSummary])
+def list_cards(user: User, board: int, query: routes.Paging) -> routes.Rows:
     """A board's cards."""
-    return automations.Rows(cards.visible(user).filter(column__board=find(boards.visible(user), board)), cards.summary)
+    return routes.Rows(cards.visible(user).filter(column__board=find(boards.visible(user), board)), cards.summary)
 
 
-@automations.route("POST", "kanban/boards/<int:board>/cards/", CardSummary, status=201)
+@routes.route("POST", "kanban/boards/<int:board>/cards/", CardSummary, status=201)
 def create_card(user: User, board: int, body: NewCard) -> CardSummary:
     """Put a new card on a board."""
     return cards.summary(cards.create(user, find(boards.visible(user), board), **dict(body)))
 
 
-@automations.route("GET", "kanban/cards/<int:card>/", CardSummary)
+@routes.route("GET", "kanban/cards/<int:card>/", CardSummary)
 def get_card(user: User, card: int) -> CardSummary:
     """One card."""
     return cards.summary(find(cards.visible(user), card))
 
 
-@automations.route("PUT", "kanban/cards/<int:card>/", CardSummary)
+@routes.route("PUT", "kanban/cards/<int:card>/", CardSummary)
 def update_card(user: User, card: int, body: CardChanges) -> CardSummary:
     """Edit, move or assign a card."""
     return cards.summary(cards.change(user, find(cards.visible(user), card), **body.given()))
 
 
-@automations.route("DELETE", "kanban/cards/<int:card>/", automations.Gone)
-def delete_card(user: User, card: int) -> automations.Gone:
+@routes.route("DELETE", "kanban/cards/<int:card>/", routes.Gone)
+def delete_card(user: User, card: int) -> routes.Gone:
     """Delete a card."""
     cards.delete(user, find(cards.visible(user), card))
-    return automations.Gone(deleted=str(card))
+    return routes.Gone(deleted=str(card))

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 import automations
+from automations import permissions
 from automations_site.modules.kanban.models import Board, Card, Column
 from automations_site.modules.rows import Organization, User, find, lock, refuse_loss, save, within
 
@@ -32,13 +33,13 @@ def column_of(board: Board, name: str) -> Column:
 
 
 def begin(user: User, permission: str, board: Board) -> None:
-    automations.require(user, permission, board.organization)
+    permissions.require(user, permission, board.organization)
     lock(board)
 
 
 @transaction.atomic
 def create(user: User, organization: Organization, name: str, columns: Sequence[str] = USUAL_COLUMNS) -> Board:
-    automations.require(user, CHANGE, organization)
+    permissions.require(user, CHANGE, organization)
     board = Board(organization=organization)
     save(board, name=name)
     for column in columns:

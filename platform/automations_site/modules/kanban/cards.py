@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 import automations
+from automations import permissions
 from automations_site.modules.kanban import boards
 from automations_site.modules.kanban.models import Board, Card
 from automations_site.modules.rows import Organization, User, lock, save, within
@@ -87,7 +88,7 @@ def _begin(user: User, permission: str, card: Card) -> None:
 
 
 def _member(card: Card, name: str) -> User | None:
-    return automations.find_member(card.organization, name) if name else None
+    return permissions.find_member(card.organization, name) if name else None
 
 
 def _announce(event: str, user: User, card: Card, **more: str) -> None:

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-import automations
+from automations import permissions, screens
 from automations_site.modules.pages import Data, Fields, Paragraphs, ShownAdmin
 from automations_site.modules.rows import find
 from automations_site.modules.wiki import pages
@@ -33,7 +33,7 @@ class PageAdmin(ShownAdmin):
             html=to_html(obj.body),
             crumbs=self.crumbs(request, obj),
             below=obj.children.order_by("title").values_list("id", "title"),
-            may_add=automations.allowed(request.user, pages.ADD, obj.organization),
+            may_add=permissions.allowed(request.user, pages.ADD, obj.organization),
             may_change=self.offers(request, obj, "change"),
         )
 
@@ -77,4 +77,4 @@ class PageAdmin(ShownAdmin):
         pages.delete(request.user, obj)
 
 
-automations.add_admin_page(Page, PageAdmin)
+screens.add_admin_page(Page, PageAdmin)

@@ -1,6 +1,7 @@
 from pydantic import Field
 
 import automations
+from automations import permissions, toolkit
 from automations_site.modules.rows import find
 from automations_site.modules.shapes import Shape
 from automations_site.modules.wiki import pages
@@ -8,28 +9,28 @@ from automations_site.modules.wiki.models import Page
 from automations_site.modules.wiki.pages import PageChanges, WholePage
 
 _ALL = [pages.VIEW, pages.ADD, pages.CHANGE, pages.DELETE]
-automations.extend_roles(viewer=[pages.VIEW], builder=_ALL, admin=_ALL)
+permissions.extend_roles(viewer=[pages.VIEW], builder=_ALL, admin=_ALL)
 
 for _name in (pages.CREATED, pages.UPDATED, pages.DELETED):
     automations.event(_name, WholePage, permission=pages.VIEW)
 
 
 class Create(Shape):
-    title: automations.Text
-    body: automations.Text = Field(default="", description="In Markdown.")
-    parent: automations.Integer | None = Field(default=None, description="The id of the page to put it under.")
+    title: toolkit.Text
+    body: toolkit.Text = Field(default="", description="In Markdown.")
+    parent: toolkit.Integer | None = Field(default=None, description="The id of the page to put it under.")
 
 
 class OfPage(Shape):
-    page: automations.Integer = Field(description="Its id.")
+    page: toolkit.Integer = Field(description="Its id.")
 
     def page_in(self, ctx: automations.Context) -> Page:
         return find(pages.visible(ctx.owner, ctx.organization), self.page)
 
 
 class Update(PageChanges, OfPage):
-    title: automations.Text | None = None
-    body: automations.Text | None = None
+    title: toolkit.Text | None = None
+    body: toolkit.Text | None = None
 
 
 @automations.node("wiki.create_page", effect="database", permission=pages.ADD)

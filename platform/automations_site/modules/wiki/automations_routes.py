@@ -1,13 +1,13 @@
-import automations
+from automations import routes, toolkit
 from automations_site.modules.rows import User, find
 from automations_site.modules.wiki import pages
 from automations_site.modules.wiki.pages import PageChanges, PageSummary, WholePage
 
 
-class NewPage(automations.InOrganization):
+class NewPage(routes.InOrganization):
     title: str
     body: str = ""
-    parent: automations.Integer | None = None
+    parent: toolkit.Integer | None = None
 
 
 class PageEdit(PageChanges):
@@ -15,32 +15,32 @@ class PageEdit(PageChanges):
     body: str | None = None
 
 
-@automations.route("GET", "wiki/pages/", automations.Page[PageSummary])
-def list_pages(user: User, query: automations.Paging) -> automations.Rows:
+@routes.route("GET", "wiki/pages/", routes.Page[PageSummary])
+def list_pages(user: User, query: routes.Paging) -> routes.Rows:
     """Wiki pages, without their text."""
-    return automations.Rows(pages.visible(user).defer("body"), pages.summary)
+    return routes.Rows(pages.visible(user).defer("body"), pages.summary)
 
 
-@automations.route("POST", "wiki/pages/", WholePage, status=201)
+@routes.route("POST", "wiki/pages/", WholePage, status=201)
 def create_page(user: User, body: NewPage) -> WholePage:
     """Make a wiki page."""
     return pages.whole(pages.create(user, body.organization_of(user), **body.model_dump(exclude={"organization"})))
 
 
-@automations.route("GET", "wiki/pages/<int:page>/", WholePage)
+@routes.route("GET", "wiki/pages/<int:page>/", WholePage)
 def get_page(user: User, page: int) -> WholePage:
     """One wiki page, with its Markdown."""
     return pages.whole(find(pages.visible(user), page))
 
 
-@automations.route("PUT", "wiki/pages/<int:page>/", WholePage)
+@routes.route("PUT", "wiki/pages/<int:page>/", WholePage)
 def update_page(user: User, page: int, body: PageEdit) -> WholePage:
     """Change what is given. A `parent` of null moves the page to the top."""
     return pages.whole(pages.update(user, find(pages.visible(user), page), **body.given()))
 
 
-@automations.route("DELETE", "wiki/pages/<int:page>/", automations.Gone)
-def delete_page(user: User, page: int) -> automations.Gone:
+@routes.route("DELETE", "wiki/pages/<int:page>/", routes.Gone)
+def delete_page(user: User, page: int) -> routes.Gone:
     """Delete a wiki page. The pages under it move up."""
     pages.delete(user, find(pages.visible(user), page))
-    return automations.Gone(deleted=str(page))
+    return routes.Gone(deleted=str(page))

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 import automations
+from automations import permissions, toolkit
 from automations_site.modules.rows import Organization, User, find, lock, save, within
 from automations_site.modules.shapes import Changes, Shape
 from automations_site.modules.wiki.models import Page
@@ -28,7 +29,7 @@ class WholePage(PageSummary):
 class PageChanges(Changes):
     """What is left out stays as it is. A `parent` of null moves the page to the top."""
 
-    parent: automations.Integer | None = None
+    parent: toolkit.Integer | None = None
 
     def given(self, *ignored: str) -> dict[str, Any]:
         return super().given(*ignored) | self.model_dump(include={"parent"}, exclude_unset=True)
@@ -60,7 +61,7 @@ def trail(page: Page) -> list[tuple[int, str]]:
 
 @transaction.atomic
 def create(user: User, organization: Organization, **values: Any) -> Page:
-    automations.require(user, ADD, organization)
+    permissions.require(user, ADD, organization)
     lock(organization)
     return _write(CREATED, user, Page(organization=organization), values)
 
@@ -85,7 +86,7 @@ def delete(user: User, page: Page) -> WholePage:
 
 
 def _begin(user: User, permission: str, page: Page) -> None:
-    automations.require(user, permission, page.organization)
+    permissions.require(user, permission, page.organization)
     lock(page.organization)
     lock(page)
 

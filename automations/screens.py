@@ -1,0 +1,6 @@
+"""Public. Adding pages to admin and to the members' site."""
+
+from automations.admin import add_admin_page, member_site
+from automations.admin.forms import FormAdmin, Lines
+
+__all__ = ["FormAdmin", "Lines", "add_admin_page", "member_site"]
