@@ -44,7 +44,7 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check the settings, database, broker, workers, beat, triggers, keys and flows."""
-    found = list(_findings(with_flows=only in (None, "flows")))
+    found = list(_findings(only))
     healthy = {each.ok for each in found if only in (None, each.part)} == {True}
     if as_json:
         print_json({"ok": healthy, "checks": found})
@@ -53,7 +53,7 @@ def doctor(
     raise typer.Exit(not healthy)
 
 
-def _findings(*, with_flows: bool) -> Iterator[Finding]:
+def _findings(only: Part | None) -> Iterator[Finding]:
     missing = [each for each in checks.run_checks(tags=["automations"]) if not each.is_silenced()]
     yield from (Finding("settings", False, each.msg, each.hint or "") for each in missing)
     if not missing:
@@ -63,9 +63,10 @@ def _findings(*, with_flows: bool) -> Iterator[Finding]:
     if database.ok:
         yield from _workers_and_beat(can_ask=broker.ok and not _is_embedded())
         yield _queue()
-        yield from _triggers()
+        if only in (None, "triggers"):  # which asks every database
+            yield from _triggers()
         yield _keys()
-        if with_flows:  # which takes seconds where there are thousands
+        if only in (None, "flows"):  # which takes seconds where there are thousands
             yield from _flows()
 
 

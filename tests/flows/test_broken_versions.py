@@ -15,7 +15,7 @@ from automations.records.sources import SOURCES
 from automations.runs import clock, control, plans
 from automations.runs.maintenance.chores import do_chores
 from tests.building import flow, node
-from tests.harness import Flows, work
+from tests.harness import Flows, hear, work
 from tests.shop.models import Order, Shop
 
 FRAGILE = node("a", "probe.receipt")
@@ -166,6 +166,7 @@ def test_after_a_field_is_renamed_the_failed_runs_go_on_in_the_mended_version(fl
     order = Order.objects.create(shop=shop)
     Order.objects.filter(pk=order.pk).update(status="paid")
     Order.objects.filter(pk=order.pk).update(total=5)
+    hear()
     paid, other = Run.objects.order_by("id")
     assert 'no exposed field \\"code\\"' in paid.error
 

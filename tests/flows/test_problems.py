@@ -17,7 +17,7 @@ from automations.records.sources import SOURCES
 from automations.runs import clock, control, plans
 from automations.triggers.timers import fire_timers
 from tests.building import flow, node
-from tests.harness import Flows, work
+from tests.harness import Flows, hear, work
 from tests.organizations import BASICS, grant, leave
 from tests.shop.models import Order
 
@@ -217,6 +217,7 @@ def test_a_filter_that_reads_a_field_that_is_gone_drops_nothing(ready, monkeypat
     ready.flows.publish(when('{{ eq $json.status "paid" }}'))
     drop_status(ready, monkeypatch)
     Order.objects.create(shop=ready.shop, code="paid")
+    hear()
     run = Run.objects.get()
     assert (run.status, "no exposed field" in run.error) == ("failed", True)
     ready.flows.publish(when('{{ eq $json.code "paid" }}'))

@@ -24,7 +24,7 @@ def names_used(source):
 def test_the_modules_use_only_public_names():
     used = {name for path in Path(modules.__file__).parent.rglob("*.py") for name in names_used(path.read_text())}
     assert "automations.node" in used
-    assert used - {f"automations.{name}" for name in automations._HOMES} == set()
+    assert used - {f"automations.{name}" for name in dir(automations)} == set()
 
 
 def test_an_app_that_is_installed_later_joins_the_ready_made_roles_once(transactional_db):

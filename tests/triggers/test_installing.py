@@ -12,6 +12,7 @@ from automations.flows import problems
 from automations.records.outbox import installing
 from automations.records.sources import SOURCES
 from tests.depot.models import Item, Tag
+from tests.harness import payloads
 from tests.triggers.test_writes import heard, listen, outbox
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -54,6 +55,7 @@ def test_a_watched_column_can_be_dropped_and_added_and_a_data_migration_starts_n
         editor.remove_field(Item, Item._meta.get_field("stock"))
         run("UPDATE depot_item SET secret = 'x'")
         run("INSERT INTO depot_item (name, secret, hidden) VALUES ('migrated', '', false)")
+        connection.check_constraints()  # PostgreSQL alters no table while a foreign key is unchecked
         editor.add_field(Item, Item._meta.get_field("stock"))
     Item.objects.create(name="later")
     assert heard("name") == [("created", None, "waiting"), ("created", None, "later")]
@@ -119,7 +121,12 @@ def test_removed_triggers_are_reported_until_migrate_puts_them_back(flows):
 
     flow = listen(flows, "depot.item")
     assert (problems_of(flow), warnings()) == ("", [])
-    installing.remove_all("default")
+    Item.objects.create(name="waiting")
+    with pytest.raises(SystemExit):
+        call_command("automations", "remove-triggers")
+    assert len(heard("name")) == 1
+    with pytest.raises(SystemExit, match="0"):
+        call_command("automations", "remove-triggers")
     Item.objects.create(name="unheard")
     assert "Run `migrate`" in problems_of(flow)
     assert "depot.item" in " ".join(warnings())
@@ -133,3 +140,10 @@ def test_the_first_flow_on_a_newly_exposed_model_installs_its_triggers(flows):
     listen(flows, "depot.item")
     Item.objects.create(name="a")
     assert heard("name") == [("created", None, "a")]
+
+
+def test_a_visible_that_fetches_rows_in_python_is_a_problem_and_shows_nothing(flows, monkeypatch):
+    flow = listen(flows, "depot.item")
+    monkeypatch.setattr(SOURCES["depot.item"], "visible", lambda user, rows: rows.filter(pk__in=[r.pk for r in rows]))
+    Item.objects.create()
+    assert (payloads(), "in Python" in problems_of(flow)) == ([None], True)
