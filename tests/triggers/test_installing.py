@@ -125,8 +125,7 @@ def test_removed_triggers_are_reported_until_migrate_puts_them_back(flows):
     with pytest.raises(SystemExit):
         call_command("automations", "remove-triggers")
     assert len(heard("name")) == 1
-    with pytest.raises(SystemExit, match="0"):
-        call_command("automations", "remove-triggers")
+    call_command("automations", "remove-triggers")
     Item.objects.create(name="unheard")
     assert "Run `migrate`" in problems_of(flow)
     assert "depot.item" in " ".join(warnings())
