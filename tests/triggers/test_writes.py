@@ -17,6 +17,7 @@ from automations.hooks import hooks
 from automations.models import Run
 from automations.records.sources import SOURCES, Reach
 from automations.runs import enqueue
+from automations.runs.monitoring.health import lateness
 from automations.triggers import relay
 from tests.building import flow, node
 from tests.depot.models import Book, Crate, Item, Sample, Tag
@@ -345,3 +346,13 @@ def test_a_write_that_commits_late_is_heard_and_locks_no_more(flows):
     slow.commit()
     slow.close()
     assert heard("stock") == [("updated", 0, 1)]
+
+
+def test_a_write_that_waits_counts_as_a_late_run(flows):
+    listen(flows, "depot.item")
+    Item.objects.create()
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE automations_outbox SET at = at - 300")
+    assert 299 < lateness() < 360
+    hear()
+    assert lateness() < 60

@@ -13,6 +13,8 @@ OPERATIONS = ("INSERT", "UPDATE", "DELETE")
 
 
 class Dialect:
+    now: str  # SQL for the time, in seconds
+
     def __init__(self, connection: BaseDatabaseWrapper) -> None:
         self.connection = connection
 

@@ -38,12 +38,12 @@ class Overtaken(Exception):
     """Another worker has handled these entries."""
 
 
-def waiting_topics(alias: str, topics: Collection[str]) -> list[str]:
-    """One probe of the index for each, however long the backlog."""
-    rows = " UNION ALL ".join(f"SELECT {text(topic)} AS name" for topic in topics)
-    first = f"SELECT id FROM {OUTBOX} WHERE topic = name ORDER BY id LIMIT 1"
-    sql, db = f"SELECT name FROM ({rows}) topics WHERE ({first}) IS NOT NULL", database(alias)
-    return [name for (name,) in db.run(sql)] if db.has_tables() else []
+def waiting_topics(alias: str, topics: Collection[str]) -> dict[str, float]:
+    """For how many seconds each has had an entry. One probe of the index for each, however long the backlog."""
+    db, rows = database(alias), " UNION ALL ".join(f"SELECT {text(topic)} AS name" for topic in topics)
+    oldest = f"SELECT {db.now} - at FROM {OUTBOX} WHERE topic = name ORDER BY id LIMIT 1"
+    found = db.run(f"SELECT name, ({oldest}) FROM ({rows}) topics") if db.has_tables() else []
+    return {name: seconds for name, seconds in found if seconds is not None}
 
 
 class Outbox:

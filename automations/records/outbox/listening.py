@@ -10,6 +10,7 @@ from automations.events.types import RECORD_PREFIX
 from automations.models import Listener
 from automations.records.outbox.databases import database, is_supported
 from automations.records.outbox.dialect import LISTENERS, OUTBOX
+from automations.records.outbox.entries import waiting_topics
 from automations.records.outbox.watches import database_of, model_sources, topic_of
 
 # In a second database, a copy is committed before its listener is.
@@ -63,3 +64,9 @@ def _add(alias: str, topic: str, listener_id: int) -> None:
     database(alias).run(
         f"INSERT INTO {LISTENERS} VALUES (%s, %s, %s) ON CONFLICT DO NOTHING", topic, listener_id, time.time()
     )
+
+
+def seconds_waiting() -> float:
+    """For how long the oldest write has been waiting to start its runs."""
+    ages = (seconds for alias, topics in listened_to().items() for seconds in waiting_topics(alias, topics).values())
+    return max(ages, default=0)

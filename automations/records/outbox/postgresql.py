@@ -49,14 +49,17 @@ _ROWS = {
 
 
 class PostgreSQL(Dialect):
+    now = "date_part('epoch', statement_timestamp())"
+
     def has_tables(self) -> bool:
         return bool(self.run("SELECT to_regclass(%s)", OUTBOX)[0][0])
 
     def create_outbox(self) -> None:
         self.run(
             f"""CREATE TABLE {OUTBOX} (
-                id bigint GENERATED ALWAYS AS IDENTITY, listener bigint, existed boolean, topic text COLLATE "C",
-                part text, key text, record text COLLATE "C", mark text, old jsonb, PRIMARY KEY (topic, id))"""
+                id bigint GENERATED ALWAYS AS IDENTITY, listener bigint, at float DEFAULT {self.now}, existed boolean,
+                topic text COLLATE "C", part text, key text, record text COLLATE "C", mark text, old jsonb,
+                PRIMARY KEY (topic, id))"""
         )
 
     def columns_of(self, table: str) -> Collection[str]:

@@ -19,13 +19,15 @@ MARKING_TRIGGER = f"""
 
 
 class SQLite(Dialect):
+    now = "(julianday('now') * 86400)"
+
     def has_tables(self) -> bool:
         return bool(self.columns_of(OUTBOX))
 
     def create_outbox(self) -> None:
         self.run(
             f"""CREATE TABLE {OUTBOX} (
-                id integer PRIMARY KEY AUTOINCREMENT, listener integer, existed integer,
+                id integer PRIMARY KEY AUTOINCREMENT, listener integer, at real DEFAULT {self.now}, existed integer,
                 topic text, part text, key text, record text, mark text, copied text)"""
         )
         self.run(f"CREATE INDEX {OUTBOX}_topic ON {OUTBOX} (topic)")

@@ -9,6 +9,7 @@ from django.db.models import Count, F, Min, Q, Sum
 
 from automations import values
 from automations.models import Diagnosis, Run, Tally
+from automations.records.outbox.listening import seconds_waiting
 from automations.runs import clock
 from automations.runs.maintenance.counter import COUNTS
 from automations.runs.monitoring import pulse
@@ -22,7 +23,7 @@ _LABELS = ["organization", "flow"]
 
 
 def lateness() -> float:
-    """For how many seconds the oldest run has been due to start or go on."""
+    """For how many seconds the oldest run has been due to start or go on, or a write to become one."""
     now = clock.now()
     # Only where a run's place in line says how long it has been due: not after a limit or a pause held it.
     in_line = Run.objects.ready().filter(
@@ -30,7 +31,7 @@ def lateness() -> float:
     )
     queued = in_line.aggregate(first=Min("queued_at"))["first"]
     unwoken = Run.objects.filter(due_at__lt=now).aggregate(first=Min("due_at"))["first"]
-    return (now - min(now, queued or now, unwoken or now)).total_seconds()
+    return max((now - min(now, queued or now, unwoken or now)).total_seconds(), seconds_waiting())
 
 
 def ticks_arrive() -> bool:
