@@ -46,7 +46,8 @@ class _Argument:
 class Signature:
     """Raises Invalid, with the end of a sentence, for a function that cannot have a form.
 
-    A method's settings have an `id` in place of `self`. A Celery task's parameters need no annotation.
+    A method's settings have an `id` in place of `self`. A method or a Celery task may be a library's, so its
+    parameters need no annotation.
     """
 
     def __init__(self, function: Callable[..., Any], *, is_method: bool = False, is_task: bool = False) -> None:
@@ -55,9 +56,10 @@ class Signature:
         fields: dict[str, Any] = {"id": (RecordId, Field(description="The record's id."))} if is_method else {}
         for parameter in _parameters(function, is_method):
             if parameter.annotation is Parameter.empty and not is_task:
-                if parameter.default is Parameter.empty:
+                if parameter.default is not Parameter.empty:
+                    continue
+                if not is_method:
                     raise Invalid(f'its parameter "{parameter.name}" has no annotation. Write Any for any JSON value')
-                continue
             if is_method and parameter.name == "id":
                 raise Invalid('its parameter "id" has the name of the setting for the record')
             annotation = Any if parameter.annotation is Parameter.empty else self._resolved(parameter)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from ctypes import c_bool
 from dataclasses import dataclass, field
@@ -49,6 +50,7 @@ class Process:
     skipped_seconds: float = 0  # by a test
     sqlite_turn: threading.RLock = field(default_factory=threading.RLock)
     mailing: threading.Lock = field(default_factory=threading.Lock)
+    relaying: defaultdict[str, threading.Lock] = field(default_factory=lambda: defaultdict(threading.Lock))  # by topic
     this_thread: threading.local = field(default_factory=threading.local)
     done_at: dict[str, float] = field(default_factory=dict)
     _services: dict[tuple[object, ...], Any] = field(default_factory=dict)

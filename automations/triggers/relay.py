@@ -16,13 +16,14 @@ from automations.records.outbox import installing, marking
 from automations.records.outbox import listening as copies
 from automations.records.outbox.entries import Entry, Outbox, Overtaken, waiting_topics
 from automations.records.outbox.history import Heard, changes_in, next_batch
-from automations.records.outbox.judging import visible_at
-from automations.records.outbox.past import Past
-from automations.records.outbox.watches import model_sources, topic_of
+from automations.records.outbox.judging import seen_by
+from automations.records.outbox.past import Crowded, Past
+from automations.records.outbox.watches import Watches, model_sources, topic_of
 from automations.runs.enqueue import batch
 from automations.runs.monitoring import tracing
 from automations.runs.process import process
 from automations.runs.sql.database import bounded_transaction, is_passing, write_turn
+from automations.transactions import bounded
 from automations.triggers.listeners import Listening, listening
 from automations.triggers.records import fire_change, wanted_by
 
@@ -63,7 +64,7 @@ def relay() -> int:
         with _alone(alias):
             for topic in waiting_topics(alias, topics):
                 with _alone(sources[topic].name), suppress(Overtaken), caused_by(Cause()):
-                    count += _relay(sources[topic], Outbox(alias, topic), BATCH)
+                    count += _relay_if_free(sources[topic], Outbox(alias, topic))
     return count
 
 
@@ -77,28 +78,39 @@ def _alone(what: str) -> Iterator[None]:
             logger.exception("The writes to %s cannot be turned into runs yet. They are kept.", what)
 
 
-def _relay(source: ModelSource, outbox: Outbox, most: int) -> int:
-    outbox.settle()
-    watches, entries = installing.widen(source), list[Entry]()
-    installing.require(source, present=watches)
+def _relay_if_free(source: ModelSource, outbox: Outbox) -> int:
+    if not (turn := process.relaying[outbox.topic]).acquire(blocking=False):
+        return 0
     try:
-        with bounded_transaction(outbox.alias, one_snapshot=True):
+        outbox.settle()
+        watches = installing.widen(source)
+        installing.require(source, present=watches)
+        return _relay(source, outbox, watches, BATCH)
+    finally:
+        turn.release()
+
+
+def _relay(source: ModelSource, outbox: Outbox, watches: Watches, most: int) -> int:
+    entries = list[Entry]()
+    try:
+        with bounded(outbox.alias, one_snapshot=True):
             if not outbox.db.try_lock(outbox.topic):
                 return 0
             outbox.db.set_locally("jit", "off")  # the stand-ins look costly, and compiling takes longer than they do
             entries = next_batch(outbox, most, several_tables=sum(bool(each.record) for each in watches.values()) > 1)
             past = Past(outbox, watches)
             shares = _shares(source, past, changes_in(entries, outbox, past, source) if entries else [])
+    except installing.Unwatched as error:
+        if (wider := installing.widen(source, error.checks)) == watches:
+            raise
+        return _relay(source, outbox, wider, most)
     except Exception as error:
         if not entries or is_passing(error):
             raise
         source.snapshot(source.model._base_manager.using(outbox.alias).filter(pk__isnull=True))  # or no row is at fault
-        if most > 1:
-            return _relay(source, outbox, max(most // 8, 1))
+        if most > 1:  # until the batch is no longer crowded, or is only the row that cannot be read
+            return _relay(source, outbox, watches, max(min(most, len(entries)) // 4, 1))
         shares = [_Share(each, error=error) for each in listening(Q(topic=outbox.topic, pk__lte=entries[0].listener))]
-    lacking = [share.error.checks for share in shares if isinstance(share.error, installing.Unwatched)]
-    if lacking and installing.widen(source, [rows for each in lacking for rows in each]) != watches:
-        return _relay(source, outbox, most)
     with bounded_transaction(outbox.alias), outbox.taking(entries):
         outbox.db.try_lock(outbox.topic)  # only to keep other workers from reading the same batch
         for share in shares:
@@ -117,21 +129,13 @@ def _shares(source: ModelSource, past: Past, changes: list[Heard]) -> list[_Shar
         listener = share.listener
         try:
             since = (each for each in changes if listener.id <= each.entry.listener)
-            wanted = [each for each in since if wanted_by(listener, each.change)]
-            share.heard = _seen(source, past, listener, wanted) if wanted else []
+            if wanted := [each for each in since if wanted_by(listener, each.change)]:
+                share.heard = seen_by(listener.reach(), wanted, past, source)
         except Exception as error:
-            if is_passing(error):
+            if is_passing(error) or isinstance(error, Crowded | installing.Unwatched):
                 raise
             share.error = error
     return [share for share in shares if share.heard or share.error]
-
-
-def _seen(source: ModelSource, past: Past, listener: Listening, wanted: list[Heard]) -> list[tuple[Heard, bool]]:
-    moments = [each.before for each in wanted if each.change.operation != "created"]
-    moments += [each.after for each in wanted if each.change.operation != "deleted"]
-    visible = visible_at(moments, past, source, listener.reach())
-    judged_at = ((each, each.before if each.change.operation == "deleted" else each.after) for each in wanted)
-    return [(each, each.before in visible) for each, moment in judged_at if moment in visible]
 
 
 @batch()

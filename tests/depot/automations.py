@@ -1,5 +1,5 @@
 import automations
-from tests.depot.models import Book, Crate, Item, Sample
+from tests.depot.models import Book, Cell, Code, Crate, Folder, Item, Rate, Sample, Slot
 
 
 def _shown(user, rows):
@@ -14,3 +14,7 @@ automations.expose(
     visible=lambda user, rows: rows.filter(price__lt=1000),
 )
 automations.expose(Crate, fields=["id", "name", "stock"], writable=["name", "stock"])
+automations.expose(Folder, fields=["name"], visible=lambda user, rows: rows.filter(parent__private=False))
+automations.expose(Cell, fields=["x", "y"])
+for _model in (Rate, Slot, Code):
+    automations.expose(_model, fields=["id"])

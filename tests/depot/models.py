@@ -48,6 +48,50 @@ class Sample(models.Model):
         return self.text
 
 
+class Folder(models.Model):
+    id = models.AutoField(primary_key=True)
+    name = models.TextField(default="")
+    private = models.BooleanField(default=False)
+    rank = models.IntegerField(default=0)
+    parent = models.ForeignKey("self", models.CASCADE, null=True)
+
+    class Meta:
+        ordering = ["-rank"]
+
+    def __str__(self):
+        return self.name
+
+
+class Rate(models.Model):
+    id = models.DecimalField(primary_key=True, max_digits=5, decimal_places=2)
+
+    def __str__(self):
+        return str(self.id)
+
+
+class Slot(models.Model):
+    id = models.DateTimeField(primary_key=True)
+
+    def __str__(self):
+        return str(self.id)
+
+
+class Code(models.Model):
+    id = models.CharField(primary_key=True, max_length=9)
+
+    def __str__(self):
+        return self.id
+
+
+class Cell(models.Model):
+    pk = models.CompositePrimaryKey("x", "y")
+    x = models.IntegerField()
+    y = models.IntegerField()
+
+    def __str__(self):
+        return str(self.pk)
+
+
 class Crate(models.Model):
     id = models.AutoField(primary_key=True)
     name = models.TextField(blank=True)

@@ -7,6 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 import automations
 from automations.graph.registry import NODE_TYPES
+from automations.records.signatures import Signature
 from automations.records.sources import SOURCES
 from tests.shop.models import Customer, Sale
 
@@ -40,7 +41,6 @@ def two(sale, other):
         ({"actions": ["clean", "refnd"]}, 'Did you mean "refund"?'),
         ({"actions": ["total"]}, "no method 'total'"),
         ({"actions": {"clean": "pure"}}, '"database" or "external"'),
-        ({"actions": ["serializable_value"]}, 'its parameter "field_name" has no annotation'),
         ({"actions": ["refund"]}, "already a node type shop.sale.refund"),
     ],
 )
@@ -80,3 +80,11 @@ def test_a_check_reports_a_model_that_is_needed_but_not_exposed():
         'shop.sale is exposed with "lines", but shop.line is not exposed.',
         "The action shop.greet cannot be called. It takes a shop.customer, which is not exposed.",
     ]
+
+
+def test_a_librarys_method_needs_no_annotations():
+    def set_status(self, new_status, user=None):
+        pass
+
+    schema = Signature(set_status, is_method=True).settings.model_json_schema()
+    assert schema["required"] == list(schema["properties"]) == ["id", "new_status"]

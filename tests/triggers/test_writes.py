@@ -1,6 +1,7 @@
 """Every kind of write is heard once, and listening changes none of them."""
 
 import threading
+from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import pairwise
@@ -12,6 +13,7 @@ from django.test.utils import CaptureQueriesContext
 
 import automations
 from automations.access.rules import choose_organization
+from automations.errors import Invalid
 from automations.flows.publishing import set_enabled
 from automations.hooks import hooks
 from automations.models import Run
@@ -20,7 +22,7 @@ from automations.runs import enqueue
 from automations.runs.monitoring.health import lateness
 from automations.triggers import relay
 from tests.building import flow, node
-from tests.depot.models import Book, Crate, Item, Sample, Tag
+from tests.depot.models import Book, Code, Crate, Folder, Item, Rate, Sample, Slot, Tag
 from tests.harness import Flows, Killed, hear, payloads
 from tests.organizations import BASICS, grant
 from tests.shop.models import Order, Shop
@@ -222,7 +224,8 @@ def test_a_value_cannot_name_the_actor(flows, owner):
     listen(flows, "depot.item")
     with automations.acting_as(owner), CaptureQueriesContext(connection) as queries:
         Item.objects.create()
-    Item.objects.update(name=queries[0]["sql"][-80:])
+    with connection.cursor() as cursor:  # past our wrapper, as another program's statement has no mark of its own
+        cursor.cursor.execute(f"UPDATE depot_item SET name = '{queries[0]['sql'].splitlines()[-1].split()[-1]}'")
     hear()
     assert [run.actor for run in Run.objects.order_by("id")] == [owner, None]
 
@@ -356,3 +359,84 @@ def test_a_write_that_waits_counts_as_a_late_run(flows):
     assert 299 < lateness() < 360
     hear()
     assert lateness() < 60
+
+
+def test_a_tree_is_judged_by_its_parents_as_they_were(flows):
+    root = Folder.objects.create(private=True)
+    listen(flows, "depot.folder")
+    child = Folder.objects.filter(pk=Folder.objects.create(parent=root, name="secret").pk)
+    child.update(name="redacted")
+    Folder.objects.filter(pk=root.pk).update(private=False)
+    child.update(name="shown")
+    root.delete()
+    assert heard("name") == [("updated", "redacted", "shown"), ("deleted", None, "shown")]
+
+
+@pytest.mark.parametrize(("model", "key"), [(Rate, "1.50"), (Slot, "2030-01-02T03:04:05Z"), (Code, ""), (Code, "a'%")])
+def test_any_kind_of_key(flows, model, key):
+    listen(flows, model._meta.label)
+    model.objects.create(pk=key)
+    model.objects.all().delete()
+    assert heard("id") == [("created", None, key), ("deleted", None, key)]
+
+
+def test_a_flow_cannot_listen_to_rows_with_a_composite_key(flows):
+    with pytest.raises(Invalid, match="more than one key"):
+        listen(flows, "depot.cell")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_two_calls_of_an_atomic_function_are_two_writes(flows):
+    @transaction.atomic(savepoint=False)
+    def tag():
+        item.tags.add(Tag.objects.create())
+
+    item = Item.objects.create()
+    listen(flows, "depot.item")
+    tag()
+    tag()
+    assert [len(after) for _, _, after in heard("tags")] == [1, 2]
+
+
+def test_a_statement_may_begin_with_a_comment(flows, owner):
+    Item.objects.create()
+    listen(flows, "depot.item")
+    with automations.acting_as(owner), connection.cursor() as cursor:
+        cursor.execute("-- restock\n/* all */ UPDATE depot_item SET stock = 7")
+    hear()
+    assert Run.objects.get().actor == owner
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_rollback_leaves_the_projects_iterator_open():
+    Item.objects.bulk_create(Item() for _ in range(6))
+    connection.close()
+    count = 0
+    for item in Item.objects.iterator(chunk_size=2):
+        with transaction.atomic():
+            item.save()
+            transaction.set_rollback(True)
+        count += 1
+    assert count == 6
+
+
+def test_a_backlog_of_many_different_times_goes_in_short_batches(acme):
+    listen(acme.flows, "shop.order")
+    for _ in range(150):
+        acme.shop.staff.set([])
+        acme.shop.staff.add(acme.owner)
+        Order.objects.create(shop=acme.shop)
+    assert 10 < relay.relay() < 150
+    assert (len(payloads()), outbox()) == (150, [])
+
+
+@pytest.mark.two_writers
+@pytest.mark.django_db(transaction=True)
+def test_writes_wait_while_a_table_of_the_access_check_is_locked(acme, monkeypatch):
+    listen(acme.flows, "shop.order")
+    Order.objects.create(shop=acme.shop, code="a")
+    monkeypatch.setattr("automations.transactions.transaction_seconds", lambda: 0.5)
+    with closing(connection.Database.connect(**connection.get_connection_params())) as other:
+        other.cursor().execute("LOCK shop_shop_staff")
+        assert relay.relay() == 0
+    assert heard("code") == [("created", None, "a")]

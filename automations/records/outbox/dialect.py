@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from automations.records.outbox.renames import Rename
 from automations.records.outbox.watches import Watch
 
 OUTBOX, LISTENERS, RECEIPTS = TABLES = "automations_outbox", "automations_outbox_listener", "automations_outbox_receipt"
@@ -33,6 +34,7 @@ class Dialect:
         with transaction.atomic(self.connection.alias):
             self.create_outbox()
             self.run(f"CREATE INDEX {OUTBOX}_record ON {OUTBOX} (record)")
+            self.run(f"CREATE INDEX {OUTBOX}_access ON {OUTBOX} (topic, part, existed, id) WHERE NOT own")
             self.run(f"CREATE TABLE {LISTENERS} (topic text, id bigint, since float, PRIMARY KEY (topic, id))")
             self.run(f"CREATE TABLE {RECEIPTS} (topic text PRIMARY KEY, ids text NOT NULL)")
 
@@ -41,7 +43,7 @@ class Dialect:
             self.run(f"DELETE FROM {table}")
 
     def count_entries(self) -> int:
-        return int(self.run(f"SELECT count(*) FROM {OUTBOX} WHERE record <> ''")[0][0]) if self.has_tables() else 0
+        return int(self.run(f"SELECT count(*) FROM {OUTBOX} WHERE own")[0][0]) if self.has_tables() else 0
 
     def has_tables(self) -> bool:
         raise NotImplementedError
@@ -66,12 +68,16 @@ class Dialect:
         """Give the waiting entries the present values of columns that were not watched when they were made."""
         raise NotImplementedError
 
+    def follow(self, rename: Rename) -> None:
+        """Give the waiting entries a column's values under its new name too."""
+        raise NotImplementedError
+
     def real_table(self, watch: Watch) -> str:
         """Its name where a CTE stands in for it."""
         return self.quoted(watch.table)
 
-    def past_rows(self, watch: Watch, ids: str) -> str:
-        """A query for these entries: `automations_existed`, and the watched columns."""
+    def past_rows(self, watch: Watch, condition: str) -> str:
+        """A query for the watched columns of the entries `o` that meet the condition."""
         raise NotImplementedError
 
     def set_locally(self, name: str, value: str) -> None:
@@ -88,10 +94,6 @@ def text(value: str) -> str:
 
 def numbers(ids: Iterable[int]) -> str:
     return ", ".join(str(int(each)) for each in ids) or "NULL"
-
-
-def operations_of(watch: Watch) -> tuple[str, ...]:
-    return OPERATIONS if watch.inserts else OPERATIONS[1:]
 
 
 def newest_listener(watch: Watch, schema: str = "") -> str:

@@ -12,11 +12,11 @@ from automations.records.outbox.databases import database
 from automations.records.outbox.dialect import OUTBOX, RECEIPTS, numbers, text
 from automations.transactions import bounded
 
-_COLUMNS = "id, part, key, record, listener, mark"
+_COLUMNS = "id, part, key, record, listener, mark, existed"
 
 
 class Entry(NamedTuple):
-    """One row of one table, as it was before a write. `record` is empty for a row that only access checks read."""
+    """One row of one table, as it was before a write. In a table that only access checks read, `record` is its key."""
 
     id: int
     part: str
@@ -24,6 +24,7 @@ class Entry(NamedTuple):
     record: str
     listener: int
     mark: str
+    existed: bool
 
     @property
     def write(self) -> str:
@@ -52,7 +53,7 @@ class Outbox:
         self._ours = f"{OUTBOX} WHERE topic = {text(topic)}"
 
     def oldest(self, most: int) -> list[Entry]:
-        return self._read(f"record <> '' ORDER BY id LIMIT {most}")
+        return self._read(f"own ORDER BY id LIMIT {most}")
 
     def next_of_each_row(self, batch: Collection[Entry]) -> list[Entry]:
         """The first entry after the batch, for each row of its records."""
@@ -60,27 +61,24 @@ class Outbox:
         # The topic is not indexed here, or with old statistics PostgreSQL would read the whole backlog.
         firsts = (
             f"SELECT min(id) FROM {OUTBOX} WHERE record IN ({', '.join(['%s'] * len(records))})"
-            f" AND topic || '' = %s AND id NOT IN ({numbers(entry.id for entry in batch)}) GROUP BY record, part, key"
+            f" AND own AND topic || '' = %s AND id NOT IN ({numbers(entry.id for entry in batch)})"
+            " GROUP BY record, part, key"
         )
         ids = numbers(id for (id,) in self.db.run(firsts, *records, self.topic))
         return self._read(f"id IN ({ids}) ORDER BY id") if ids != numbers([]) else []
 
     def for_access(self, until: int) -> list[Entry]:
-        return self._read(f"record = '' AND id <= {until} ORDER BY id")
+        return self._read(f"NOT own AND id <= {until} ORDER BY id")
 
-    def parts_for_access(self) -> set[str]:
-        return {part for (part,) in self.db.run(f"SELECT DISTINCT part FROM {self._ours} AND record = ''")}
-
-    def firsts_for_access(self, part: str, since: int) -> str:
-        """A query for the entries that undo all changes to this table from that one on."""
-        later = f"{self._ours} AND record = '' AND part = {text(part)} AND id >= {since}"
-        return f"SELECT min(id) FROM {later} GROUP BY key"
+    def has_any(self, part: str) -> bool:
+        """For a table that only access checks read."""
+        return bool(self.db.run(f"SELECT 1 FROM {self._ours} AND NOT own AND part = {text(part)} LIMIT 1"))
 
     def drop_spent_access_entries(self) -> None:
         """Those that come before every waiting entry of a record, and belong to none of their writes."""
-        records = f"{self._ours} AND record <> ''"
+        records = f"{self._ours} AND own"
         self.db.run(
-            f"DELETE FROM {self._ours} AND record = ''"
+            f"DELETE FROM {self._ours} AND NOT own"
             f" AND id < coalesce((SELECT id FROM {records} ORDER BY id LIMIT 1), id + 1)"
             f" AND substr(mark, 1, {marking.WRITE_LENGTH}) NOT IN"
             f" (SELECT DISTINCT substr(mark, 1, {marking.WRITE_LENGTH}) FROM {records})"

@@ -13,4 +13,4 @@ def forget_writes(models: Collection[str], id: object) -> None:
         if source.name in models and is_supported(alias := database_of(source)) and database(alias).has_tables():
             db, key = database(alias), source.model._meta.pk
             as_stored = str(key.get_db_prep_value(key.to_python(id), db.connection))
-            db.run(f"DELETE FROM {OUTBOX} WHERE record = %s AND topic || '' = %s", as_stored, topic_of(source))
+            db.run(f"DELETE FROM {OUTBOX} WHERE record = %s AND own AND topic || '' = %s", as_stored, topic_of(source))

@@ -13,7 +13,7 @@ from automations.records.outbox.past import Moment, Past
 from automations.records.sources import Record, RecordChange
 from automations.values import Json
 
-Write = list[Entry]  # of one record
+Write = list[Entry]
 
 
 class Heard(NamedTuple):
@@ -21,6 +21,12 @@ class Heard(NamedTuple):
     entry: Entry
     before: Moment
     after: Moment
+    span: range  # the ids of all entries of its write
+
+    def for_every_row(self) -> "Heard":
+        record, nothing = self.entry.record, frozenset[Entry]()
+        start = min(self.span.start, self.before.since)
+        return self._replace(before=Moment(record, nothing, start), after=Moment(record, nothing, self.span.stop))
 
 
 def next_batch(outbox: Outbox, most: int, *, several_tables: bool) -> list[Entry]:
@@ -35,8 +41,9 @@ def next_batch(outbox: Outbox, most: int, *, several_tables: bool) -> list[Entry
 
 def changes_in(batch: list[Entry], outbox: Outbox, past: Past, source: ModelSource) -> list[Heard]:
     writes = sorted(_moments(batch, outbox, past))
-    moments = (moment for _, *around in writes for moment in around)
+    moments = (moment for _, *around in writes for moment in around if moment.may_exist(source.model._meta.db_table))
     states = past.read(moments, source.model._base_manager.all(), lambda rows: _by_id(source, rows))
+    spans = {entry.id: range(each[0].id, each[-1].id + 1) for each in _writes(batch) for entry in each}
     heard = []
     for entry, before, after in writes:
         id, previous, old_home = states.get(before, (None, None, None))
@@ -50,7 +57,7 @@ def changes_in(batch: list[Entry], outbox: Outbox, past: Past, source: ModelSour
             else:
                 change = None if previous == record else RecordChange("updated", id, record, previous, home)
         if change:
-            heard.append(Heard(change, entry, before, after))
+            heard.append(Heard(change, entry, before, after, spans[entry.id]))
     return heard
 
 
@@ -79,13 +86,19 @@ def _moments(batch: list[Entry], outbox: Outbox, past: Past) -> Iterator[tuple[E
 
 
 def _writes_by_record(batch: list[Entry]) -> dict[str, list[Write]]:
-    found, rows = defaultdict[str, list[Write]](list), defaultdict[str, set[tuple[str, str]]](set)
+    by_record = defaultdict[str, list[Entry]](list)
     for entry in batch:
-        writes = found[entry.record]
-        # A write changes no row twice.
-        if not (writes and writes[-1][0].write == entry.write and entry.row not in rows[entry.record]):
+        by_record[entry.record].append(entry)
+    return {record: _writes(entries) for record, entries in by_record.items()}
+
+
+def _writes(entries: list[Entry]) -> list[Write]:
+    """A write has one mark, and changes no row twice."""
+    writes, rows = list[Write](), set[tuple[str, str]]()
+    for entry in entries:
+        if not writes or writes[-1][0].mark != entry.mark or entry.row in rows:
             writes.append([])
-            rows[entry.record].clear()
+            rows.clear()
         writes[-1].append(entry)
-        rows[entry.record].add(entry.row)
-    return found
+        rows.add(entry.row)
+    return writes

@@ -16,13 +16,25 @@ from automations.records.model_source import ModelSource
 from automations.records.outbox import listening, marking
 from automations.records.outbox.databases import database, is_supported
 from automations.records.outbox.dialect import TABLES, Dialect
-from automations.records.outbox.watches import Watch, Watches, database_of, model_sources, topic_of, wanted_watches
+from automations.records.outbox.renames import renames_in
+from automations.records.outbox.watches import (
+    Watch,
+    Watches,
+    database_of,
+    model_sources,
+    obstacle,
+    own_watches,
+    topic_of,
+    wanted_watches,
+)
 
 logger = logging.getLogger(__name__)
 
 # Waiting for a table's lock holds up every writer behind us.
 LOCK_SECONDS = 2
 MOST_OWNERS = 200
+
+Plan = Sequence[tuple[Any, bool]]
 
 
 class Unwatched(Invalid):
@@ -31,14 +43,15 @@ class Unwatched(Invalid):
         self.checks = checks
 
 
-def before_migrating(using: str, plan: Sequence[object] = (), **_: Any) -> None:
+def before_migrating(using: str, plan: Plan = (), **_: Any) -> None:
     marking.set_quiet(using, quiet=True)  # a data migration starts no run
     # SQLite's triggers block DROP COLUMN, and vanish when Django rebuilds a table.
     if plan and connections[using].vendor == "sqlite":
         _keep_only(database(using), [])
+    _follow_renames(using, plan)  # now too, as on PostgreSQL a worker may get to the entries before `migrate` ends
 
 
-def after_migrating(using: str, plan: Sequence[object] | None = None, **_: Any) -> None:
+def after_migrating(using: str, plan: Plan | None = None, **_: Any) -> None:
     """`flush` sends this signal too, without a plan."""
     marking.set_quiet(using, quiet=False)
     if not is_supported(using):
@@ -47,23 +60,33 @@ def after_migrating(using: str, plan: Sequence[object] | None = None, **_: Any) 
     if plan is None:
         database(using).empty_tables()
     elif model_sources() and (has_listeners or using != DEFAULT_DB_ALIAS):
+        _follow_renames(using, plan)
         _install_all(database(using), with_owners=has_listeners)
     else:
         remove_all(using)
+    marking.mark_writes(connections[using])
     if has_listeners:
         listening.bring_in_step(using)
 
 
+def _follow_renames(alias: str, plan: Plan) -> None:
+    for rename in renames_in(plan) if is_supported(alias) and database(alias).count_entries() else ():
+        database(alias).follow(rename)
+
+
 def _install_all(db: Dialect, *, with_owners: bool) -> None:
     alias, users = db.connection.alias, _likely_users(with_owners=with_owners)
-    sources = [source for source in model_sources() if database_of(source) == alias and not _obstacle(source)]
+    sources = [source for source in model_sources() if database_of(source) == alias and not obstacle(source)]
     wanted = [watch for source in sources for watch in wanted_watches(source, _checks(source, users)).values()]
     _keep_only(db, wanted)
     if wanted or alias == DEFAULT_DB_ALIAS:  # which keeps the receipts of the others
         db.create_tables()
     for watch in wanted:
-        with transaction.atomic(alias):  # one for each, as holding several tables could deadlock with a writer
-            _install(db, watch)
+        try:
+            with transaction.atomic(alias):  # one for each, as holding several tables could deadlock with a writer
+                _install(db, watch)
+        except DatabaseError as error:  # as on another role's table. Only a flow that listens has a problem
+            logger.warning("Cannot install the database triggers on %s: %s", watch.table, error)
 
 
 def remove_all(alias: str) -> None:
@@ -81,18 +104,23 @@ def installed(source: ModelSource) -> Watches:
 
 def require(source: ModelSource, checks: Sequence[QuerySet[Any]] = (), present: Watches | None = None) -> None:
     """That writes are heard, and that these querysets can judge a row as it was. It installs nothing."""
-    if obstacle := _obstacle(source):
-        raise Invalid(f"Changes to {source.name} cannot be heard: {obstacle}.")
+    if reason := obstacle(source):
+        raise Invalid(f"Changes to {source.name} cannot be heard: {reason}.")
     for watch in _lacking(source, checks, installed(source) if present is None else present):
-        if not database(database_of(source)).columns_of(watch.table):
-            raise Invalid(f"Changes to {source.name} cannot be heard: {watch.table} is a view, or not migrated yet.")
+        require_migrated(source)
         raise Unwatched(source, watch, checks)
+
+
+def require_migrated(source: ModelSource) -> None:
+    for watch in () if obstacle(source) else own_watches(source).values():
+        if not set(watch.columns) <= set(database(database_of(source)).columns_of(watch.table)):
+            raise Invalid(f"Changes to {source.name} cannot be heard: {watch.table} is a view, or not migrated yet.")
 
 
 def missing(alias: str) -> Iterator[Unwatched]:
     """For each exposed model of this database whose triggers `migrate` has yet to install."""
     for source in model_sources():
-        if database_of(source) == alias and not _obstacle(source):
+        if database_of(source) == alias and not obstacle(source):
             try:
                 require(source)
             except Unwatched as error:
@@ -103,7 +131,7 @@ def missing(alias: str) -> Iterator[Unwatched]:
 
 def widen(source: ModelSource, checks: Sequence[QuerySet[Any]] = (), *, from_nothing: bool = False) -> Watches:
     """Add what `expose` has come to need since the last `migrate`, if the database lets us. Returns what is there."""
-    if _obstacle(source):
+    if obstacle(source):
         return {}
     alias, present = database_of(source), installed(source)
     lacking = _lacking(source, checks, present)
@@ -142,16 +170,6 @@ def _keep_only(db: Dialect, wanted: Sequence[Watch]) -> None:
     for watch in db.installed(even_in_part=True):
         if watch.name not in names:
             db.remove(watch)
-
-
-def _obstacle(source: ModelSource) -> str | None:
-    meta = source.model._meta
-    if not is_supported(database_of(source)):
-        return "its database is neither PostgreSQL nor SQLite"
-    links = [link for model in (source.model, *meta.all_parents) for link in model._meta.parents.values() if link]
-    if meta.is_composite_pk or not all(link.primary_key for link in links):
-        return "its rows have more than one key"
-    return None
 
 
 def _likely_users(*, with_owners: bool) -> list[User]:

@@ -1,4 +1,4 @@
-"""Tells the triggers who is behind a statement, and wakes a worker if they heard it. It adds no query."""
+"""Tells the triggers who is behind a statement, and wakes a worker if they heard it."""
 
 import json
 import re
@@ -23,12 +23,12 @@ from automations.hooks import hooks
 from automations.records.outbox.databases import DIALECTS
 from automations.records.outbox.postgresql import MARK, NOTICE
 from automations.records.outbox.sqlite import MARK_FUNCTION, MARKING_TRIGGER
-from automations.records.outbox.watches import model_sources, own_watches
+from automations.records.outbox.watches import model_sources, obstacle, own_watches
 from automations.records.sources import SOURCES
 
 WRITE_LENGTH = 12
 QUIET = "quiet"  # the mark of a write that starts no run
-_WRITE = re.compile(r"\s*(INSERT|REPLACE|MERGE|WITH|UPDATE|DELETE)\b", re.IGNORECASE)
+_WRITE = re.compile(r"(?:\s|--[^\n]*|/\*.*?\*/)*+(INSERT|REPLACE|MERGE|WITH|UPDATE|DELETE)\b", re.I | re.S)
 
 
 def mark_writes(connection: Any, **_: Any) -> None:
@@ -37,6 +37,7 @@ def mark_writes(connection: Any, **_: Any) -> None:
         marker = _marker_of(connection)
         if connection.vendor == "sqlite":
             connection.connection.create_function(MARK_FUNCTION, 0, marker.give_mark)
+            _add_marking_trigger(connection)  # now, since rolling its creation back would abort open cursors
         elif hasattr(connection.connection, "add_notice_handler"):  # psycopg 3
             with suppress(ValueError):  # a pool hands the same connection out again
                 connection.connection.remove_notice_handler(_take_notice)
@@ -67,16 +68,14 @@ class _Marker:
     def __init__(self) -> None:
         self.quiet = False
         self._mark: str | None = None
-        self._writes: WeakKeyDictionary[object, str] = WeakKeyDictionary()
+        self._writes = WeakKeyDictionary[object, tuple[object, str]]()
 
     def __call__(self, execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: dict[str, Any]) -> Any:
         connection = context["connection"]
         if not (isinstance(sql, str) and (mark := self._mark_for(sql, connection))):
             return execute(sql, params, many, context)
         if connection.vendor == "sqlite":
-            # Each time, as a rollback takes it away. It fails where there is no outbox, and the write goes on.
-            with suppress(sqlite3.Error):
-                connection.connection.execute(MARKING_TRIGGER)
+            _add_marking_trigger(connection)  # in case the outbox is newer than the connection
         else:
             sql = f"{sql}\n{MARK}{mark}*/"
         self._mark, _heard.now = mark, False
@@ -96,6 +95,8 @@ class _Marker:
         return self._mark
 
     def _mark_for(self, sql: str, connection: Any) -> str | None:
+        if self.quiet:
+            return QUIET if connection.vendor == "postgresql" else None  # SQLite is migrated without triggers
         if not (verb := _WRITE.match(sql)):
             return None
         # Django wraps the statements of one save(), delete() or set() in blocks without a savepoint.
@@ -104,14 +105,22 @@ class _Marker:
         # A cascade also changes tables that access checks read, and they must see those as they were before it.
         if not (is_exposed or (blocks and verb[1] in ("UPDATE", "DELETE"))):
             return None
-        if self.quiet:
-            return QUIET
         write = token_hex(WRITE_LENGTH // 2)
-        write = self._writes.setdefault(blocks[-1], write) if blocks else write
+        if blocks:
+            # A decorator enters one block again and again. Each transaction has a list of callbacks of its own.
+            known = self._writes.get(blocks[-1])
+            if not known or (known[0] is not connection.run_on_commit and blocks[-1] is connection.atomic_blocks[0]):
+                known = self._writes[blocks[-1]] = connection.run_on_commit, write
+            write = known[1]
         return write + _encoded_cause() if is_exposed else write
 
 
 _heard = threading.local()
+
+
+def _add_marking_trigger(connection: Any) -> None:
+    with suppress(sqlite3.Error):  # there is no outbox
+        connection.connection.execute(MARKING_TRIGGER)
 
 
 def _take_notice(notice: Any) -> None:
@@ -138,5 +147,6 @@ def _encoded_cause() -> str:
 
 @lru_cache(maxsize=1)
 def _exposed_tables(how_many_sources: int) -> re.Pattern[str]:
-    tables = {table.strip('"') for source in model_sources() for table in own_watches(source)}
+    sources = (source for source in model_sources() if not obstacle(source))
+    tables = {table.strip('"') for source in sources for table in own_watches(source)}
     return re.compile(rf"\b(?:{'|'.join(map(re.escape, tables)) or '(?!)'})\b")

@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from typing import Any, Self
@@ -11,7 +10,7 @@ from typing import Any, Self
 from django.apps import apps
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.core.exceptions import EmptyResultSet
-from django.db import router
+from django.db import connections, router
 from django.db.models import QuerySet
 
 from automations.events.types import RECORD_PREFIX
@@ -31,7 +30,6 @@ class Watch:
     key: str
     record: str | None  # the column with the record's id
     columns: tuple[str, ...]
-    inserts: bool = True
 
     @property
     def name(self) -> str:
@@ -73,6 +71,20 @@ def models_by_table() -> dict[str, Any]:
     return {model._meta.db_table: model for model in models if not model._meta.proxy}
 
 
+def obstacle(source: ModelSource) -> str | None:
+    """Why its writes cannot be heard."""
+    meta = source.model._meta
+    if connections[database_of(source)].vendor not in ("postgresql", "sqlite"):
+        return "its database is neither PostgreSQL nor SQLite"
+    links = [link for model in (source.model, *meta.all_parents) for link in model._meta.parents.values() if link]
+    if meta.is_composite_pk or not all(link.primary_key for link in links):
+        return "its rows have more than one key"
+    for name in source.many_to_many:
+        if meta.get_field(name).remote_field.through._meta.is_composite_pk:
+            return f"the rows behind {name} have more than one key"
+    return None
+
+
 def own_watches(source: ModelSource) -> Watches:
     """The model's table, its parents', and those of its exposed many-to-many fields."""
     meta, topic = source.model._meta, topic_of(source)
@@ -96,27 +108,22 @@ def wanted_watches(source: ModelSource, checks: Iterable[QuerySet[Any]] = ()) ->
     watches = own_watches(source)
     base = [source.model._base_manager.values(source.organization or "pk"), source.model._default_manager.values("pk")]
     names = {name for rows in [*base, *(each.values("pk") for each in checks)] for name in _names_in(rows)}
-    pointed_at = _pointed_at(source.model)
     for table, model in models_by_table().items():
         if table.rpartition('"."')[2].strip('"') in names and (key := model._meta.pk.column):
             columns = {field.column for field in model._meta.local_concrete_fields} & names
             columns -= {"password"} if issubclass(model, AbstractBaseUser) else set()
-            # A new row that records can only point at says nothing about earlier records.
-            watch = watches.get(table) or Watch(topic_of(source), table, key, None, (key,), model not in pointed_at)
+            watch = watches.get(table) or Watch(topic_of(source), table, key, None, (key,))
             watches[table] = replace(watch, columns=tuple(sorted({*watch.columns, *columns})))
     return watches
 
 
-def _names_in(rows: QuerySet[Any]) -> Iterator[str]:
+def sql_of(rows: QuerySet[Any]) -> str:
+    try:
+        return rows.order_by().query.sql_with_params()[0]
+    except EmptyResultSet:
+        return ""
+
+
+def _names_in(rows: QuerySet[Any]) -> list[str]:
     """From the SQL's text, which also shows subqueries and raw parts. A name too many only costs a column."""
-    with suppress(EmptyResultSet):
-        yield from (quoted or bare for quoted, bare in _NAMES.findall(rows.order_by().query.sql_with_params()[0]))
-
-
-def _pointed_at(model: Any) -> set[Any]:
-    found, left = set[Any](), [model]
-    while left:
-        targets = {field.related_model._meta.concrete_model for field in left.pop()._meta.fields if field.is_relation}
-        left += targets - found
-        found |= targets
-    return found
+    return [quoted or bare for quoted, bare in _NAMES.findall(sql_of(rows))]

@@ -26,8 +26,8 @@ def write_turn() -> AbstractContextManager[object]:
 
 
 @contextmanager
-def bounded_transaction(alias: str = DEFAULT_DB_ALIAS, *, one_snapshot: bool = False) -> Iterator[None]:
-    with write_turn(), bounded(alias, one_snapshot=one_snapshot):
+def bounded_transaction(alias: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
+    with write_turn(), bounded(alias):
         yield
 
 
@@ -140,9 +140,9 @@ def as_uuid(value: UUID | str) -> UUID:
 
 
 def is_passing(error: Exception) -> bool:
-    """Whether it says nothing about the statement: a lost connection, a deadlock, a full disk."""
+    """Whether it says nothing about the statement: a lost connection, a lock, a full disk."""
     if not isinstance(error, OperationalError | InterfaceError):
         return False
     if isinstance(cause := error.__cause__, sqlite3.Error):
         return getattr(cause, "sqlite_errorcode", sqlite3.SQLITE_ERROR) != sqlite3.SQLITE_ERROR
-    return type(cause).__name__ != "QueryCanceled"
+    return True

@@ -21,11 +21,34 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Cell",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey("x", "y", blank=True, editable=False, primary_key=True, serialize=False),
+                ),
+                ("x", models.IntegerField()),
+                ("y", models.IntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Code",
+            fields=[
+                ("id", models.CharField(max_length=9, primary_key=True, serialize=False)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Crate",
             fields=[
                 ("id", models.AutoField(primary_key=True, serialize=False)),
                 ("name", models.TextField(blank=True)),
                 ("stock", models.IntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rate",
+            fields=[
+                ("id", models.DecimalField(decimal_places=2, max_digits=5, primary_key=True, serialize=False)),
             ],
         ),
         migrations.CreateModel(
@@ -44,6 +67,12 @@ class Migration(migrations.Migration):
                 ("span", models.DurationField(null=True)),
                 ("address", models.GenericIPAddressField(null=True)),
                 ("file", models.FileField(blank=True, upload_to="")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Slot",
+            fields=[
+                ("id", models.DateTimeField(primary_key=True, serialize=False)),
             ],
         ),
         migrations.CreateModel(
@@ -69,6 +98,22 @@ class Migration(migrations.Migration):
                 ("pages", models.IntegerField(default=0)),
             ],
             bases=("depot.item",),
+        ),
+        migrations.CreateModel(
+            name="Folder",
+            fields=[
+                ("id", models.AutoField(primary_key=True, serialize=False)),
+                ("name", models.TextField(default="")),
+                ("private", models.BooleanField(default=False)),
+                ("rank", models.IntegerField(default=0)),
+                (
+                    "parent",
+                    models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, to="depot.folder"),
+                ),
+            ],
+            options={
+                "ordering": ["-rank"],
+            },
         ),
         migrations.AddField(
             model_name="item",
