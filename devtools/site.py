@@ -31,7 +31,7 @@ class Site(ExitStack):
             "AUTOMATIONS_DATA": str(folder / "data"),
             "AUTOMATIONS_ALLOW_HOSTS": "127.0.0.1",
             "AUTOMATIONS_BASE_URL": self.url,
-            "PYTHONPATH": str(ROOT),
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),
             "COLUMNS": "120",
             **env,
         }
