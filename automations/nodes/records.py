@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 import automations
 from automations import Context, PermanentError
@@ -47,7 +47,7 @@ class One(OfModel):
 
 
 class Get(OfModel):
-    id: Id | None
+    id: Annotated[Id | None, BeforeValidator(lambda id: None if id == "" else id)]  # as an empty form field sends it
     include: Include = []
 
 

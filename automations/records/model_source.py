@@ -23,7 +23,6 @@ from automations.records.cells import as_invalid, as_json, for_field, own_time, 
 from automations.records.databases import on_primary
 from automations.records.fields import Compute, Relation, label_of
 from automations.records.filters import to_query
-from automations.records.saving import clean_written, loaded_values, save_changes
 from automations.records.sources import SOURCES, Action, Query, Reach, Record
 from automations.values import Json
 
@@ -119,11 +118,13 @@ class ModelSource:
     def update(self, reach: Reach, id: Json, values: Record) -> tuple[Json, Record]:
         self.require(reach, "change")
         instance = self.to_change(reach, id)
-        loaded = loaded_values(instance)
         with as_invalid():
             self._assign(reach, instance, values)
-            clean_written(instance, values)
-            save_changes(instance, loaded, values)
+            clean(instance, only=values)
+            # `full_clean` skips a rule over several fields if any of them is excluded.
+            instance.validate_unique()
+            instance.validate_constraints()
+            instance.save()  # of every column, which loses no write, as the row is locked
         return self._saved(reach, instance)
 
     def delete(self, reach: Reach, id: Json) -> tuple[Json, Record]:

@@ -201,9 +201,10 @@ def branching(**options):
 def test_a_missing_record_leaves_by_not_found(store):
     sale, far = store.sell(), Sale.objects.create(org=store.other)
     assert order(store.flows.run(branching(), {"id": sale.pk})) == ["start", "get", "yes"]
-    for id in (far.pk, 0, 10**30, None):
+    for id in (far.pk, 0, 10**30, None, ""):
         run = store.flows.run(branching(), {"id": id})
-        assert (order(run), step(run, "get")["output"]) == (["start", "get", "no"], {"id": id, "record": None})
+        output = {"id": None if id == "" else id, "record": None}
+        assert (order(run), step(run, "get")["output"]) == (["start", "get", "no"], output)
 
 
 def test_without_that_edge_it_fails_the_step(store):

@@ -1,14 +1,10 @@
 """What an update validates and stores, and which operations flows have."""
 
-import copy
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection, transaction
-from django.db.models import Model
-from django.db.models.signals import pre_save
-from django.test.utils import CaptureQueriesContext
+from django.db.models.signals import post_save, pre_save
 
 import automations
 from automations.errors import Denied, NotFound
@@ -46,34 +42,18 @@ def test_rules_that_involve_a_written_field_still_count(store, values, message):
     assert list(Sale.objects.order_by("pk").values()) == before
 
 
-def test_it_stores_what_it_writes_and_what_the_model_derives_and_no_more(store):
-    sale = store.sell()
-    with CaptureQueriesContext(connection) as queries:
+def test_it_is_a_plain_save_which_stores_what_the_model_derives(store):
+    def note(update_fields, **_):
+        seen.append(update_fields)
+
+    sale, seen = store.sell(), []
+    post_save.connect(note, Sale)
+    try:
         update(store, sale, number=7)
-    [sql] = [each["sql"] for each in queries if each["sql"].startswith('UPDATE "shop_sale"')]
-    stored = {field.name for field in Sale._meta.fields if f'"{field.column}" = ' in sql.partition("WHERE")[0]}
+    finally:
+        post_save.disconnect(note, Sale)
     after = Sale.objects.get()
-    assert (stored, after.title, after.touched > sale.touched) == ({"number", "title", "touched"}, "A-7", True)
-
-
-def test_a_column_that_changes_meanwhile_is_kept(store, monkeypatch):
-    monkeypatch.setattr(Sale, "clean", lambda sale: Sale.objects.update(memo="Meanwhile"))
-    update(store, store.sell(), discount=1)
-    assert Sale.objects.values_list("memo", "discount").get() == ("Meanwhile", 1)
-
-
-@pytest.mark.parametrize("duplicate", [copy.copy, lambda sale: pickle.loads(pickle.dumps(sale))])
-def test_a_save_may_keep_a_copy_of_the_row(store, monkeypatch, duplicate):
-    def save(sale):
-        revision = duplicate(sale)
-        revision.pk, revision.series = None, "Old"
-        Model.save(revision)
-        Model.save(sale)
-
-    sale = store.sell()
-    monkeypatch.setattr(Sale, "save", save)
-    update(store, sale, discount=1)
-    assert list(Sale.objects.order_by("pk").values_list("series", "discount")) == [("A", 1), ("Old", 1)]
+    assert (seen, after.title, after.touched > sale.touched) == ([None], "A-7", True)
 
 
 def test_what_a_pre_save_handler_sets_is_stored(store):
