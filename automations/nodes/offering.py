@@ -2,20 +2,23 @@
 
 import inspect
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from typing import Any, overload
 
 from celery import Celery, Task, current_app
 from celery.exceptions import Retry
 from celery.local import Proxy
+from celery.utils.time import maybe_make_aware
 from django.apps import apps
 
-from automations.errors import Invalid, TemporaryError
+from automations.errors import Invalid, TemporaryError, explained
 from automations.graph.registry import Effect, Function
 from automations.records import checking as checking  # registers the check of the models that actions take
 from automations.records.actions import Offer
 from automations.records.exposing import improperly_configured
 from automations.records.signatures import Signature
+from automations.runs import clock
 
 
 @overload
@@ -91,7 +94,20 @@ def _function_of(task: Any) -> Any:
 
 def _run_task(task: Any, /, **arguments: object) -> object:
     """In the flow's worker, so that the step has the task's result or its error."""
+    # Called directly, `task.retry(exc=…)` raises that error. In an eager request it raises Retry and sends nothing.
+    task.push_request(args=(), kwargs=arguments, called_directly=False, is_eager=True)
     try:
-        return task(**arguments)
+        result = task(**arguments)
+        if isinstance(result, Retry):  # from retry(throw=False)
+            raise result
     except Retry as retry:
-        raise TemporaryError("The task asked to be tried again.") from retry
+        cause = f" {explained(retry.exc)}" if isinstance(retry.exc, Exception) else ""
+        raise TemporaryError(f"The task asked to be tried again.{cause}", retry_after=_seconds(retry.when)) from retry
+    finally:
+        task.pop_request()
+    return result
+
+
+def _seconds(when: datetime | float | None) -> float:
+    """From a retry's `eta` or `countdown`."""
+    return max((maybe_make_aware(when) - clock.now()).total_seconds() if isinstance(when, datetime) else when or 0, 0)

@@ -4,14 +4,14 @@ import functools
 import subprocess
 import sys
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import count
 from socket import socket
 from typing import Annotated, Any, Literal
 
 import pytest
-from celery import shared_task
+from celery import Task, shared_task
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from django.utils import timezone
@@ -22,10 +22,11 @@ from automations import values
 from automations.errors import Denied
 from automations.graph import catalog
 from automations.graph.issues import InvalidFlow
+from automations.models import Run
 from automations.runs import control
 from tests.building import flow, node, statuses
 from tests.engine.test_calls import crash
-from tests.harness import Killed, drain
+from tests.harness import Killed, drain, work
 from tests.shop.models import Customer, Line, Product, Sale, bank, faults
 
 ANYONE = "automations.add_flow"
@@ -234,6 +235,35 @@ def test_a_celery_task_runs_in_the_step(store):
     assert catalog.describe("shop.it")["description"] == "Multiply."
     run = store.flows.run(flow(node("a", "shop.it", number=21)))
     assert (statuses(run, "a"), run["output"], double.apply([1]).get()) == (["failed", "succeeded"], {"result": 42}, 2)
+
+
+class Wrapped(Task):
+    def __call__(self, **arguments):
+        return super().__call__(**arguments)
+
+
+@pytest.mark.parametrize("base", [Task, Wrapped])
+@pytest.mark.parametrize("how", ["countdown", "eta", "returned", "autoretry"])
+def test_any_retry_of_a_task_is_a_retry_of_the_step(store, how, base):
+    tries, auto = count(1), {"autoretry_for": [KeyError], "default_retry_delay": 900}
+
+    @shared_task(bind=True, base=base, name=f"tests.{how}.{base.__name__}", **auto)
+    def remind(self):
+        if next(tries) > 1:
+            return "sent"
+        if how == "autoretry":
+            raise KeyError("down")
+        when = {"eta": timezone.now() + timedelta(seconds=900)} if how == "eta" else {"countdown": 900}
+        return self.retry(exc=OSError("down"), throw=how != "returned", **when)
+
+    offer(remind)
+    run_id = store.flows.start(flow(node("a", "shop.it")))
+    work()
+    assert Run.objects.get().due_at > timezone.now() + timedelta(seconds=800)
+    drain()
+    run = store.flows.record(run_id)
+    assert (statuses(run, "a"), run["output"]) == (["failed", "succeeded"], {"result": "sent"})
+    assert ("down" in run["steps"][1]["error"], remind.request.called_directly) == (True, True)
 
 
 def test_offering_a_task_leaves_the_projects_celery_app_as_it_was():
