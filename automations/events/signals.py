@@ -26,10 +26,12 @@ logger = logging.getLogger(__name__)
 MOST_DEPTH = 8
 _SCALARS = (str, int, float, Decimal, UUID, date, time, timedelta, type(None))
 _SENSITIVE = re.compile(
-    r"passw|passphrase|passcode|secret|token|credential|signature|cookie|session|authorization|apikey"
-    r"|(?<![a-z])(key|pass|pwd|otp|pin|request|environ|scope|headers)(?![a-z])",
+    r"passw|passphrase|passcode|secret|token|credential|signature|cookie|session|authori[sz]ation|authentication"
+    r"|jwt|bearer|csrf|(api|access|auth|private|signing)key"
+    r"|(?<![a-z])(o?auth|keys?|pass|pwd?|[th]?otp|pin|cv[cv]|request|environ|scope|headers)(?![a-z])",
     re.IGNORECASE,
 )
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _LEFT_OUT: Any = object()
 
 
@@ -63,10 +65,10 @@ def event_from_signal(
             given = dict(payload(**arguments) if payload else arguments)
             if not (payload or isinstance(arguments["sender"], Model)):
                 del given["sender"]
-            rows = {key: value for key, value in given.items() if isinstance(value, Model) and value.pk is not None}
-            data = _by_id(given) if payload else _plain(given)
-            shown = {key: row for key, row in rows.items() if key in data}
-            bus.emit_about(name, data, shown.values(), organization and organization(**arguments), shown=shown)
+            rows: list[Model] = []
+            data = _by_id(given, rows) if payload else _plain(given, rows)
+            shown = {key: row for key, row in given.items() if key in data and isinstance(row, Model) and row in rows}
+            bus.emit_about(name, data, dict.fromkeys(rows), organization and organization(**arguments), shown=shown)
 
     def receive(**arguments: Any) -> None:
         if arguments.get("raw") is True:  # a fixture is being loaded
@@ -81,28 +83,36 @@ def event_from_signal(
     signal.connect(receive, sender=sender, weak=False)
 
 
-def _by_id(value: object) -> Any:
-    """Which of an instance's fields a flow gets depends on its owner, so the trigger adds them."""
+def _by_id(value: object, rows: list[Model]) -> Any:
+    """Which of an instance's fields a flow gets depends on its owner, so the trigger adds them. Fills `rows`."""
     if isinstance(value, dict):
-        return {key: _by_id(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_by_id(each) for each in value]
-    return {"id": value.pk} if isinstance(value, Model) else value
+        return {key: _by_id(each, rows) for key, each in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_by_id(each, rows) for each in value]
+    if not isinstance(value, Model):
+        return value
+    if value.pk is not None:
+        rows.append(value)
+    return {"id": value.pk}
 
 
-def _plain(value: object, depth: int = 0) -> Any:
+def _is_sensitive(name: str) -> bool:
+    return any(_SENSITIVE.search(each) for each in (name, _CAMEL_HUMP.sub("_", name)))
+
+
+def _plain(value: object, rows: list[Model], depth: int = 0) -> Any:
     """Only what is known to be plain data. Any other object could hold a request, or run a query when it is read."""
     if isinstance(value, Model):
-        return _by_id(value)
+        return _by_id(value, rows)
     if isinstance(value, Enum):
-        return _plain(value.value, depth)
+        return _plain(value.value, rows, depth)
     if isinstance(value, Promise) or (isinstance(value, float) and not isfinite(value)):
         return str(value)
     if isinstance(value, _SCALARS):
         return value
     if depth < MOST_DEPTH and isinstance(value, list | tuple | set | frozenset):
-        return [each for item in value if (each := _plain(item, depth + 1)) is not _LEFT_OUT]
+        return [each for item in value if (each := _plain(item, rows, depth + 1)) is not _LEFT_OUT]
     if depth < MOST_DEPTH and type(value) is dict:  # not a subclass, such as a request's POST
-        kept = {str(key): item for key, item in value.items() if not _SENSITIVE.search(str(key))}
-        return {key: each for key, item in kept.items() if (each := _plain(item, depth + 1)) is not _LEFT_OUT}
+        kept = {str(key): item for key, item in value.items() if not _is_sensitive(str(key))}
+        return {key: each for key, item in kept.items() if (each := _plain(item, rows, depth + 1)) is not _LEFT_OUT}
     return _LEFT_OUT

@@ -66,6 +66,20 @@ def test_only_plain_data_is_taken(acme, connect, rf):
     assert payloads() == [{"total": "1.50", "keyword": "k", "lines": [{"id": order.pk}, {"n": 1}], "ratio": "nan"}]
 
 
+def test_credentials_are_known_in_any_spelling(connect):
+    names = ["auth", "jwt", "accessKey", "AWSKeyId", "accesskey", "basicAuth", "idJWT", "oauth", "userPin", "pw"]
+    connect().send(None, **dict.fromkeys(names, "x"), author="a", shippingMonkey="b")
+    assert payloads() == [{"author": "a", "shippingMonkey": "b"}]
+
+
+@pytest.mark.parametrize("payload", [None, lambda rows, **_: {"rows": rows}])
+def test_the_run_belongs_to_rows_at_any_depth(acme, connect, payload):
+    signal, orders = connect(payload=payload), [Order.objects.create(shop=acme.shop) for _ in range(3)]
+    for order in orders:
+        signal.send(None, rows=[orders[0], {"in": orders[1]}, {orders[2]}, Order()])
+        assert automations.erase(order) == 1
+
+
 def test_a_row_has_its_exposed_fields_only_for_an_owner_who_may_see_it(acme, connect):
     signal = connect()
     orders = [Order.objects.create(shop=shop) for shop in (acme.shop, acme.hidden_shop, acme.far_shop)]
