@@ -8,7 +8,7 @@ from automations.runs import clock
 from automations.triggers.events import EventSettings
 from automations.triggers.http import HttpSettings, ServiceSettings
 from automations.triggers.record_dates import RecordDateSettings
-from automations.triggers.records import RecordSettings
+from automations.triggers.records import RecordSettings, record_payload
 from automations.triggers.schedules import ScheduleSettings
 from automations.values import Json
 
@@ -30,15 +30,7 @@ def sample_payload(trigger: object) -> Json:
             return {"model": model, "id": 1, "record": sample_record(model)}
         case RecordSettings(model=model, operations=[operation, *_]):
             record = sample_record(model)
-            previous = record if operation == "updated" else None
-            return {
-                "model": model,
-                "operation": operation,
-                "id": 1,
-                "record": record,
-                "previous": previous,
-                "changed": [],
-            }
+            return record_payload(model, operation, 1, record, record if operation == "updated" else None)
     return {}
 
 

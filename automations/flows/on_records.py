@@ -20,6 +20,7 @@ from automations.runs.plans import Target, entrance
 from automations.runs.sql.database import write_turn
 from automations.triggers import visible
 from automations.triggers.record_filters import OnRecords
+from automations.triggers.records import record_payload
 from automations.values import Json
 
 
@@ -100,4 +101,4 @@ def _reach(target: Target) -> Reach:
 
 def _payloads(source: ModelSource, reach: Reach, ids: Collection[object]) -> Iterable[Json]:
     for id, record in visible.read(source, reach, ids):
-        yield {"model": source.name, "operation": "manual", "id": id, "record": record, "previous": None, "changed": []}
+        yield record_payload(source.name, "manual", id, record)

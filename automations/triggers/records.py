@@ -66,17 +66,19 @@ def wanted_by(listener: Listening, change: RecordChange) -> bool:
     return not isinstance(settings, RecordSettings) or settings.may_want(change)
 
 
+def record_payload(
+    model: str, operation: str, id: Json, record: Json, previous: Json = None, changed: Collection[str] = ()
+) -> Json:
+    """What `trigger` holds in a run on a record, whether a change or a person has started it."""
+    change = {"previous": previous, "changed": list(changed)}
+    return {"model": model, "operation": operation, "id": id, "record": record, **change}
+
+
 def fire_change(
     listener: Listening, source: RecordSource, change: RecordChange, actor_id: object, *, with_previous: bool = True
 ) -> None:
-    payload = {
-        "model": source.name,
-        "operation": change.operation,
-        "id": change.id,
-        "record": change.record,
-        "previous": change.previous if with_previous else None,
-        "changed": _changed(change),
-    }
+    previous = change.previous if with_previous else None
+    payload = record_payload(source.name, change.operation, change.id, change.record, previous, _changed(change))
     listener.fire(RECORD_PREFIX + source.name, payload, actor_id)
 
 
