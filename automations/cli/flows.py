@@ -50,18 +50,20 @@ def import_file(
     content = folders.read(Path(file)) if is_folder else options.read_flow_file(file)
     # Links are not followed, as a deploy's `current` is a steadier name than the release that it points at.
     path = Path(values.storable(os.path.abspath(file)))  # noqa: PTH100
+    known_as = Source(source) if source else Source(str(path), is_path=True)
     with transaction.atomic():
         if is_folder:
-            known_as = Source(source) if source else Source(str(path), is_path=True)
             done = import_all(user, content, organization, publish=publish, source=known_as, prune=prune)
         else:
             done = [editing.import_flow(user, content, organization, publish=publish, revision=revision, path=path)]
         summaries = finding.summaries([each.flow for each in done])
         reports = [_report(*pair, with_secret=not dry_run) for pair in zip(done, summaries, strict=True)]
         transaction.set_rollback(dry_run)
-    for report in reports:
+    for each, report in zip(done, reports, strict=True):
         if report["change"] == "left":
             remedy = "You may not change it." if prune else "--prune archives it."
+            if (earlier := each.flow.source) != known_as.name:
+                remedy = f"It came from {earlier}. If this is that folder, --source {earlier} --prune archives it."
             say(coloured("warning"), f'"{report["name"]}" has no file in the folder now. {remedy}', stderr=True)
         elif not as_json:
             _print_report(report, published=publish, dry_run=dry_run)

@@ -1,6 +1,8 @@
 """The command tree, and what an error does to the exit code."""
 
+import sys
 from collections.abc import Callable, Sequence
+from io import TextIOWrapper
 
 import typer
 from django.db import OperationalError, ProgrammingError
@@ -78,6 +80,8 @@ def _run(arguments: Sequence[str], program: str) -> None:
 
 
 def main(arguments: Sequence[str], program: str = "automations") -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # the locale's encoding may lack a letter of a flow's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if any(storable(each) != each for each in arguments):
             raise Invalid("An argument is not UTF-8 text.")

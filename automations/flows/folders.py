@@ -10,14 +10,13 @@ from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
 from automations.access.credentials import digest
-from automations.chunks import chunks
 from automations.conf import config
-from automations.errors import Error, Invalid
+from automations.errors import Conflict, Error, Invalid
 from automations.flows import editing, publishing
 from automations.flows.bindings import with_current_names
 from automations.flows.editing import Imported
 from automations.flows.finding import list_flows
-from automations.flows.matching import Matcher, Source, file_stem, key_of
+from automations.flows.matching import Matcher, Source, file_stem, key_of, which_folder
 from automations.graph.file import FlowFile, canonical, parse_file
 from automations.graph.issues import Issues
 from automations.models import Flow
@@ -74,7 +73,10 @@ def import_all(
     """
     files = _parsed(documents)
     matcher = Matcher(organization, files, source)
-    gone = [_prune(user, flow) if prune else Imported(flow, Issues(), None, "left") for flow in matcher.without_file]
+    if prune and (unsure := matcher.left_elsewhere):
+        raise Conflict(f'"{unsure[0]}" came from {unsure[0].source}, and has no file here. {which_folder(unsure[0])}')
+    without_file = dict.fromkeys([*matcher.without_file, *matcher.left_elsewhere])
+    gone = [_prune(user, flow) if prune else Imported(flow, Issues(), None, "left") for flow in without_file]
     earlier_names = {flow: flow.name for flow in matcher.found.values()}
     if publish:
         _free_names(user, files, matcher.found)
@@ -92,9 +94,6 @@ def import_all(
         for name, each in imported.items():
             with naming(name):
                 editing.publish_imported(user, each, along_with=together)
-    if source:  # so that a folder which has moved still knows the flows that have no file
-        for some in chunks(flow.pk for flow in matcher.own if flow.source != source.name):
-            Flow.objects.filter(pk__in=some).update(source=source.name)
     return [*imported.values(), *gone]
 
 

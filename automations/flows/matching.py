@@ -18,7 +18,7 @@ from automations.values import Json
 
 @dataclass(frozen=True)
 class Source:
-    """The folder that is imported. One that is known by its path is recognised elsewhere, as in a new checkout."""
+    """The folder that is imported. A path that is new may be an earlier folder's, as in a new checkout."""
 
     name: str
     is_path: bool = False
@@ -44,6 +44,10 @@ def other_key(flow: Flow, key: str) -> Conflict:
     )
 
 
+def which_folder(flow: Flow) -> str:
+    return f"If this is that folder, add --source {flow.source}. If it is another, give it a name with --source."
+
+
 class Matcher:
     """By key, then by name, and then among the flows that the folder has brought before, by file name and nodes."""
 
@@ -53,12 +57,25 @@ class Matcher:
         # An archived flow has a source only if it was pruned. It comes back with its file.
         rows = Flow.objects.filter(Q(archived=False) | Q(source__gt=""), organization=organization, kind=Flow.Kind.FLOW)
         self._flows = list(rows.defer("draft").order_by("-archived", "updated_at"))  # so that live ones win in a dict
-        self.own = self._of_folder(source) if source else []
-        self._match()
+        folders = defaultdict[str, list[Flow]](list)
+        for flow in self._flows:
+            if flow.source:
+                folders[flow.source].append(flow)
+        self.own = folders.get(source.name, []) if source else []
+        self._perhaps_own = list[Flow]()
+        if source and source.is_path and not self.own:
+            self._match_at_new_path(source.name, folders)
+        else:
+            self._match()
 
     @property
     def without_file(self) -> list[Flow]:
         return [flow for flow in self.own if not flow.archived and flow not in self._taken]
+
+    @property
+    def left_elsewhere(self) -> list[Flow]:
+        """Those of the folder that this one resembles. Their files are gone, or else are still in that folder."""
+        return [flow for flow in self._perhaps_own if not flow.archived and flow not in self._taken]
 
     def _match(self) -> None:
         own = set(self.own)
@@ -106,31 +123,29 @@ class Matcher:
                 if _nodes(file) == _stored_nodes(flow) if is_manual else triggers == _triggers(_draft(flow)):
                     self._pair({name: flow}, lambda each, _: each)
 
-    def _of_folder(self, source: Source) -> list[Flow]:
-        folders = defaultdict[str, list[Flow]](list)
-        for flow in self._flows:
-            if flow.source:
-                folders[flow.source].append(flow)
-        if source.name in folders or not source.is_path:
-            return folders[source.name]
-        namesakes = {path for path in folders if PurePath(path).name == PurePath(source.name).name}
+    def _match_at_new_path(self, new_path: str, folders: Mapping[str, list[Flow]]) -> None:
+        """A new checkout looks just like another folder that files were moved to.
+
+        So of the folder that it resembles, only the flows that surely have a file here count as its own.
+        """
+        namesakes = {path for path in folders if PurePath(path).name == PurePath(new_path).name}
         live = {path: [flow for flow in flows if not flow.archived] for path, flows in folders.items()}
         common = {path: sum(map(self._is_here, flows)) for path, flows in live.items()}
         if likely := [
             path for path, count in common.items() if count > (0 if path in namesakes else len(live[path]) / 2)
         ]:
-            return folders[max(likely, key=lambda path: (common[path], path in namesakes))]
-        for flow in (flow for path in sorted(namesakes) for flow in live[path]):
-            if (file := self.files.get(flow.source_file)) and not keys_differ(flow, file):
-                raise Conflict(
-                    f'{flow.source_file}: "{flow}" came from a file of this name in {flow.source}. If this is that'
-                    f" folder, add --source {flow.source}. If it is another, give it a name with --source."
-                )
-        return []
+            self._perhaps_own = folders[max(likely, key=lambda path: (common[path], path in namesakes))]
+            self.own = list(filter(self._is_here, self._perhaps_own))
+        self._match()
+        for flow in self.left_elsewhere if likely else (flow for path in sorted(namesakes) for flow in live[path]):
+            name = flow.source_file
+            if name in self.files and name not in self.found and not keys_differ(flow, self.files[name]):
+                raise Conflict(f'{name}: "{flow}" came from a file of this name in {flow.source}. {which_folder(flow)}')
 
     def _is_here(self, flow: Flow) -> bool:
-        if any(file.key == key_of(flow) or file.name == flow.name for file in self.files.values()):
-            return True
+        for file in self.files.values():
+            if file.key == key_of(flow) or (file.name == flow.name and not keys_differ(flow, file)):
+                return True
         return flow.source_file in self.files and _nodes(self.files[flow.source_file]) == _stored_nodes(flow)
 
 

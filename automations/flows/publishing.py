@@ -125,7 +125,7 @@ def archive(user: User, flow: Flow, *, until_imported: bool = False) -> None:
     """Frees the flow's name and webhook path. Its runs stay, and those under way finish."""
     with locked(flow):
         rules.require_edit(user, flow)
-        flow.archived, flow.enabled = True, False
+        flow.archived, flow.enabled, flow.was_enabled = True, False, flow.enabled
         if until_imported:  # it keeps its folder and its webhook's secret, for when its file is back
             Webhook.objects.filter(flow=flow).update(path=None)
         else:
@@ -135,11 +135,12 @@ def archive(user: User, flow: Flow, *, until_imported: bool = False) -> None:
 
 
 def restore(user: User, flow: Flow, name: str) -> None:
-    """A pruned flow becomes a draft again, with its versions, runs and state."""
+    """A pruned flow becomes a draft again, with its versions, runs and state. A disabled one stays disabled."""
     rules.require_edit(user, flow)
     if Flow.objects.holding(name).filter(organization=flow.organization_id).exists():
         raise name_taken(name)
-    flow.archived, flow.enabled, flow.published, flow.name, flow.draft_name = False, True, None, name, ""
+    flow.archived, flow.enabled = False, flow.was_enabled
+    flow.published, flow.name, flow.draft_name = None, name, ""
     _changed(user, flow, "flow.restored")
 
 

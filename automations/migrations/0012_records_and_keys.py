@@ -52,6 +52,11 @@ class Migration(migrations.Migration):
             field=models.TextField(blank=True, db_default="", default="", help_text="Its file in that folder."),
         ),
         migrations.AddField(
+            model_name="flow",
+            name="was_enabled",
+            field=models.BooleanField(db_default=True, default=True, help_text="Before it was archived."),
+        ),
+        migrations.AddField(
             model_name="notification",
             name="root",
             field=models.UUIDField(blank=True, default=automations.causes.current_root, editable=False, null=True),

@@ -57,6 +57,7 @@ class Flow(models.Model):
     enabled = models.BooleanField(default=True, verbose_name=_("enabled"))
     # In place of deleting, which could fail the commit of a transaction that is starting a run.
     archived = models.BooleanField(default=False)
+    was_enabled = models.BooleanField(default=True, db_default=True, help_text="Before it was archived.")
     created_at = Moment(auto_now_add=True)
     updated_at = Moment(auto_now=True, verbose_name=_("updated at"))
 

@@ -1,5 +1,6 @@
 """Flows in git, through the command line."""
 
+import io
 import json
 import shutil
 
@@ -174,11 +175,41 @@ def test_prune_refuses_to_break_a_caller_or_to_take_an_empty_folder(deploy):
     assert set(live()) == {"A", "B"}
 
 
-def test_a_folder_is_recognised_in_a_new_checkout(deploy, tmp_path):
-    deploy(at=tmp_path / "1" / "flows", a=on_sale("A"), b=on_sale("B"), c=on_sale("C"))
-    assert deploy(at=tmp_path / "2" / "flows", a=on_sale("A"), b=on_sale("B2"))["B2"] == "renamed"
-    done = deploy("--prune", at=tmp_path / "tmp123", a=on_sale("A"), b=on_sale("B3", word="B2"))
+def test_a_disabled_flow_comes_back_disabled(deploy, owner):
+    deploy(a=on_sale("A"), b=on_sale("B"))
+    publishing.set_enabled(owner, Flow.objects.get(name="B"), False)
+    deploy("--prune", a=on_sale("A"))
+    assert deploy(a=on_sale("A"), b=on_sale("B"))["B"] == "restored"
+    automations.emit("sale")
+    assert (Flow.objects.get(name="B").enabled, Run.objects.get().flow.name) == (False, "A")
+
+
+def test_a_new_checkout_goes_on_where_that_is_sure_and_else_asks(deploy, tmp_path):
+    first, second, third = (tmp_path / "releases" / name / "flows" for name in "123")
+    deploy(at=first, a=on_sale("A"), b=on_sale("B"), c=on_sale("C"))
+    done = deploy("--prune", at=second, a=on_sale("A"), b=on_sale("B2", word="B"), c=on_sale("C", word="x"))
+    assert done == {"A": "unchanged", "B2": "renamed", "C": "updated"}
+    files = {"a": on_sale("A"), "b": on_sale("B3")}
+    deploy("--prune", at=third, **files, fails=f"--source {second}")
+    done = deploy("--prune", "--source", second, at=third, **files)
     assert done == {"A": "unchanged", "B3": "renamed", "C": "pruned"}
+
+
+def test_a_file_that_moves_to_another_folder_takes_no_other_flow_along(deploy, cli, tmp_path):
+    billing, crm = (tmp_path / name / "flows" for name in ("billing", "crm"))
+    deploy(at=billing, a=on_sale("A"), b=on_sale("B"), moved=on_sale("Moved"))
+    deploy("--prune", at=crm, moved=on_sale("Moved"), fails=f"--source {billing}")
+    deploy(at=crm, moved=on_sale("Moved"), a=on_sale("Another"), fails=f"--source {billing}")
+    assert (deploy(at=crm, moved=on_sale("Moved")), str(billing) in cli.warned) == ({"Moved": "unchanged"}, True)
+    assert deploy("--prune", at=crm, moved=on_sale("Moved")) == {"Moved": "unchanged"}
+    sources = dict(Flow.objects.live().values_list("name", "source"))
+    assert sources == {"A": str(billing), "B": str(billing), "Moved": str(crm)}
+
+
+def test_a_name_is_printed_in_a_locale_that_lacks_its_letters(owner, folder, monkeypatch):
+    monkeypatch.setattr("sys.stdout", stdout := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    call_command("automations", "import", str(write(folder, a=on_sale("Café"))))
+    assert rb'"Caf\xe9"' in stdout.buffer.getvalue()
 
 
 def test_two_folders_of_one_name_are_never_taken_for_each_other(deploy, tmp_path):
