@@ -27,6 +27,12 @@ class Migration(migrations.Migration):
                         blank=True, help_text="A list's ids, each between two line breaks. * if not known."
                     ),
                 ),
+                (
+                    "given",
+                    models.BooleanField(
+                        default=False, help_text="It names what a called run was given, and the run was given no more."
+                    ),
+                ),
             ],
             options={
                 "default_permissions": (),

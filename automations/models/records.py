@@ -15,6 +15,9 @@ class RecordLink(models.Model):
     record = models.CharField(max_length=200, blank=True, help_text="Its id. Empty for a list.")
     # One row for a whole list, or reading 10,000 records would write as many rows.
     listed = models.TextField(blank=True, help_text="A list's ids, each between two line breaks. * if not known.")
+    given = models.BooleanField(
+        default=False, help_text="It names what a called run was given, and the run was given no more."
+    )
 
     class Meta:
         default_permissions = ()

@@ -16,7 +16,9 @@ from automations.graph.registry import RawSettings
 from automations.models import Run
 from automations.runs import enqueue
 from automations.runs.calls import Children
-from automations.runs.plans import Target
+from automations.runs.items import Items, may_have_records
+from automations.runs.plans import Target, compiled
+from automations.runs.record_links import Given
 from automations.values import Json
 
 # In one transaction, which on SQLite keeps every other writer waiting.
@@ -98,8 +100,18 @@ def _target(ctx: Context, settings: CallSettings) -> Target:
 def _start(ctx: Context, settings: CallSettings, children: Children, target: Target, batch: range) -> None:
     actor_id = ctx.scope.execution["actor"]
     with enqueue.batch():
-        for index in batch:
-            children.start(index, target, settings.payloads[index], actor_id, awaited=settings.wait)
+        for index, given in zip(batch, _given(ctx, settings, batch), strict=True):
+            children.start(index, target, settings.payloads[index], actor_id, awaited=settings.wait, given=given)
+
+
+def _given(ctx: Context, settings: CallSettings, batch: range) -> list[list[Given]]:
+    """For each child, the records in its input, where that is sure."""
+    if not may_have_records(ctx.scope):
+        return [[] for _ in batch]
+    items = Items(compiled(Run.objects.values_list("version", flat=True).get(pk=ctx.run_id)).plan, ctx.scope)
+    if settings.has_items:
+        return [items.in_value(settings.items[index]) for index in batch]
+    return [items.in_setting(ctx.node_name, "input")]
 
 
 def _gather(ctx: Context, settings: CallSettings, children: Children) -> Called | None:

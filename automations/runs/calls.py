@@ -1,6 +1,6 @@
 """The runs that one step has called. Looking in on them costs the same however many they are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -15,6 +15,7 @@ from automations.models import Run, Step
 from automations.runs import clock, retries, transitions, unknown
 from automations.runs.enqueue import Call, enqueue
 from automations.runs.plans import Target, compiled_if_valid
+from automations.runs.record_links import Given
 from automations.values import Json
 
 
@@ -25,9 +26,20 @@ class Children:
         self._all = Run.objects.filter(call=call, call__isnull=False)
         self._failed = Run.objects.failed_calls().filter(parent=parent_id, call=call)
 
-    def start(self, index: int, target: Target, payload: Json, actor_id: Any, *, awaited: bool = True) -> UUID:
+    def start(
+        self,
+        index: int,
+        target: Target,
+        payload: Json,
+        actor_id: Any,
+        *,
+        awaited: bool = True,
+        given: Collection[Given] = (),
+    ) -> UUID:
         """`actor_id` is the parent's, or a call would be a way round the ban on approving what you started."""
-        return enqueue(target, _admitted(payload), "call", actor_id=actor_id, call=Call(self.call, index, awaited))
+        return enqueue(
+            target, _admitted(payload), "call", actor_id=actor_id, call=Call(self.call, index, awaited, given)
+        )
 
     def started(self) -> int:
         last = self._all.order_by("-call_index").values_list("call_index", flat=True).first()

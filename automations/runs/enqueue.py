@@ -22,7 +22,7 @@ from automations.runs.events import announce
 from automations.runs.monitoring import tracing
 from automations.runs.plans import Compiled, Target, entrance
 from automations.runs.process import Room, process
-from automations.runs.record_links import Link
+from automations.runs.record_links import Given, Link
 from automations.runs.sql.database import write_turn
 from automations.runs.sql.inserts import insert, insert_links
 from automations.runs.worker import notifier
@@ -50,6 +50,7 @@ class Call(NamedTuple):
     id: UUID
     number: int
     awaited: bool
+    given: Collection[Given] = ()  # all the records in its payload, if that is sure
 
 
 def enqueue(
@@ -84,7 +85,7 @@ def enqueue(
     with tracing.span(f"trigger {origin}", run=run.id, flow=target.flow_id):
         run.trace = tracing.traceparent()
     if call:
-        run.call, run.call_index, run.awaited = call
+        run.call, run.call_index, run.awaited = call.id, call.number, call.awaited
     is_delivery = False
     try:
         version = entrance(target.version_id)
@@ -105,6 +106,8 @@ def enqueue(
 
     about = (*records, *record_links.in_payload(payload))
     links = [record_links.to_one(run.id, run.root or run.id, *each) for each in about]
+    if call:
+        links += record_links.to_given(run.id, run.root or run.id, call.given)
     if _hold_in_batch(run, links):
         return run.id
     try:

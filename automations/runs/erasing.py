@@ -1,20 +1,22 @@
 """`automations.erase`: deleting all run data about one record."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from django.db import OperationalError, transaction
+from django.db import OperationalError, router, transaction
 from django.db.models import Model, Value
 from django.db.models.functions import Replace
 
 from automations.access import audit, notifications
 from automations.access.backends import User, backend
 from automations.chunks import chunks
+from automations.errors import Invalid
 from automations.events import cause
 from automations.models import Flow, Notification, Run, Signal
 from automations.records.outbox.forgetting import forget_writes
 from automations.runs import clock
+from automations.runs.cascades import delete_with_dependents
 from automations.runs.lineage import Lineage
 from automations.runs.maintenance import settler
 from automations.runs.record_links import Record, identify
@@ -24,31 +26,65 @@ DEADLOCK_TRIES = 3
 _COLUMNS = ("flow", "version", "status", "lane", "finished_at", "unsettled")
 
 
-def erase(record: Model | type[Model] | str, id: object = None, *, user: User | None = None) -> int:
+def erase(
+    record: Model | type[Model] | str, id: object = None, *, user: User | None = None, delete: bool = False
+) -> int:
     """Delete every run that holds the record's data, finished or not, with all that it has left. Returns how many.
 
     Give an instance, or a model or its name and an id. It is part of the current transaction, covers every
     organization and checks no permission. `user` is for the audit log, and by default the current actor.
+    With `delete`, it first deletes the instance, and also erases the records that the deletion cascades to.
     """
-    return erase_record(identify(record, id), user)
+    own = identify(record, id)
+    if not delete:
+        return erase_record(own, user)
+    if not isinstance(record, Model) or id is not None:
+        raise Invalid("With delete=True, give the instance alone.")
+    home = router.db_for_write(record.__class__, instance=record)
+    with write_turn(), transaction.atomic(), transaction.atomic(using=home):
+        return erase_record(own, user, delete_with_dependents(record))
 
 
-def erase_record(record: Record, user: User | None) -> int:
+def erase_record(record: Record, user: User | None, dependents: Sequence[Record] = ()) -> int:
     behind = cause.current.get()
     user, tries = cause.signed_in(behind.actor() if user is None else user), 0
     while True:
         try:
             with cause.caused_by(cause.Cause()), write_turn(), transaction.atomic():
-                return _erase(record, user, behind.run_id)
+                return _erase(record, dependents, user, behind.run_id)
         except OperationalError as error:
             # Workers lock the runs of a batch in no fixed order.
             if (tries := tries + 1) == DEADLOCK_TRIES or "Deadlock" not in type(error.__cause__).__name__:
                 raise
 
 
-def _erase(record: Record, user: User | None, calling_run: UUID | None) -> int:
-    forget_writes(record.names, record.key)  # first, so that the runs which a worker makes of them now are found
+def _erase(record: Record, dependents: Sequence[Record], user: User | None, calling_run: UUID | None) -> int:
+    records = [*dependents, record]
+    erased = {(name, each.id) for each in records for name in each.names}
+    for each in records:  # first, so that the runs which a worker makes of them now are found
+        forget_writes(each.names, each.key)
+    runs, interrupted = list[Run](), set[UUID]()
+    for each in records:
+        deleted, shared = _delete_runs(each, erased, user, calling_run)
+        runs += deleted
+        interrupted |= {run.flow_id for run in deleted if run.id in shared and not run.finished_at}
+
+    flows = Flow.objects.only("name", "organization", "owner").in_bulk({run.flow_id for run in runs})
+    stopped = [run for run in runs if not run.finished_at]
+    unsettled = [run for run in runs if run.unsettled]
+    transaction.on_commit(lambda: settler.make_room(stopped + unsettled), robust=True)
+    for flow_id in interrupted:
+        _tell_owner(flows[flow_id], record)
+    _audit(record, user, [flows[run.flow_id].organization_id for run in runs])
+    return len(runs)
+
+
+def _delete_runs(
+    record: Record, erased: Collection[tuple[str, str]], user: User | None, calling_run: UUID | None
+) -> tuple[list[Run], set[UUID]]:
+    """Returns them, and the ids of those that may also have worked for records that are not `erased`."""
     lineage, runs = _locked(record)
+    shared = lineage.shared(erased)
     if calling_run in runs:
         # A node's transaction is rolled back if its run is gone, so the run that erases goes after the commit.
         del runs[calling_run]
@@ -59,15 +95,7 @@ def _erase(record: Record, user: User | None, calling_run: UUID | None) -> int:
     _erase_leavings(lineage)
     for some in chunks(runs):
         Run.objects.filter(pk__in=some).only("pk").delete()
-
-    flows = Flow.objects.only("name", "organization", "owner").in_bulk({run.flow_id for run in runs.values()})
-    stopped = [run for run in runs.values() if not run.finished_at]
-    unsettled = [run for run in runs.values() if run.unsettled]
-    transaction.on_commit(lambda: settler.make_room(stopped + unsettled), robust=True)
-    for flow_id in {run.flow_id for run in stopped if run.id in lineage.shared}:
-        _tell_owner(flows[flow_id], record)
-    _audit(record, user, [flows[run.flow_id].organization_id for run in runs.values()])
-    return len(runs)
+    return list(runs.values()), shared
 
 
 def _erase_from_outside(record: Record, user: User | None) -> None:
@@ -100,7 +128,9 @@ def _erase_leavings(lineage: Lineage) -> None:
 
 
 def _tell_owner(flow: Flow, record: Record) -> None:
-    text = f"It held the data of a {record.model} that has been erased. Its work on other records was left undone."
+    text = (
+        f"It may have held the data of a {record.model} that has been erased. Its work on other records was not done."
+    )
     title = f'A run of "{flow}" was stopped and deleted'
     notifications.notify(filter(None, [flow.owner]), flow, "erased", clock.now(), title=title, text=text, link="")
 

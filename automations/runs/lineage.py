@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import OuterRef, Q, Subquery, TextField, Value
-from django.db.models.functions import Coalesce, NullIf
+from django.db.models import Q
 
-from automations import values
 from automations.chunks import chunks
 from automations.events.types import RECORD_PREFIX
-from automations.models import RecordLink, Run, Step
-from automations.runs.record_links import Record, stored
+from automations.models import RecordLink, Run
+from automations.runs.record_links import Link, Record
 
 
 class Member(NamedTuple):
@@ -30,11 +28,9 @@ class Member(NamedTuple):
 class Lineage:
     record: Record
     reached: set[UUID] = field(default_factory=set)  # also runs that are gone
-    shared: set[UUID] = field(default_factory=set)  # those of them that also work for other records
     roots: set[UUID] = field(default_factory=set)
     members: dict[UUID, Member] = field(default_factory=dict)  # every run of those chains that still exists
     _children: dict[UUID, list[Member]] = field(default_factory=lambda: defaultdict(list))
-    _others: dict[UUID, set[str]] = field(default_factory=lambda: defaultdict(set))  # by root: the model's other ids
 
     def holds(self, run_id: UUID, root: UUID) -> bool:
         """Of a pruned run in the middle of a chain nothing is known, so it is taken to have had the data."""
@@ -43,16 +39,12 @@ class Lineage:
     def trace(self) -> "Lineage":
         linked = dict(self.record.links().values_list("run", "root"))
         linked |= dict(self.record.lists().values_list("run", "root"))
-        for run_id, root, ids in self._other_ids(linked):
-            self._others[root] |= ids
-            self.shared.add(run_id)
         new = set(linked) | self._load(set(linked.values()))
         while new := new - self.reached:
             self.reached |= new
             runs = [self.members[run_id] for run_id in new if run_id in self.members]
             # A caller is given the output of the run that it waits for.
             callers = {run.parent for run in runs if run.awaited and run.parent} - self.reached
-            self.shared |= callers
             children = [child for run_id in new for child in self._children[run_id]]
             restarts = self._restarts(runs)
             new = callers | self._heirs(children) | set(restarts) | self._load(set(restarts.values()))
@@ -84,26 +76,32 @@ class Lineage:
     def _heirs(self, children: Collection[Member]) -> set[UUID]:
         """Those that may have been given the record's data."""
         # A change to another record passes on that record alone. One to this record has its own link.
-        heirs = [run for run in children if run.id not in self.reached and not run.origin.startswith(RECORD_PREFIX)]
-        return {run.id for run in heirs} - set(self._for_others([run for run in heirs if run.root in self._others]))
+        heirs = {run.id for run in children if run.id not in self.reached and not run.origin.startswith(RECORD_PREFIX)}
+        # A run whose input is known has its own link too, if the record is in it.
+        known, unsure = set[UUID](), set[UUID]()
+        for link in _links(heirs):
+            if link.given:
+                known.add(link.run)
+                if link.model in self.record.names and not (link.record or link.listed):
+                    unsure.add(link.run)
+        return heirs - (known - unsure)
 
-    def _for_others(self, runs: Collection[Member]) -> Iterator[UUID]:
-        """Those that a run over many records has started for another one of them."""
-        first_step = Step.objects.filter(run=OuterRef("pk"), number=0).values("output")
-        given = Coalesce(NullIf("payload", Value("")), Subquery(first_step), Value("null"), output_field=TextField())
-        for some in chunks(run.id for run in runs):
-            has_others = {run_id for run_id, _, _ in self._other_ids(some)}
-            for run_id, root, text in Run.objects.filter(pk__in=some).values_list("pk", "root", given).iterator(50):
-                payload = values.decode(text)
-                id = payload.get("id") if isinstance(payload, dict) else None
-                if (id is not None and stored(id) in self._others[root]) or (run_id in has_others and "[" not in text):
-                    yield run_id
+    def shared(self, erased: Collection[tuple[str, str]]) -> set[UUID]:
+        """Those of the reached runs that may also work for other records than these, each a model and an id."""
+        linked, shared = set[UUID](), set[UUID]()
+        for link in _links(self.reached):
+            linked.add(link.run)
+            if any((link.model, id) not in erased for id in link.listed.split("\n")[1:-1] or [link.record]):
+                shared.add(link.run)
+        # What a run on the erased records alone has started is for them too. Of any other run that is not known.
+        alone = new = linked - shared
+        while new:
+            new = {run.id for parent in new for run in self._children[parent]} - shared - alone
+            alone = alone | new
+        return self.reached - alone
 
-    def _other_ids(self, run_ids: Collection[UUID]) -> Iterator[tuple[UUID, UUID, set[str]]]:
-        """Each link of these runs to other records of the same model: its run, its root and the ids."""
-        for some in chunks(run_ids):
-            # The model is compared here, or the database might go through all of the model's links.
-            rows = RecordLink.objects.filter(run__in=some).values_list("run", "root", "model", "record", "listed")
-            for run_id, root, model, id, listed in rows.iterator(200):
-                if model in self.record.names and (ids := {id, *listed.split("\n")} - {"", self.record.id}):
-                    yield run_id, root, ids
+
+def _links(run_ids: Collection[UUID]) -> Iterator[Link]:
+    """Callers compare the model, or the database might go through all of the model's links."""
+    for some in chunks(run_ids):
+        yield from map(Link._make, RecordLink.objects.filter(run__in=some).values_list(*Link._fields).iterator(200))

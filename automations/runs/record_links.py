@@ -1,7 +1,8 @@
 """Which runs hold the data of which records."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -31,6 +32,15 @@ class Link(NamedTuple):
     model: str
     record: str
     listed: str = ""
+    given: bool = False
+
+
+class Given(NamedTuple):
+    """A record in the input of a called run."""
+
+    model: str
+    id: Json  # None if the model's key is not exposed
+    is_own: bool  # not just included in another
 
 
 def stored(id: object) -> str:
@@ -45,6 +55,20 @@ def to_one(run: UUID, root: UUID, model: str, id: object) -> Link:
 
 def to_list(run: UUID, root: UUID, model: str, ids: Iterable[object]) -> Link:
     return Link(run, root, stored(model.lower()), "", "\n".join(["", *map(stored, ids), ""]))
+
+
+def to_given(run: UUID, root: UUID, records: Collection[Given]) -> list[Link]:
+    """A link with neither a record nor a list says that the run has records of its model, but not which."""
+    links, included = [], defaultdict[str, list[Json]](list)
+    for model, id, is_own in dict.fromkeys(records):
+        if id is None:
+            links.append(Link(run, root, stored(model.lower()), ""))
+        elif is_own:
+            links.append(to_one(run, root, model, id))
+        else:
+            included[model].append(id)
+    links += [to_list(run, root, model, ids) for model, ids in included.items()]
+    return [link._replace(given=True) for link in links]
 
 
 def in_payload(payload: Json) -> list[tuple[str, Json]]:

@@ -103,17 +103,12 @@ def test_a_caller_that_waits_for_the_data_goes_too_and_its_owner_is_told(notes, 
     assert Notification.objects.get().title == 'A run of "Test" was stopped and deleted'
 
 
-def test_a_run_over_many_goes_but_not_those_that_it_started_for_the_others(notes, flows, on_call):
-    def list_notes(ctx, value):
-        ctx.note_listed("shop.note", [note.pk for note in notes])
-        return list(Note.objects.values("id", "text"))
-
-    on_call(list_notes)
+def test_a_run_over_many_goes_but_not_those_that_it_started_for_the_others(notes, flows):
     flows.publish(flow(NAP, name="Each"))
     flows.publish(flow(NAP, name="Digest"))
     each = node("each", "core.call_flow", flow="Each", items="{{ $json }}", wait=False)
     digest = node("digest", "core.call_flow", flow="Digest", input="{{ steps.list }}", wait=False)
-    flows.start(flow(node("list", "probe.database"), each, digest))
+    flows.start(flow(node("list", "record.find", model="shop.note"), each, digest))
     work()
     assert (automations.erase(notes[0]), holding("Annabel")) == (3, set())
     assert (Run.objects.get().status, holding("Bartholomew")) == ("waiting", {"Step"})
