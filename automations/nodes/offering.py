@@ -108,6 +108,6 @@ def _run_task(task: Any, /, **arguments: object) -> object:
     return result
 
 
-def _seconds(when: datetime | float | None) -> float:
+def _seconds(when: Any) -> float:
     """From a retry's `eta` or `countdown`."""
     return max((maybe_make_aware(when) - clock.now()).total_seconds() if isinstance(when, datetime) else when or 0, 0)
