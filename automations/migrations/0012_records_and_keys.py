@@ -27,6 +27,12 @@ class Migration(migrations.Migration):
                         blank=True, help_text="A list's ids, each between two line breaks. * if not known."
                     ),
                 ),
+                (
+                    "given",
+                    models.BooleanField(
+                        default=False, help_text="It names what a called run was given, and the run was given no more."
+                    ),
+                ),
             ],
             options={
                 "default_permissions": (),
@@ -50,6 +56,11 @@ class Migration(migrations.Migration):
             model_name="flow",
             name="source_file",
             field=models.TextField(blank=True, db_default="", default="", help_text="Its file in that folder."),
+        ),
+        migrations.AddField(
+            model_name="flow",
+            name="was_enabled",
+            field=models.BooleanField(db_default=True, default=True, help_text="Before it was archived."),
         ),
         migrations.AddField(
             model_name="notification",
