@@ -111,7 +111,9 @@ class ModelSource:
             setattr(instance, self._field(self.organization).attname, reach.organization.pk)
         with as_invalid():
             self._assign(reach, instance, values)
-            clean(instance)
+            # A flow cannot fill in a field that is not writable, and the database takes a null there.
+            fields = self.model._meta.concrete_fields
+            _validate(instance, [field.name for field in fields if field.name in self.writable or not field.null])
             instance.save()
         return self._saved(reach, instance)
 
@@ -120,10 +122,7 @@ class ModelSource:
         instance = self.to_change(reach, id)
         with as_invalid():
             self._assign(reach, instance, values)
-            clean(instance, only=values)
-            # `full_clean` skips a rule over several fields if any of them is excluded.
-            instance.validate_unique()
-            instance.validate_constraints()
+            _validate(instance, values)
             instance.save()  # of every column, which loses no write, as the row is locked
         return self._saved(reach, instance)
 
@@ -283,6 +282,13 @@ class ModelSource:
 
     def _field(self, name: str) -> Any:
         return self.model._meta.get_field(name)
+
+
+def _validate(instance: Any, fields: Collection[str]) -> None:
+    clean(instance, only=fields)
+    # `full_clean` skips a rule over several fields if any of them is excluded.
+    instance.validate_unique()
+    instance.validate_constraints()
 
 
 def exposed(model: Any) -> ModelSource | None:

@@ -10,9 +10,10 @@ import automations
 from automations.errors import Denied, NotFound
 from automations.records.sources import SOURCES, Reach
 from devtools.processes import wait_for
+from tests.building import flow, node
 from tests.organizations import grant
 from tests.records.conftest import RIGHTS
-from tests.shop.models import Product, Sale
+from tests.shop.models import Note, Product, Sale
 from tests.transactions import elsewhere, open_transaction
 
 
@@ -117,3 +118,9 @@ def test_flows_have_only_the_listed_operations(store, request, options, allowed)
     for name, settings in refused.items():
         assert f"flows cannot {name} one" in store.act(f"record.{name}", model="shop.product", **settings)
     assert Product.objects.count() == 2 + ("create" in allowed) - ("delete" in allowed)
+
+
+def test_a_nullable_field_that_is_not_writable_does_not_fail_a_create(flows, monkeypatch):
+    monkeypatch.setattr(Note._meta.get_field("order"), "blank", False)
+    made = flows.output(flow(node("add", "record.create", model="shop.note", values={"text": "a"})))
+    assert made["record"]["text"] == "a"
