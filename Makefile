@@ -3,32 +3,33 @@ BIN := .venv/bin
 # The lane on the newest Django needs a newer Python, and an environment of its own.
 NEWEST_PYTHON ?= python3.13
 NEWEST ?= .venv/newest
-# The tests that Django, its driver or beat can affect, in two halves of about the same length.
-NEWEST_ON_SERVER := $(addprefix tests/,api approvals events flows runs triggers modules/test_data.py \
-	nodes/test_records.py nodes/test_state.py processes/test_up.py)
-NEWEST_EMBEDDED := $(addprefix tests/,access admin cli released triggers modules/test_admin_pages.py nodes/test_mail.py \
-	processes/test_plain_install.py processes/test_waiting.py test_setup.py)
+# The tests that Django, its driver or beat can affect, besides those that the tenants' profile runs.
+NEWEST_ON_SERVER := $(addprefix tests/,access api approvals events records runs triggers processes/test_up.py)
+NEWEST_EMBEDDED := $(addprefix tests/,cli released/test_0007.py nodes/test_mail.py processes/test_waiting.py test_setup.py)
+# Plain Python, or calls to other services, where the database makes no difference.
+NOT_ON_SERVER := $(addprefix --ignore=tests/,graph references test_fuzzing.py nodes/ai nodes/integrations)
+WITH_TENANTS := access and not built_in
 EDITOR_DIR := automations/editor
 # Installing builds the editor's bundle from these.
 SOURCES := pyproject.toml $(wildcard examples/*.json examples/*/*.json $(EDITOR_DIR)/*.json) $(shell find $(EDITOR_DIR)/src -type f)
 
-.PHONY: run test test-embedded test-server test-tenants test-tenants-server check docs bench chaos soak
+.PHONY: run test test-embedded test-server test-tenants check docs bench chaos soak
 .PHONY: test-newest test-newest-server test-newest-embedded
 
 run: .venv/installed-full ## Start everything, with the example flows
 	$(BIN)/automations up --load examples
 
-test: .venv/installed-dev ## All tests but test-newest, in two lanes at once
-	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-server test-embedded test-tenants test-tenants-server
+test: .venv/installed-dev ## All tests, in two lanes at once. With ALSO=test-newest, on the newest Django too
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-embedded test-server $(ALSO:%=%-server) $(ALSO:%=%-embedded) test-tenants
 
 test-embedded: .venv/installed-dev ## On SQLite, with the browser and the docs
 	TEST_PROFILE=embedded $(BIN)/pytest -q
 
-test-server: .venv/installed-dev ## On PostgreSQL and Redis
-	TEST_PROFILE=server $(BIN)/pytest -q
+test-server: .venv/installed-dev ## On PostgreSQL and Redis, less what test-tenants runs there
+	TEST_PROFILE=server $(BIN)/pytest -q -m "not ($(WITH_TENANTS))" $(NOT_ON_SERVER)
 
-test-tenants test-tenants-server: .venv/installed-dev ## In a project with its own tenants, users and settings
-	TEST_PROFILE=$(@:test-%=%) $(BIN)/pytest -q -m "access and not built_in"
+test-tenants: .venv/installed-dev ## On PostgreSQL, in a project with its own tenants, users and settings
+	TEST_PROFILE=tenants-server $(BIN)/pytest -q -m "$(WITH_TENANTS)"
 
 test-newest: $(NEWEST)/installed ## On the newest Django, with psycopg2 and without django-celery-beat
 	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-newest-server test-newest-embedded
@@ -38,6 +39,7 @@ test-newest-server: $(NEWEST)/installed
 
 test-newest-embedded: $(NEWEST)/installed
 	TEST_PROFILE=embedded $(NEWEST)/bin/pytest -q $(NEWEST_EMBEDDED)
+	TEST_PROFILE=tenants $(NEWEST)/bin/pytest -q -m "$(WITH_TENANTS)" --ignore tests/chaos --ignore tests/graph
 
 check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/ruff check

@@ -110,7 +110,8 @@ def test_a_folder_moves_whole_and_comes_back_the_same(site, tmp_path):
     (source / "9.json").unlink()
     site.ask("import", source, "--publish")
     names = site.ask("export", "--folder", out := tmp_path / "out", "--published")["files"]
-    assert (len(set(names)), json.loads((out / "zed.json").read_text())) == (3, documents[2])
+    exported = json.loads((out / "zed.json").read_text())
+    assert (len(set(names)), bool(exported.pop("key")), exported) == (3, True, documents[2])
     assert {(each["version"], each["revision"]) for each in site.ask("import", out, "--publish")} == {(1, 1)}
 
 

@@ -138,6 +138,7 @@ def test_sigterm_finishes_the_node_and_hands_the_run_back(site, endpoint, pool):
     wait_for(lambda: endpoint.calls, "the slow call")
     leaving.popen.terminate()
     wait_for(lambda: "Warm shutdown" in leaving.log.read_text(), "the shutdown to begin")
+    time.sleep(0.5)  # Celery prints that before it tells us
     endpoint.release.set()
     assert leaving.popen.wait(20) == 0
     assert (site.record(run_id)["status"], endpoint.paths) == ("pending", ["/held"])
