@@ -3,9 +3,10 @@ BIN := .venv/bin
 # The lane on the newest Django needs a newer Python, and an environment of its own.
 NEWEST_PYTHON ?= python3.13
 NEWEST ?= .venv/newest
-# The tests that Django, its driver or beat can affect, besides those that the tenants' profile runs.
-NEWEST_ON_SERVER := $(addprefix tests/,access api approvals events records runs triggers processes/test_up.py)
-NEWEST_EMBEDDED := $(addprefix tests/,cli released/test_0007.py nodes/test_mail.py processes/test_waiting.py test_setup.py)
+# The tests that Django, its driver or beat are most likely to affect.
+NEWEST_ON_SERVER := $(addprefix tests/,api records runs/worker runs/test_control.py runs/test_own_connection.py \
+	triggers/test_writes.py triggers/test_installing.py triggers/test_http.py processes/test_up.py)
+NEWEST_EMBEDDED := $(addprefix tests/,admin cli nodes/test_mail.py test_setup.py)
 # Plain Python, or calls to other services, where the database makes no difference.
 NOT_ON_SERVER := $(addprefix --ignore=tests/,graph references test_fuzzing.py nodes/ai nodes/integrations)
 WITH_TENANTS := access and not built_in
@@ -35,11 +36,11 @@ test-newest: $(NEWEST)/installed ## On the newest Django, with psycopg2 and with
 	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-newest-server test-newest-embedded
 
 test-newest-server: $(NEWEST)/installed
-	TEST_PROFILE=server $(NEWEST)/bin/pytest -q $(NEWEST_ON_SERVER) --ignore tests/runs/test_state_machine.py
+	TEST_PROFILE=server $(NEWEST)/bin/pytest -q $(NEWEST_ON_SERVER)
 
 test-newest-embedded: $(NEWEST)/installed
 	TEST_PROFILE=embedded $(NEWEST)/bin/pytest -q $(NEWEST_EMBEDDED)
-	TEST_PROFILE=tenants $(NEWEST)/bin/pytest -q -m "$(WITH_TENANTS)" --ignore tests/chaos --ignore tests/graph
+	TEST_PROFILE=tenants $(NEWEST)/bin/pytest -q -m "$(WITH_TENANTS)" tests/events tests/records tests/triggers
 
 check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/ruff check

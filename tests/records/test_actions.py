@@ -4,7 +4,7 @@ import functools
 import subprocess
 import sys
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import count
 from socket import socket
@@ -23,7 +23,7 @@ from automations.errors import Denied
 from automations.graph import catalog
 from automations.graph.issues import InvalidFlow
 from automations.models import Run
-from automations.runs import control
+from automations.runs import clock, control
 from tests.building import flow, node, statuses
 from tests.engine.test_calls import crash
 from tests.harness import Killed, drain, work
@@ -253,13 +253,13 @@ def test_any_retry_of_a_task_is_a_retry_of_the_step(store, how, base):
             return "sent"
         if how == "autoretry":
             raise KeyError("down")
-        when = {"eta": timezone.now() + timedelta(seconds=900)} if how == "eta" else {"countdown": 900}
+        when = {"eta": clock.after(900)} if how == "eta" else {"countdown": 900}
         return self.retry(exc=OSError("down"), throw=how != "returned", **when)
 
     offer(remind)
     run_id = store.flows.start(flow(node("a", "shop.it")))
     work()
-    assert Run.objects.get().due_at > timezone.now() + timedelta(seconds=800)
+    assert Run.objects.get().due_at > clock.after(800)
     drain()
     run = store.flows.record(run_id)
     assert (statuses(run, "a"), run["output"]) == (["failed", "succeeded"], {"result": "sent"})
