@@ -24,18 +24,14 @@ def _flow(name: str, trigger: str, **settings: str) -> dict[str, Any]:
 
 
 def _measure(act: Callable[[], object]) -> str:
-    from automations.models import Run
-
     seconds = []
     for _ in range(REPEATS):
         started = perf_counter()
         act()
         seconds.append(perf_counter() - started)
-    # A run's own insert goes past Django's cursor, so it is counted by its row.
-    before = Run.objects.count()
     with CaptureQueriesContext(connection) as queries:
         act()
-    return f"{len(queries) + Run.objects.count() - before}, {median(seconds) * 1000:.2f} ms"
+    return f"{len(queries)}, {median(seconds) * 1000:.2f} ms"
 
 
 def main() -> None:
