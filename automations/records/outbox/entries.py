@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS
@@ -64,8 +64,8 @@ class Outbox:
             f" AND own AND topic || '' = %s AND id NOT IN ({numbers(entry.id for entry in batch)})"
             " GROUP BY record, part, key"
         )
-        ids = numbers(id for (id,) in self.db.run(firsts, *records, self.topic))
-        return self._read(f"id IN ({ids}) ORDER BY id") if ids != numbers([]) else []
+        ids = [id for (id,) in self.db.run(firsts, *records, self.topic)]
+        return self._read(f"id IN ({numbers(ids)}) ORDER BY id") if ids else []
 
     def for_access(self, until: int) -> list[Entry]:
         return self._read(f"NOT own AND id <= {until} ORDER BY id")
@@ -93,9 +93,12 @@ class Outbox:
         ids = [entry.id for entry in batch]
         if len(self._delete(ids)) < len(ids):
             raise Overtaken
-        with nullcontext() if self.alias == DEFAULT_DB_ALIAS else bounded():
+        if self.alias == DEFAULT_DB_ALIAS:
+            yield
+            return
+        with bounded():
             receipt = f"INSERT INTO {RECEIPTS} VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING topic"
-            if self.alias != DEFAULT_DB_ALIAS and not _at_home(receipt, self.topic, json.dumps(ids)):
+            if not _at_home(receipt, self.topic, json.dumps(ids)):
                 raise Overtaken
             yield
 

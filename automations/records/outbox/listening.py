@@ -30,8 +30,8 @@ def note_saved(instance: Listener, **_: Any) -> None:
 
 def note_deleted(instance: Listener, **_: Any) -> None:
     """Only where it is one transaction. In a second database a copy too many is harmless until the chore comes."""
-    if databases().get(instance.topic) == DEFAULT_DB_ALIAS and (db := database(DEFAULT_DB_ALIAS)).has_tables():
-        db.run(f"DELETE FROM {LISTENERS} WHERE topic = %s AND id = %s", instance.topic, instance.pk)
+    if databases().get(instance.topic) == DEFAULT_DB_ALIAS and database(DEFAULT_DB_ALIAS).has_tables():
+        _remove(DEFAULT_DB_ALIAS, instance.topic, instance.pk)
 
 
 def listened_to() -> dict[str, list[str]]:
@@ -54,7 +54,7 @@ def bring_in_step(alias: str) -> None:
             _add(alias, topic, id)
     for topic, id in copies.keys() - real:
         if alias == DEFAULT_DB_ALIAS or copies[topic, id] < time.time() - COMMIT_SECONDS:
-            db.run(f"DELETE FROM {LISTENERS} WHERE topic = %s AND id = %s", topic, id)
+            _remove(alias, topic, id)
     unheard = f"{OUTBOX} WHERE topic NOT IN (SELECT topic FROM {LISTENERS})"
     if db.run(f"SELECT 1 FROM {unheard} LIMIT 1"):  # asked first, as on SQLite a DELETE waits for every writer
         db.run(f"DELETE FROM {unheard}")
@@ -64,6 +64,10 @@ def _add(alias: str, topic: str, listener_id: int) -> None:
     database(alias).run(
         f"INSERT INTO {LISTENERS} VALUES (%s, %s, %s) ON CONFLICT DO NOTHING", topic, listener_id, time.time()
     )
+
+
+def _remove(alias: str, topic: str, listener_id: int) -> None:
+    database(alias).run(f"DELETE FROM {LISTENERS} WHERE topic = %s AND id = %s", topic, listener_id)
 
 
 def seconds_waiting() -> float:
