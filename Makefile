@@ -5,7 +5,8 @@ NEWEST_PYTHON ?= python3.13
 NEWEST ?= .venv/newest
 # The tests that Django, its driver or beat are most likely to affect.
 NEWEST_ON_SERVER := $(addprefix tests/,api records runs/worker runs/test_control.py runs/test_own_connection.py \
-	triggers/test_writes.py triggers/test_installing.py triggers/test_http.py processes/test_up.py)
+	triggers/test_writes.py triggers/test_writes_and_access.py triggers/test_relay.py \
+	triggers/test_installing.py triggers/test_http.py processes/test_up.py)
 NEWEST_EMBEDDED := $(addprefix tests/,admin cli nodes/test_mail.py test_setup.py)
 # Plain Python, or calls to other services, where the database makes no difference.
 NOT_ON_SERVER := $(addprefix --ignore=tests/,graph references test_fuzzing.py nodes/ai nodes/integrations)

@@ -18,7 +18,7 @@ from automations.records.sources import SOURCES
 from tests.depot.models import Item, Tag
 from tests.harness import payloads
 from tests.shop.models import Order
-from tests.triggers.test_writes import heard, listen, outbox
+from tests.triggers.hearing import heard, listen, outbox
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -9,7 +9,7 @@ from django.db.models import Count, F, Min, Subquery, Value
 from automations.triggers import relay
 from tests.depot.models import Book, Item, Tag
 from tests.harness import hear, payloads
-from tests.triggers.test_writes import listen, outbox
+from tests.triggers.hearing import listen, outbox
 
 IDS, TAGS = range(1, 9), range(1, 5)
 FIELDS = {Item: ["id", "name", "stock", "label", "tags"], Book: ["id", "name", "pages"]}
