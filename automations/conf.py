@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.signals import setting_changed
 from django.dispatch import receiver
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     NonNegativeFloat,
     NonNegativeInt,
@@ -27,7 +29,15 @@ def _split(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _proxy(url: str) -> str:
+    parts = urlsplit(url)
+    if url and not (parts.scheme == "http" and parts.hostname and parts.port):
+        raise ValueError("write it with http:// and a port, as http://proxy.example.com:3128")
+    return url
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Proxy = Annotated[str, AfterValidator(_proxy)]
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,10 @@ class Config(Limits):
     )
     base_url: Annotated[str, "Put before paths in webhook URLs and links"] = ""
     allow_hosts: Annotated[Names, "Names, addresses or networks that flows may call although they are not public"] = ()
+    proxy: Annotated[Proxy, "Tunnels HTTP calls and the browser, as http://user:password@proxy.example.com:3128"] = (
+        field(default="", repr=False)
+    )
+    no_proxy: Annotated[Names, "Domains, addresses or networks that are reached without it"] = ()
     allow_env: Annotated[Names, "Environment variables that `$env` may read"] = ()
     encryption_keys: Annotated[Names, "The first encrypts secrets, and any decrypts. SECRET_KEY comes after them"] = (
         field(default=(), repr=False)

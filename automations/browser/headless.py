@@ -11,15 +11,14 @@ from contextlib import AsyncExitStack, contextmanager
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
-
-from urllib3.connection import port_by_scheme
-from urllib3.util import parse_url
+from urllib.parse import urlsplit
 
 from automations.browser import chromium
 from automations.browser.driver import Driver, PageChanged, Verb
 from automations.browser.proxy import Proxy
 from automations.engine.context import Context
 from automations.errors import Denied, TemporaryError
+from automations.net.urls import PORTS
 from automations.references.secrets import Revealed
 from automations.values import Json, encode
 
@@ -87,7 +86,7 @@ class _Headless:
     async def _go(self, url: str) -> None:
         if problem := (await self._session.send("Page.navigate", {"url": url})).get("errorText"):
             await self._frame(problem)
-            raise TemporaryError(f"Cannot open {parse_url(url).host}: {problem}.")
+            raise TemporaryError(f"Cannot open {urlsplit(url).hostname}: {problem}.")
 
     async def _ask(self, name: str, given: Json) -> Json:
         from playwright.async_api import Error
@@ -111,13 +110,13 @@ class _Headless:
         frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]
         if "unreachableUrl" not in frame:
             return str(frame["id"])
-        url = parse_url(frame["unreachableUrl"])
-        port = url.port or port_by_scheme.get(str(url.scheme), 0)
-        cause = self._proxy.failures.get((str(url.host).strip("[]"), port))
+        url = urlsplit(frame["unreachableUrl"])
+        port = url.port or PORTS.get(url.scheme, 0)
+        cause = self._proxy.failures.get((str(url.hostname), port))
         if isinstance(cause, Denied):
             raise Denied(str(cause))
         reason = (cause.strerror or cause) if cause else problem
-        raise TemporaryError(f"Cannot open {url.host}: {reason}.")
+        raise TemporaryError(f"Cannot open {url.hostname}: {reason}.")
 
     async def _click(self, x: float, y: float) -> None:
         await self._page.mouse.click(x, y)

@@ -10,7 +10,8 @@ from automations import values
 from automations.browser.driver import Driver, PageChanged, Verb
 from automations.conf import config
 from automations.errors import Invalid, PermanentError, TemporaryError
-from automations.net.http import Response, parse_target
+from automations.net.http import Response
+from automations.net.urls import parse_target
 from automations.references.secrets import Secrets
 from automations.values import Json
 
@@ -70,7 +71,7 @@ class BrowserPage:
 
     def go(self, url: str) -> None:
         target = parse_target(url.strip())
-        if re.search(r"/(%2E){1,2}(/|$)", target.path or ""):  # a browser climbs by these even when they are encoded
+        if re.search(r"/(%2E){1,2}(/|$)", target.path):  # a browser climbs by these even when they are encoded
             raise Invalid('A value in the path of a URL cannot be "." or "..".')
         self._call("go", url=target.url)
         Response(target, self._settle(), {}, b"", self._secrets).raise_for_status()

@@ -10,10 +10,10 @@ from contextlib import suppress
 from socketserver import ThreadingTCPServer
 from typing import Any, Self
 
-from urllib3.util import Url
-
-from automations.errors import Denied
+from automations.errors import Denied, TemporaryError
+from automations.net import proxy
 from automations.net.guard import allowed_addresses, check_destination
+from automations.net.urls import Url
 from automations.references.secrets import Revealed
 
 CONNECT_SECONDS = 10
@@ -57,10 +57,12 @@ class Proxy(ThreadingTCPServer):
                     _pour(client, remote)
             except (Denied, OSError) as error:
                 self.failures[host, port] = error
+            except TemporaryError as error:
+                self.failures[host, port] = OSError(str(error).rstrip("."))
 
     def _check_secrets(self, scheme: str, host: str, port: int) -> None:
         for secret in self._secrets:
-            check_destination(secret, Url(scheme, host=f"[{host}]" if ":" in host else host, port=port), {})
+            check_destination(secret, _url(scheme, host, port), {})
 
 
 def _read_request(client: socket.socket) -> tuple[str, int]:
@@ -77,12 +79,21 @@ def _read_request(client: socket.socket) -> tuple[str, int]:
     return host, int.from_bytes(read(2))
 
 
+def _url(scheme: str, host: str, port: int) -> Url:
+    return Url(scheme, f"[{host}]" if ":" in host else host, port)
+
+
 def _connect(host: str, port: int) -> socket.socket:
-    *others, last = allowed_addresses(host, port)
-    for address in others:
+    is_direct = not proxy.for_host(host)
+
+    def connect(place: str, seconds: float) -> socket.socket:
+        return socket.create_connection((place, port), seconds) if is_direct else proxy.tunnel(place, seconds)
+
+    *others, last = allowed_addresses(host, port) if is_direct else proxy.routes(_url("https", host, port))
+    for place in others:
         with suppress(OSError):
-            return socket.create_connection((address, port), CONNECT_SECONDS / 2)
-    return socket.create_connection((last, port), CONNECT_SECONDS)
+            return connect(place, CONNECT_SECONDS / 2)
+    return connect(last, CONNECT_SECONDS)
 
 
 def _pour(source: socket.socket, sink: socket.socket) -> None:

@@ -32,7 +32,7 @@ from automations.flows.needs import (
 )
 from automations.models import Flow
 from automations.net.guard import check_destination
-from automations.net.http import parse_target
+from automations.net.urls import parse_target
 from automations.records.actions import ACTIONS
 from automations.records.outbox.judging import require_audible
 from automations.records.sources import Reach, fields_within, find_source, require_right

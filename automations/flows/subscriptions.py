@@ -17,7 +17,7 @@ from automations.events.types import RECORD_PREFIX, check_name
 from automations.flows import problems
 from automations.flows.listening import require_hearing
 from automations.models import Flow, Listener, Subscription, Version
-from automations.net.http import parse_target
+from automations.net.urls import parse_target
 from automations.records.outbox.judging import require_audible
 from automations.records.sources import Reach
 from automations.values import Json

@@ -6,11 +6,9 @@ from contextlib import suppress
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
-from urllib3.connection import port_by_scheme
-from urllib3.util import Url, parse_url
-
 from automations.conf import config
 from automations.errors import Denied
+from automations.net.urls import Url, parse_target
 from automations.references.secrets import Revealed
 
 Address = IPv4Address | IPv6Address
@@ -22,12 +20,27 @@ _PROTOCOL_ASSIGNMENTS = IPv4Network("192.0.0.0/24")
 
 def allowed_addresses(host: str, port: int) -> list[str]:
     found = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
-    listed = config().allow_hosts
-    if host.lower().rstrip(".") in map(str.lower, listed):
-        return found
-    if allowed := [each for each in found if _is_allowed(ip_address(each), listed)]:
+    if allowed := [each for each in found if is_allowed(host, each)]:
         return allowed
-    raise Denied(f"{host} is not a public address. To allow it, list it in AUTOMATIONS_ALLOW_HOSTS.")
+    raise refusal(host)
+
+
+def is_allowed(host: str, address: str) -> bool:
+    """Whether to connect to one of the addresses that the name `host` has."""
+    return is_listed(host) or is_within(address, config().allow_hosts) or _is_public(_unwrap(ip_address(address)))
+
+
+def is_listed(host: str) -> bool:
+    return host.strip("[]").lower().rstrip(".") in map(str.lower, config().allow_hosts)
+
+
+def is_within(address: str, listed: tuple[str, ...]) -> bool:
+    unwrapped = _unwrap(ip_address(address))
+    return any(unwrapped in network for network in _networks(listed))
+
+
+def refusal(host: str) -> Denied:
+    return Denied(f"{host.strip('[]')} is not a public address. To allow it, list it in AUTOMATIONS_ALLOW_HOSTS.")
 
 
 def check_destination(secret: Revealed, url: Url, headers: Mapping[str, str]) -> None:
@@ -36,9 +49,9 @@ def check_destination(secret: Revealed, url: Url, headers: Mapping[str, str]) ->
         raise Denied("A request that carries a secret cannot set the Host header.")
     may_be_plain = url.host in config().allow_hosts
     for entry in secret.hosts:
-        listed = parse_url(entry.replace("*.", "", 1))
-        same_host = str(url.host).endswith(f".{listed.host}") if "*." in entry else url.host == listed.host
-        same_port = listed.port in (None, url.port or port_by_scheme[str(url.scheme)])
+        listed = parse_target(("" if "://" in entry else "https://") + entry.replace("*.", "", 1))
+        same_host = url.host.endswith(f".{listed.host}") if "*." in entry else url.host == listed.host
+        same_port = listed.port in (None, url.origin[2])
         if same_host and same_port and (url.scheme == "https" or listed.scheme == "http" or may_be_plain):
             return
     if not secret.hosts:
@@ -48,10 +61,7 @@ def check_destination(secret: Revealed, url: Url, headers: Mapping[str, str]) ->
     raise Denied(f'The secret "{secret.name}" may go only to {hosts}, over https unless listed with http://.')
 
 
-def _is_allowed(address: Address, listed: tuple[str, ...]) -> bool:
-    address = _unwrap(address)
-    if any(address in network for network in _networks(listed)):
-        return True
+def _is_public(address: Address) -> bool:
     special = address.is_site_local if isinstance(address, IPv6Address) else address in _PROTOCOL_ASSIGNMENTS
     return address.is_global and not (special or address.is_multicast or address.is_reserved)
 
@@ -65,7 +75,7 @@ def _unwrap(address: Address) -> Address:
     return address.ipv4_mapped or address.sixtofour or address
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _networks(listed: tuple[str, ...]) -> list[IPv4Network | IPv6Network]:
     networks = []
     for entry in listed:

@@ -1,30 +1,26 @@
-"""HTTP calls, with failures turned into plain sentences."""
+"""HTTP calls: following redirects, and telling a failure that may be retried from one that may have taken effect."""
 
-import logging
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
-from time import monotonic
-from urllib.parse import urljoin
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
+from time import monotonic, time
 
-from urllib3 import HTTPHeaderDict, Retry, exceptions
-from urllib3.util import Url, parse_url
-
-from automations.conf import config
+from automations import charsets
 from automations.errors import (
     Denied,
     Error,
     FailedAfterEffect,
-    Invalid,
     MaybeInProgress,
     OutcomeUnknown,
     PermanentError,
     TemporaryError,
     explained,
 )
+from automations.net.cookies import Cookies
 from automations.net.guard import check_destination
-from automations.net.pool import Exchange, deadline, exchange, pool, time_left
+from automations.net.transfer import Transfer
+from automations.net.urls import Url, parse_target
 from automations.references.secrets import Secrets
 
 MAX_REDIRECTS = 10
@@ -32,24 +28,11 @@ MAX_REDIRECTS = 10
 CHANGING = ("POST", "PATCH")
 # With these a server says that it has not acted, and may later.
 _NOT_NOW = (408, 429, 503)
+_REDIRECTS = (301, 302, 303, 307, 308)
 
-_DEFAULT_HEADERS = {"User-Agent": "django-celery-automations", "Accept-Encoding": "gzip"}
+_DEFAULT_HEADERS = {"user-agent": "django-celery-automations"}
 # Any other header may be a credential, so it does not follow a redirect to another origin.
-_HARMLESS_HEADERS = ("user-agent", "accept", "accept-encoding", "accept-language", "content-type")
-
-
-_carried: ContextVar[Secrets | None] = ContextVar("carried", default=None)
-
-
-def _mask_log(record: logging.LogRecord) -> bool:
-    """urllib3 logs URLs, and a secret may be in the query."""
-    if secrets := _carried.get():
-        record.msg, record.args, record.exc_info = secrets.mask_text(record.getMessage()), None, None
-    return True
-
-
-for _name in ("connection", "connectionpool", "response"):
-    logging.getLogger(f"urllib3.{_name}").addFilter(_mask_log)
+_HARMLESS_HEADERS = ("user-agent", "accept", "accept-language", "content-type")
 
 
 @dataclass(frozen=True)
@@ -60,17 +43,24 @@ class Response:
     body: bytes
     secrets: Secrets
     changes: bool = False  # whether it answers a call that changes something
+    cookies: dict[str, str] = field(default_factory=dict)  # set by it, or by a redirect on the way
+
+    def text(self) -> str:
+        return charsets.decode(self.body, self.headers.get("content-type", ""))
 
     def failure(self) -> str:
         # Masked before it is cut, as half a secret could not be recognised.
-        excerpt = " ".join(self.secrets.mask_text(self.body.decode(errors="replace"))[:500].split())
+        excerpt = " ".join(self.secrets.mask_text(self.text())[:500].split())
         return f"HTTP {self.status} from {self.url.host}" + (f": {excerpt}" if excerpt else ".")
 
     def retry_after(self) -> float:
-        try:
-            return Retry().parse_retry_after(self.headers.get("retry-after", "0"))
-        except exceptions.InvalidHeader:
-            return 0
+        asked = self.headers.get("retry-after", "")
+        with suppress(ValueError, OverflowError):
+            if asked.replace(".", "", 1).isdecimal():
+                return float(asked)
+            if date := parsedate_tz(asked):
+                return max(mktime_tz(date) - time(), 0)
+        return 0
 
     def raise_for_status(self) -> None:
         if self.status >= 500 or self.status in _NOT_NOW:
@@ -106,93 +96,58 @@ def request(
     follow: bool = True,
     limit: str = "max_output_bytes",
     changes: bool = False,
+    log: Callable[[str], None] = lambda _: None,
 ) -> Response:
     """The final response, after any redirects. `seconds` covers all of it, and `secrets` are those it may carry.
 
     With `changes`, a failure after which the call may have taken effect is an OutcomeUnknown.
     """
-    deadline.set(monotonic() + seconds)
-    secrets = secrets or Secrets()
-    target, sent = parse_target(url, quoting=not secrets), HTTPHeaderDict(_DEFAULT_HEADERS)
-    sent.update(headers)
+    deadline, secrets, cookies = monotonic() + seconds, secrets or Secrets(), Cookies()
+    target = parse_target(url, quoting=not secrets)
+    sent = _DEFAULT_HEADERS | {name.lower(): value for name, value in headers.items()}
     for secret in secrets.used.values():
         check_destination(secret, target, sent)
     was_taken = False  # a redirect that turns the call into a GET says so
     with ExitStack() as stack:
-        stack.callback(_carried.reset, _carried.set(secrets))
         for _ in range(MAX_REDIRECTS + 1):
-            response = Response(target, *_send(method, target, sent, body, seconds, limit, changes), secrets, changes)
-            if not follow or response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+            transfer = Transfer(method, target, cookies.add_to(sent, target), body, seconds, deadline, limit, changes)
+            response = _send(transfer, secrets, cookies)
+            status, location = response.status, response.headers.get("location")
+            if not follow or status not in _REDIRECTS or location is None:
                 if was_taken:
                     response.raise_for_status()
                 return response
-            if (response.status == 303 and method != "HEAD") or (response.status < 303 and method == "POST"):
-                stack.enter_context(after_effect(changes))
+            becomes_get = (status == 303 and method != "HEAD") or (status == 302 and method == "POST")
+            stack.enter_context(after_effect(changes and becomes_get))
+            previous, target = target, parse_target(location, base=target.url)
+            if status == 301 and changes:
+                raise PermanentError(f"HTTP 301: the address has moved to {target.url}. Send the {method} there.")
+            if becomes_get and method != "GET":
+                log(f"The {method} was answered with {status}, so {target.url} was fetched with GET.")
                 method, body, was_taken, changes = "GET", None, was_taken or changes, False
-                sent.discard("content-type")
-            previous, target = target, parse_target(response.headers["location"], base=target.url)
-            if (target.scheme, target.netloc) != (previous.scheme, previous.netloc):
-                sent = HTTPHeaderDict({name: sent[name] for name in _HARMLESS_HEADERS if name in sent})
-                going = " ".join([target.url, *sent.values(), (body or b"").decode(errors="replace")])
-                if secrets.mask_text(going) != going:
+                sent.pop("content-type", None)
+            elif changes:
+                log(f"The {method} was answered with {status}, so it was sent on to {target.url}.")
+            if target.origin != previous.origin:
+                sent = {name: sent[name] for name in _HARMLESS_HEADERS if name in sent}
+                going = " ".join([target.path, target.query, *sent.values(), (body or b"").decode(errors="replace")])
+                if secrets.mask_text(going) != going or secrets.mask_long(target.host) != target.host:
                     raise Denied(f"{previous.host} redirects to another origin, where a secret would go along.")
         raise PermanentError(f"More than {MAX_REDIRECTS} redirects, the last to {target.host}.")
 
 
-def parse_target(url: str, base: str = "", *, quoting: bool = True) -> Url:
-    """`quoting` is whether an error may show the URL, of which a secret could be a part that masking would miss."""
-    shown = f'"{url}"' if quoting else "The URL"
+def _send(transfer: Transfer, secrets: Secrets, cookies: Cookies) -> Response:
     try:
-        parsed = parse_url(urljoin(base, url) if base else url)
-    except ValueError:
-        raise Invalid(f"{shown} is not a valid URL.") from None
-    if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise Invalid(f"{shown} does not start with http:// or https:// and a host.")
-    if parsed.auth:
-        raise Invalid("A URL cannot hold a user name or password. Send an Authorization header.")
-    return parsed
-
-
-def _send(
-    method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, seconds: float, limit: str, changes: bool
-) -> tuple[int, dict[str, str], bytes]:
-    exchange.set(state := Exchange(needs_fresh_connection=changes))
-    try:
-        return _transfer(method, url, headers, body, seconds, limit)
+        content = transfer.send()
     except Exception as error:
-        if not (changes and state.was_sent) or _is_refusal(state.status):
+        if not (transfer.changes and transfer.was_sent) or _is_refusal(transfer.status):
             raise
         # An `Error`, such as an answer that is too large, would come again.
         raise (FailedAfterEffect if isinstance(error, Error) else OutcomeUnknown)(explained(error)) from error
-
-
-def _transfer(
-    method: str, url: Url, headers: HTTPHeaderDict, body: bytes | None, seconds: float, limit: str
-) -> tuple[int, dict[str, str], bytes]:
-    limits, state = config(), exchange.get()
-    try:
-        connections = pool().connection_from_host(url.host, url.port, url.scheme)
-        with connections.urlopen(
-            method,
-            url.request_uri,
-            body,
-            headers,
-            timeout=time_left(),
-            retries=False,
-            redirect=False,
-            preload_content=False,
-        ) as response:
-            state.status, content = response.status, bytearray()
-            for chunk in response.stream(65_536):
-                content += chunk
-                limits.check(limit, len(content), "The size of the response")
-    except ValueError as error:
-        raise Invalid(f"Cannot send the request: {error}") from None
-    except (exceptions.HTTPError, OSError) as error:
-        cause = error.args[-1] if isinstance(error, exceptions.ProtocolError) else error
-        if isinstance(cause, TimeoutError | exceptions.TimeoutError):
-            raise TemporaryError(f"{url.host} did not answer within {seconds:g} s.") from None
-        what = "Lost the connection to" if state.was_sent else "Cannot reach"
-        raise TemporaryError(f"{what} {url.host}: {getattr(cause, 'strerror', None) or cause}.") from None
-    received = {name.lower(): value for name, value in response.headers.itermerged()}
-    return response.status, received, bytes(content)
+    headers: dict[str, str] = {}
+    for name, value in (received := transfer.received()):
+        # Some servers repeat a header that can have only one value.
+        is_list = name in headers and name not in ("content-type", "location", "retry-after")
+        headers[name] = f"{headers[name]}, {value}" if is_list else value
+    cookies.take(transfer.url, received)
+    return Response(transfer.url, transfer.status, headers, content, secrets, transfer.changes, cookies.values)

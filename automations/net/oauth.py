@@ -1,6 +1,7 @@
 """OAuth2 access tokens, shared by all workers and bought once however many runs need one."""
 
 import base64
+from contextlib import suppress
 from datetime import datetime
 from typing import Literal
 from urllib.parse import quote_plus, urlencode
@@ -21,6 +22,7 @@ from automations.values import Json
 TOKEN_SECONDS = 10
 EARLY_SECONDS = 30
 _LATEST_REFRESH = "refresh"
+_TARGETS = ("audience", "resource")
 
 
 class OAuth2(BaseModel):
@@ -30,6 +32,8 @@ class OAuth2(BaseModel):
     secret: SecretName
     refresh_token: SecretName = ""
     scope: str = ""
+    audience: str = Field(default="", description="The API that the token is for, as Auth0 asks.")
+    resource: str = Field(default="", description="The same, as Microsoft's older endpoints and RFC 8707 name it.")
     client_auth: Literal["basic", "body"] = "basic"
 
 
@@ -37,6 +41,11 @@ class _Answer(BaseModel):
     access_token: str = Field(pattern=r"^[!-~]+$")
     expires_in: float | None = None
     refresh_token: str | None = None
+
+
+class _Refusal(BaseModel):
+    error: str = Field(min_length=1)
+    error_description: str | None = None
 
 
 def access_token(auth: OAuth2, row: Secret, used: Secrets, now: datetime, refused: str = "") -> str:
@@ -47,7 +56,8 @@ def access_token(auth: OAuth2, row: Secret, used: Secrets, now: datetime, refuse
     used.get(auth.secret)
     first_refresh = used.get(auth.refresh_token) if auth.refresh_token else ""
     Secret.objects.select_for_update(no_key=True).filter(pk=row.pk).exists()
-    key = digest(values.encode(auth))
+    # Without the unused newer fields, so that tokens which were stored before them are still found.
+    key = digest(values.encode(auth.model_dump(exclude={name for name in _TARGETS if not getattr(auth, name)})))
     token, expires = _load(row, key) or ("", 0)
     used.conceal(token)
     if token in ("", refused) or expires <= now.timestamp():
@@ -83,15 +93,19 @@ def _buy(auth: OAuth2, used: Secrets, refresh: str) -> _Answer:
     if refresh:
         form = {"grant_type": "refresh_token", "refresh_token": refresh}
     headers = {"content-type": "application/x-www-form-urlencoded", "accept": "application/json"}
-    if auth.scope:
-        form["scope"] = auth.scope
+    form |= {name: value for name in ("scope", *_TARGETS) if (value := getattr(auth, name))}
     if auth.client_auth == "basic":
         headers["authorization"] = basic(quote_plus(auth.client_id), quote_plus(used.get(auth.secret)), used)
     else:
         form |= {"client_id": auth.client_id, "client_secret": used.get(auth.secret)}
     response = http.request("POST", auth.token_url, headers, urlencode(form).encode(), TOKEN_SECONDS, used)
+    with suppress(ValidationError):  # GitHub and Slack refuse with the status 200
+        refusal = _Refusal.model_validate_json(response.text())
+        if response.status < 500 and response.status not in (408, 429):
+            reason = used.mask_text(": ".join(filter(None, [refusal.error, refusal.error_description])))
+            raise PermanentError(f"{response.url.host} gave no access token: {' '.join(reason[:500].split())}")
     response.raise_for_status()
     try:
-        return _Answer.model_validate_json(response.body)
+        return _Answer.model_validate_json(response.text())
     except ValidationError:
         raise PermanentError(f"{response.url.host} answered without an access token.") from None

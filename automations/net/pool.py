@@ -1,120 +1,43 @@
-"""One urllib3 pool per process, whose connections pass the guard and keep a deadline."""
+"""One libcurl multi handle for each process. Its thread drives every transfer, and it keeps the idle connections."""
 
-import http.client
-import io
+import asyncio
 import os
-import socket
-from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import cache
-from time import monotonic
-from typing import Any
+import threading
+from queue import SimpleQueue
 
-from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager
-from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.util.connection import create_connection
+import pycurl
 
-from automations.net.guard import allowed_addresses
-
-# A server may close an idle connection just as a request sets out, which looks like a lost answer. So a request that
-# cannot simply be repeated takes only one that was used more recently than any usual keep-alive time-out.
-FRESH_SECONDS = 0.5
+MOST_IDLE_CONNECTIONS = 512
 
 
-@dataclass
-class Exchange:
-    """One request and its answer."""
+class _Pool:
+    def __init__(self) -> None:
+        self._loop = asyncio.SelectorEventLoop()
+        self._multi = pycurl.AsyncCurlMulti()
+        self._multi.setopt(pycurl.M_MAXCONNECTS, MOST_IDLE_CONNECTIONS)
+        threading.Thread(target=self._loop.run_forever, name="automations-http", daemon=True).start()
 
-    needs_fresh_connection: bool
-    was_sent: bool = False  # whether the server may have the request
-    status: int = 0
+    def perform(self, curl: pycurl.Curl) -> None:
+        ended: SimpleQueue[BaseException | None] = SimpleQueue()
+        self._loop.call_soon_threadsafe(self._start, curl, ended)
+        if error := ended.get():
+            raise error
 
-
-deadline: ContextVar[float] = ContextVar("deadline")
-exchange: ContextVar[Exchange] = ContextVar("exchange")
-
-
-def time_left() -> float:
-    if (left := deadline.get() - monotonic()) <= 0:
-        raise TimeoutError
-    return left
-
-
-class _DeadlineReader(io.RawIOBase):
-    """A socket's time-out starts again with each byte, so a server that drips could hold a worker for ever."""
-
-    def __init__(self, sock: socket.socket, raw: Any) -> None:
-        self._socket, self._raw = sock, raw
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> Any:
-        self._socket.settimeout(time_left())
-        return self._raw.readinto(buffer)
-
-    def close(self) -> None:
-        self._raw.close()
-        super().close()
+    def _start(self, curl: pycurl.Curl, ended: "SimpleQueue[BaseException | None]") -> None:
+        try:
+            self._multi.add_handle(curl).add_done_callback(lambda future: ended.put(future.exception()))
+        except Exception as error:
+            ended.put(error)
 
 
-class _Response(http.client.HTTPResponse):
-    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
-        super().__init__(sock, *args, **kwargs)
-        self.fp = io.BufferedReader(_DeadlineReader(sock, self.fp.detach()))
+# By process id. A forked child leaves its parent's pool alone, as closing it would end the parent's connections.
+_pools: dict[int, _Pool] = {}
+_starting = threading.Lock()
 
 
-class _Connection(HTTPConnection):
-    response_class = _Response
-    _answered_at = 0.0
-
-    @property
-    def is_connected(self) -> bool:
-        is_stale = exchange.get().needs_fresh_connection and monotonic() > self._answered_at + FRESH_SECONDS
-        return not is_stale and super().is_connected
-
-    def send(self, data: Any) -> None:
-        super().send(data)  # the first connects and writes the headers, without all of which no server acts
-        exchange.get().was_sent = True
-
-    def getresponse(self) -> Any:
-        response = super().getresponse()
-        self._answered_at = monotonic()
-        return response
-
-    def _new_conn(self) -> socket.socket:
-        *others, last = allowed_addresses(self.host.strip("[]"), self.port)
-        for address in others:
-            try:
-                return self._connect(address, share=0.5)
-            except OSError:
-                continue
-        return self._connect(last, share=1)
-
-    def _connect(self, address: str, share: float) -> socket.socket:
-        sock = create_connection((address, self.port), time_left() * share, socket_options=self.socket_options)
-        sock.settimeout(max(deadline.get() - monotonic(), 0.001))
-        return sock
-
-
-class _SecureConnection(_Connection, HTTPSConnection):
-    pass
-
-
-class _Pool(HTTPConnectionPool):
-    ConnectionCls = _Connection
-
-
-class _SecurePool(HTTPSConnectionPool):
-    ConnectionCls = _SecureConnection
-
-
-@cache
-def pool() -> PoolManager:
-    manager = PoolManager(num_pools=64, maxsize=64)
-    manager.pool_classes_by_scheme = {"http": _Pool, "https": _SecurePool}
-    return manager
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=pool.cache_clear)
+def perform(curl: pycurl.Curl) -> None:
+    """Wait for a transfer, which must have a time-out."""
+    if (process := os.getpid()) not in _pools:
+        with _starting:
+            _pools[process] = _pools.get(process) or _Pool()
+    _pools[process].perform(curl)

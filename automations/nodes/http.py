@@ -1,27 +1,30 @@
 """Calling other systems over HTTP."""
 
 import re
-from email.message import Message
+from contextlib import suppress
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
 from pydantic import BaseModel, Field
 
 import automations
-from automations import Context, PermanentError, values
+from automations import Context, PermanentError, charsets, values
 from automations.conf import config
 from automations.errors import Invalid, TooLarge
 from automations.graph.fields import Number, Text, Url, Verbatim, as_list, one_of
 from automations.graph.registry import RawSettings
 from automations.net import http
 from automations.net.oauth import OAuth2
+from automations.nodes import uploads
 from automations.nodes.auth import Auth, credentials
+from automations.references.grammar import Call, split
 from automations.runs.files import FileRef, read_file, save_file
 from automations.triggers.bodies import FORM
 from automations.triggers.http import Method
 from automations.values import Json
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_TAG = re.compile(r"\s*\[[^\]\"]*\]\s*\S")  # as in "[urgent] {{ $json.title }}"
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -63,11 +66,25 @@ class Answer(BaseModel):
     status: int
     headers: dict[str, str]
     body: Any
+    cookies: dict[str, str] = {}
 
 
 def one_body(settings: RawSettings) -> None:
     if len(settings.keys() & {"json", "form", "text", "file"}) > 1:
         raise ValueError("Give only one of json, form, text and file.")
+    if isinstance(text := settings.get("json"), str) and _is_json_text(text):
+        remedy = "Give the object or list itself, with references as its values, or use text with a Content-Type"
+        raise ValueError(f"json is text that holds JSON, and would be sent in quotes. {remedy}.")
+
+
+def _is_json_text(text: str) -> bool:
+    with suppress(Invalid):  # which is reported as a bad reference
+        match split(text.strip()):
+            case [Call("json")]:
+                return True
+            case [str(start), *_]:
+                return start.startswith(("{", "[")) and text.rstrip().endswith(("}", "]")) and not _TAG.match(text)
+    return False
 
 
 def checked_headers(headers: dict[str, str]) -> dict[str, str]:
@@ -90,7 +107,7 @@ def request(ctx: Context, settings: RequestSettings) -> Answer:
         else:
             kind = response.headers.get("content-type", "").partition(";")[0]
             body = save_file(ctx, response.body, settings.save_as, kind)
-    return Answer(status=response.status, headers=response.headers, body=body)
+    return Answer(status=response.status, headers=response.headers, body=body, cookies=response.cookies)
 
 
 def call(ctx: Context, settings: CallSettings, limit: str = "max_output_bytes") -> http.Response:
@@ -105,12 +122,9 @@ def call(ctx: Context, settings: CallSettings, limit: str = "max_output_bytes") 
 def _send(
     ctx: Context, settings: CallSettings, limit: str, auth: dict[str, str], auth_query: dict[str, str]
 ) -> http.Response:
-    body, headers = settings.body()
-    if isinstance(settings, RequestSettings) and settings.file:
-        body, headers = read_file(ctx, settings.file), {"content-type": settings.file.type}
+    body, headers = _with_body(ctx, settings, checked_headers(settings.headers) | checked_headers(auth))
     if settings.method in http.CHANGING:
-        headers["idempotency-key"] = ctx.idempotency_key
-    headers |= checked_headers(settings.headers | auth)
+        headers.setdefault("idempotency-key", ctx.idempotency_key)
     url = settings.url.strip().partition("#")[0]
     if query := _fields(settings.query | auth_query):
         url += ("&" if "?" in url else "?") + query
@@ -119,28 +133,35 @@ def _send(
     # Paging only reads, even by POST.
     ctx.changes = isinstance(settings, RequestSettings) and settings.method in http.CHANGING
     return http.request(
-        settings.method, url, headers, body, seconds, ctx.scope.secrets, limit=limit, changes=ctx.changes
+        settings.method, url, headers, body, seconds, ctx.scope.secrets, limit=limit, changes=ctx.changes, log=ctx.log
     )
+
+
+def _with_body(ctx: Context, settings: CallSettings, headers: dict[str, str]) -> tuple[bytes | None, dict[str, str]]:
+    if isinstance(settings, RequestSettings) and settings.file:
+        return read_file(ctx, settings.file), {"content-type": settings.file.type} | headers
+    wants_parts = charsets.media_type(headers.get("content-type", "")) == uploads.MULTIPART
+    if settings.form is not None and (wants_parts or uploads.has_file(settings.form)):
+        upload, kind = uploads.encode(ctx, settings.form)
+        return upload, headers | {"content-type": kind}  # ours, as it names the boundary
+    body, label = settings.body()
+    return body, label | headers
 
 
 def _fields(fields: dict[str, Json]) -> str:
     """A list repeats its name."""
+    if uploads.has_file(fields):
+        raise PermanentError("A file can be sent only as a request's file, or in its form.")
     pairs = [(name, values.to_text(each)) for name, value in fields.items() for each in as_list(value)]
     return urlencode(pairs, quote_via=quote)
 
 
 def read_body(ctx: Context, response: http.Response) -> Json:
     """The call has had its effect, so a body that is not what it claims must not fail the step."""
-    label = Message()
-    label["content-type"] = response.headers.get("content-type", "")
-    charset = label.get_content_charset("utf-8")
-    try:
-        text = response.body.decode(values.charset(charset))
-    except (ValueError, Invalid):
-        ctx.log(f"The body is not {charset} text. What could not be read is replaced.")
-        text = response.body.decode(errors="replace")
-    text = text.removeprefix("\ufeff")
-    if not label.get_content_type().endswith(("/json", "+json")):
+    text = response.text()
+    if "\ufffd" in text and "\ufffd".encode() not in response.body:
+        ctx.log("Part of the body is not text in its charset, and is replaced. To keep it whole, use save_as.")
+    if not charsets.is_json(response.headers.get("content-type", "")):
         return text
     try:
         return values.parse(text, config(), "the body") if text.strip() else None

@@ -4,7 +4,6 @@ import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field
-from urllib3.util import Url
 
 import automations
 from automations import Context, OutcomeUnknown, PermanentError, TemporaryError
@@ -12,6 +11,7 @@ from automations.conf import config
 from automations.formats.isolation import NoResult, isolated
 from automations.graph.fields import Number, Picker, SecretName, Verbatim
 from automations.net.guard import allowed_addresses, check_destination
+from automations.net.urls import Url
 
 # The others name files on the worker, or further hosts.
 _ALLOWED = {"host", "port", "dbname", "user", "password", "sslmode", "channel_binding", "application_name"}

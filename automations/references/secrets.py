@@ -12,8 +12,12 @@ from automations.errors import NotFound
 from automations.values import Json, encode
 
 MASK = "[secret]"
+# A shorter secret may well be a word, or a part of one.
+LONG = 8
 # A shorter piece of an encoding would match by chance.
 _SHORTEST_FORM = 6
+# A word also starts after an escape such as %3D or \n. One that is followed by ": is a key in JSON text.
+_WORD_START, _WORD_END = r"(?:(?<!\w)|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))", r'(?!\w|"\s*:)'
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,11 +35,13 @@ class Secrets:
     def __init__(self, reveal: Callable[[str], Revealed] = _none) -> None:
         self._reveal = reveal
         self.used: dict[str, Revealed] = {}
-        self._forms: set[str] = set()
-        self._pattern: re.Pattern[str] | None = None
+        self._forms: set[str] = set()  # of long secrets, masked everywhere
+        self._words: set[str] = set()  # of short ones
+        self._long: re.Pattern[str] | None = None
+        self._short: re.Pattern[str] | None = None
 
     def __bool__(self) -> bool:
-        return bool(self._forms)
+        return bool(self._forms or self._words)
 
     def get(self, name: str) -> str:
         if name not in self.used:
@@ -45,29 +51,53 @@ class Secrets:
 
     def conceal(self, *values: str) -> None:
         for value in filter(None, values):
-            self._forms |= {value, *(form for form in _encodings(value) if len(form) >= _SHORTEST_FORM)}
+            encodings = {form for form in _encodings(value) if len(form) >= _SHORTEST_FORM}
+            if len(value) >= LONG:
+                self._forms |= {value, *encodings}
+            else:
+                self._words |= {value, value.strip() or value, *encodings, *_escapes(value)}
         if self._forms:
-            longest_first = sorted(self._forms, key=len, reverse=True)
-            self._pattern = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE)
+            self._long = re.compile(_any_of(self._forms), re.IGNORECASE)
+        if self._words:
+            self._short = re.compile(f"{_WORD_START}(?:{_any_of(self._words)}){_WORD_END}")
+
+    def mask_long(self, text: str) -> str:
+        """For keys, and whatever else a short secret would match only by chance."""
+        return self._long.sub(MASK, text) if self._long else text
 
     def mask_text(self, text: str) -> str:
-        return self._pattern.sub(MASK, text) if self._pattern else text
+        text = self.mask_long(text)
+        # Between the masks, or a secret such as "secret" would match within them.
+        return MASK.join(self._short.sub(MASK, part) for part in text.split(MASK)) if self._short else text
+
+    def mask_file(self, content: bytes) -> bytes:
+        """A short secret would match by chance in a binary file, and break it."""
+        is_binary = b"\0" in content or content.startswith(b"%PDF")
+        return (self.mask_long if is_binary else self.mask_text)(content.decode("latin-1")).encode("latin-1")
 
     def mask(self, value: Json) -> Json:
         if isinstance(value, dict):
-            return {self.mask_text(key): self.mask(child) for key, child in value.items()}
+            return {self.mask_long(key): self.mask(child) for key, child in value.items()}
         if isinstance(value, list):
             return [self.mask(child) for child in value]
         if type(value) in (int, float):
-            return value if self.mask_text(text := encode(value)) == text else MASK
+            return MASK if (text := encode(value)) in self._words or self.mask_long(text) != text else value
         return self.mask_text(value) if isinstance(value, str) else value
 
 
-def _encodings(value: str) -> Iterator[str]:
+def _any_of(forms: set[str]) -> str:
+    return "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
+
+
+def _escapes(value: str) -> Iterator[str]:
     yield from (quote(value), quote(value, safe=""), quote_plus(value), html.escape(value), repr(value)[1:-1])
     escaped = json.dumps(value)[1:-1]
-    yield from (escaped, escaped.replace("/", "\\/"), encode(value)[1:-1], value.strip(), value.encode().hex())
-    yield value.encode().decode("latin-1")  # as it comes back in a header
+    yield from (escaped, escaped.replace("/", "\\/"), encode(value)[1:-1])
+    yield value.encode().decode("latin-1")  # as it is in a file's bytes
+
+
+def _encodings(value: str) -> Iterator[str]:
+    yield from (*_escapes(value), value.strip(), value.encode().hex())
     if value.startswith(("http://", "https://")):  # a URL that is a credential, as a chat webhook's is
         yield from urlsplit(value)[2:4]
     for shift in range(3):  # base64 depends on how many bytes come before

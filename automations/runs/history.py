@@ -3,10 +3,9 @@
 import threading
 from collections.abc import Collection, Iterator
 from functools import reduce
-from operator import attrgetter, or_
+from operator import or_
 from uuid import UUID
 
-from cachetools import LRUCache, cached
 from django.db.models import Q
 from pydantic import TypeAdapter
 
@@ -17,6 +16,7 @@ from automations.limits import MB
 from automations.models import Step
 
 LARGE_STEP = 8_192
+CACHED_BYTES = 16 * MB
 _FIELDS = (
     "number",
     "node",
@@ -30,7 +30,8 @@ _FIELDS = (
     "error",
 )
 
-
+_large_steps: dict[tuple[UUID, int, str, int], Record] = {}
+_lock = threading.Lock()
 _validate_position = TypeAdapter(Position).validate_json
 
 
@@ -52,13 +53,21 @@ def all_steps(run_id: UUID) -> list[Record]:
     return [_record(row) for row in Step.objects.filter(run=run_id).order_by("number").iterator()]
 
 
-@cached(LRUCache(16 * MB, getsizeof=attrgetter("size")), lock=threading.Lock())
 def _large_step(run_id: UUID, number: int, status: str, size: int) -> Record:
     """Cached, or a loop that waits on every item would parse its whole list again for each.
 
     The status and the size are part of the key, as a waiting step is updated in place.
     """
-    return _record(Step.objects.get(run=run_id, number=number))
+    key = (run_id, number, status, size)
+    step = _large_steps.get(key) or _record(Step.objects.get(run=run_id, number=number))
+    with _lock:
+        _large_steps.pop(key, None)
+        _large_steps[key] = step  # last, as the most recently used
+        held = sum(each[-1] for each in _large_steps)
+        while held > CACHED_BYTES:
+            del _large_steps[oldest := next(iter(_large_steps))]
+            held -= oldest[-1]
+    return step
 
 
 def _record(row: Step) -> Record:

@@ -2,22 +2,30 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from django.core.files import locks
-from platformdirs import user_data_path
 
 DEFAULT_PORT = 9321
 
 
 @cache
 def folder() -> Path:
-    path = Path(os.environ.get("AUTOMATIONS_DATA") or user_data_path("automations")).expanduser().resolve()
+    path = Path(os.environ.get("AUTOMATIONS_DATA") or _usual_place()).expanduser().resolve()
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
+
+
+def _usual_place() -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ["LOCALAPPDATA"], "automations", "automations")
+    chosen = Path(os.environ.get("XDG_DATA_HOME", ""))
+    usual = Path("~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share")
+    return (chosen if chosen.is_absolute() else usual) / "automations"
 
 
 @contextmanager

@@ -111,9 +111,9 @@ def test_not_along_a_redirect_to_another_origin(call, endpoint):
 
 
 def test_neither_a_library_nor_a_bad_url_spills_it(call, store, caplog):
-    caplog.set_level("DEBUG", "urllib3")
+    caplog.set_level("DEBUG")
     call(auth={"type": "query", "name": "key", "secret": "KEY"})
-    assert "key=[secret]" in caplog.text
+    assert "key=" not in caplog.text
     store(value="hunter2#9")
     assert "does not start with" in call("{{ secrets.KEY }}")["error"]
     assert "hunter2" not in everything_stored() + caplog.text

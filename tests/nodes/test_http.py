@@ -10,7 +10,6 @@ import trustme
 from automations.errors import Denied
 from automations.models import Run
 from automations.net.guard import allowed_addresses
-from automations.net.pool import pool
 from automations.runs import clock
 from devtools.processes import free_port
 from tests.building import flow, node, statuses, step
@@ -149,19 +148,21 @@ def test_redirects_end(call, endpoint):
     assert "redirects" in call(endpoint.url)["error"]
 
 
-def test_loopback_is_refused_by_default(call, endpoint, settings):
+@pytest.mark.parametrize(
+    "host", ["127.0.0.1", "localhost", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]", "%31%32%37.1"]
+)
+def test_loopback_is_refused_by_default(call, endpoint, settings, host):
     del settings.AUTOMATIONS_ALLOW_HOSTS
     settings.AUTOMATIONS_ALLOW_ENV = []  # unlike `del`, this makes the settings be read again
-    run = call(endpoint.url)
+    run = call(f"http://{host}:{endpoint.server_port}")
     assert "AUTOMATIONS_ALLOW_HOSTS" in run["error"]
     assert (statuses(run, "a"), endpoint.calls) == (["failed"], [])
 
 
-def test_a_redirect_inward_is_refused_and_a_name_is_resolved_once(call, endpoint, settings, resolve_to):
-    settings.AUTOMATIONS_ALLOW_HOSTS = ["partner.test"]
-    resolve_to("127.0.0.1")  # a second look-up would raise
+def test_a_redirect_inward_is_refused(call, endpoint, settings):
+    settings.AUTOMATIONS_ALLOW_HOSTS = ["partner.localhost"]
     endpoint.reply("/", 302, Location=f"{endpoint.url}/inner")
-    assert "not a public address" in call(f"http://partner.test:{endpoint.server_port}")["error"]
+    assert "not a public address" in call(f"http://partner.localhost:{endpoint.server_port}")["error"]
     assert endpoint.paths == ["/"]
 
 
@@ -204,13 +205,11 @@ def test_the_guard_allows(resolve_to, settings, address, listed):
     assert allowed_addresses("name.test", 80) == [address]
 
 
-def test_https_checks_the_certificate_against_the_name(call, monkeypatch, resolve_to, tmp_path):
+def test_https_checks_the_certificate_against_the_name(call, monkeypatch, tmp_path):
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("shop.test").configure_cert(tls)
+    authority.issue_cert("shop.localhost").configure_cert(tls)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    pool().clear()
-    resolve_to("127.0.0.1", "127.0.0.1")
     with Endpoint(tls) as endpoint:
-        assert step(call(f"https://shop.test:{endpoint.server_port}"), "a")["output"]["status"] == 200
-        assert "certificate" in call(f"https://other.test:{endpoint.server_port}", retry=ONCE)["error"]
+        assert step(call(f"https://shop.localhost:{endpoint.server_port}"), "a")["output"]["status"] == 200
+        assert "certificate" in call(f"https://other.localhost:{endpoint.server_port}", retry=ONCE)["error"]

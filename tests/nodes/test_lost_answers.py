@@ -2,12 +2,13 @@
 
 import socket
 import struct
+import time
 
 import pytest
 
 from automations.conf import config
 from automations.graph.compiler import validate
-from automations.net import pool
+from automations.net.transfer import FRESH_SECONDS
 from devtools.processes import free_port
 from tests.building import flow, node, statuses, step
 
@@ -141,17 +142,24 @@ def test_paging_by_post_only_reads(flows, endpoint):
     assert (run["status"], len(endpoint.calls)) == ("succeeded", 2)
 
 
-@pytest.mark.parametrize(("seconds", "method", "connections"), [(60, "POST", 1), (0, "POST", 2), (0, "GET", 1)])
-def test_a_change_takes_no_connection_that_the_server_may_be_closing(
-    flows, call, monkeypatch, seconds, method, connections
-):
-    ports = set()
+def test_a_change_takes_no_connection_that_the_server_may_be_closing(flows, call):
+    ports = []
 
     def note(handler):
-        ports.add(handler.client_address[1])
+        ports.append(handler.client_address[1])
         handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
 
-    monkeypatch.setattr(pool, "FRESH_SECONDS", seconds)
-    first = call(note, note, method=method)
-    flows.output(flow(first, first | {"name": "again"}))
-    assert len(ports) == connections
+    pay = call(*[note] * 3)
+    flows.output(flow(pay, pay | {"name": "again"}))
+    time.sleep(FRESH_SECONDS + 0.1)
+    flows.output(flow(pay))
+    assert ports[0] == ports[1] != ports[2]
+
+
+@pytest.mark.parametrize("given", [{}, {"json": ...}], ids=["with a body", "without"])
+@pytest.mark.parametrize("answer", [hang_up, reset])
+def test_a_change_is_not_sent_again_when_a_reused_connection_ends(flows, endpoint, call, answer, given):
+    pay = call(200, answer)
+    pay["settings"] = {name: value for name, value in pay["settings"].items() if name not in given}
+    run = flows.run(flow(pay, pay | {"name": "again"}))
+    assert (run["error_code"], len(endpoint.calls)) == (UNKNOWN, 2)

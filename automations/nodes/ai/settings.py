@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator
 
 from automations.graph.fields import Integer, Number, SecretName, Seldom, Verbatim, as_validator
-from automations.net.http import parse_target
+from automations.net.urls import parse_target
 from automations.values import Json
 
 COMPATIBLE = "openai_compatible"
@@ -21,7 +21,7 @@ _PROVIDERS: Json = {
 
 def _base_url(text: str) -> str:
     url = parse_target(text)
-    if url.query is not None or url.fragment is not None:
+    if url.query or url.fragment:
         raise ValueError("leave out the query and the fragment")
     return url.url.rstrip("/")
 

@@ -10,6 +10,7 @@ from automations import Context, OutcomeUnknown, PermanentError, TemporaryError,
 from automations.conf import config
 from automations.errors import Denied, FailedAfterEffect, Invalid
 from automations.net import http
+from automations.net.urls import parse_target
 from automations.references.secrets import Revealed, Secrets
 from automations.values import Json
 
@@ -45,7 +46,7 @@ class Service:
         secret = self.ctx.scope.secrets.used[name]
         if secret.hosts or not self.home:
             return secret
-        return replace(secret, hosts=(str(http.parse_target(self.home).netloc),))
+        return replace(secret, hosts=(parse_target(self.home).netloc,))
 
     def conceal(self, value: str) -> None:
         self.ctx.conceal(value)

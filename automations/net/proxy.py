@@ -1,0 +1,61 @@
+"""The company's proxy. It is asked for a tunnel to an address that the guard has checked, and so resolves no name."""
+
+import base64
+import socket
+from contextlib import suppress
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import unquote, urlsplit
+
+from automations.conf import config
+from automations.errors import Error, PermanentError, TemporaryError
+from automations.net import guard
+from automations.net.urls import Url
+
+
+def for_host(host: str) -> str:
+    """The proxy's URL, or "" if the host is reached directly."""
+    settings = config()
+    return settings.proxy if settings.proxy and not _is_exempt(host.strip("[]").lower().rstrip(".")) else ""
+
+
+def _is_exempt(host: str) -> bool:
+    exempt = config().no_proxy
+    if any(f".{host}".endswith(f".{entry.lower().lstrip('*.')}") for entry in exempt):
+        return True
+    with suppress(ValueError):  # a name
+        return guard.is_within(host, exempt)
+    return False
+
+
+def routes(url: Url) -> list[str]:
+    """Where to ask for a tunnel, each as host:port, in the order in which to try."""
+    _, host, port = url.origin
+    try:
+        addresses = guard.allowed_addresses(host.strip("[]"), port)
+    except socket.gaierror as error:
+        if guard.is_listed(host):  # any address would do, so the proxy may find it
+            return [f"{host}:{port}"]
+        remedy = "If only the proxy can, list the name in AUTOMATIONS_ALLOW_HOSTS"
+        raise TemporaryError(f"Cannot look up {host}: {error.strerror}. {remedy}.") from None
+    return [f"[{each}]:{port}" if ":" in each else f"{each}:{port}" for each in addresses]
+
+
+def refusal(host: str, status: int) -> Error:
+    remedy = " Check the user and password in AUTOMATIONS_PROXY." if status == 407 else ""
+    failure = PermanentError if 400 <= status < 500 and status not in (408, 429) else TemporaryError
+    return failure(f"The proxy answered {status} when it was asked for {host}.{remedy}")
+
+
+def tunnel(route: str, seconds: float) -> socket.socket:
+    """A plain socket through the proxy, for the browser."""
+    through, headers = urlsplit(config().proxy), {}
+    if through.username:
+        credential = base64.b64encode(unquote(f"{through.username}:{through.password or ''}").encode())
+        headers["Proxy-Authorization"] = f"Basic {credential.decode()}"
+    connection = HTTPConnection(str(through.hostname), through.port, seconds)
+    connection.set_tunnel(route, headers=headers)
+    try:
+        connection.connect()
+    except HTTPException as error:
+        raise OSError(f"the proxy's answer cannot be read: {error}") from None
+    return connection.sock  # type: ignore[no-any-return]
