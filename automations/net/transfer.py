@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import ceil
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -34,6 +35,7 @@ _FIXED: dict[int, Any] = {
 }
 # These describe the bytes on the wire, so one that was pasted from elsewhere would be wrong.
 _OURS = ("accept-encoding", "content-length", "expect", "transfer-encoding")
+_BUNDLE_BYTES = 50_000
 _LINE_BREAK = re.compile(r"[\r\n\0]")
 
 
@@ -54,6 +56,7 @@ class Transfer:
     status: int = 0
     _lines: list[bytes] = field(default_factory=list)
     _content: bytearray = field(default_factory=bytearray)
+    _has_socket: bool = False
     _refusal: Error | None = None  # raised once libcurl has stopped, as its callbacks cannot raise
 
     def send(self) -> bytes:
@@ -144,6 +147,7 @@ class Transfer:
         if not guard.is_allowed(self.url.host, address.addr[0]):
             self._refusal = guard.refusal(self.url.host)
             return pycurl.SOCKET_BAD
+        self._has_socket = True
         try:
             return socket.socket(address.family, address.socktype, address.protocol)
         except OSError:  # as on a machine without IPv6. libcurl goes on to the next address
@@ -173,7 +177,7 @@ class Transfer:
         host, number = self.url.host, curl.getinfo(pycurl.OS_ERRNO)
         if code == pycurl.E_OPERATION_TIMEDOUT:
             return TemporaryError(f"{host} did not answer within {self.seconds:g} s.")
-        if self._refusal and (self.was_sent or (code == pycurl.E_COULDNT_CONNECT and not number)):
+        if self._refusal and (self.was_sent or not self._has_socket):
             return self._refusal
         if (status := curl.getinfo(pycurl.HTTP_CONNECTCODE)) >= 300:
             return proxy.refusal(host, status)
@@ -187,10 +191,12 @@ class Transfer:
 
 
 @lru_cache(maxsize=1)
-def _roots(*environment: str | None) -> dict[int, Any]:
-    """The certificate authorities that Python trusts. libcurl shares them among connections only if they are a file."""
-    paths = ssl.get_default_verify_paths()
-    if paths.cafile:
-        is_apart = environment[1] and not paths.cafile.startswith(environment[1])
-        return {pycurl.CAINFO: paths.cafile, pycurl.CAPATH: paths.capath if is_apart else None}
-    return {pycurl.CAPATH: paths.capath} if paths.capath else {pycurl.SSL_OPTIONS: pycurl.SSLOPT_NATIVE_CA}
+def _roots(named_file: str | None, named_folder: str | None) -> dict[int, Any]:
+    """The certificate authorities that Python trusts."""
+    file, folder, *_ = ssl.get_default_verify_paths()
+    if not file:
+        return {pycurl.CAPATH: folder} if folder else {pycurl.SSL_OPTIONS: pycurl.SSLOPT_NATIVE_CA}
+    # With a folder, libcurl parses the file for each connection, at 1 MB for a whole bundle. So a folder is left out
+    # where it would only repeat the bundle.
+    adds_more = Path(file).stat().st_size < _BUNDLE_BYTES or (named_folder and not file.startswith(named_folder))
+    return {pycurl.CAINFO: file, pycurl.CAPATH: folder if adds_more else None}

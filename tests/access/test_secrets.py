@@ -9,6 +9,7 @@ from django.db import connection
 from automations.access import encryption, secrets
 from automations.errors import Denied, Error
 from automations.models import AuditEntry, Grant, Run, Secret, Step
+from automations.references.secrets import Secrets
 from automations.runs import clock, transitions
 from automations.runs.worker.executor import execute
 from tests.building import flow, node, step
@@ -69,6 +70,27 @@ def test_an_echo_is_masked_in_every_encoding_even_where_it_is_cut(call, endpoint
     assert "[secr" in str(run["error"] or run["output"])
     assert "hunt" not in everything_stored().lower()
     assert not any(each[8:20] in everything_stored() for each in encoded)
+
+
+def test_a_short_one_is_masked_as_a_word_and_never_in_a_key(call, endpoint, store):
+    store(value="test")
+    credential = base64.b64encode(b"ana:test").decode()
+    kept = {"test": 1, "latest": "Test the latest tests"}
+    body = kept | {"echo": f"ana:test, pw%3Dtest, Basic {credential}"}
+    endpoint.reply("/", 200, json.dumps(body).encode(), Content_Type="application/json")
+    output = call(auth={"type": "basic", "username": "ana", "secret": "KEY"})["output"]
+    assert output["body"] == kept | {"echo": "ana:[secret], pw%3D[secret], Basic [secret]"}
+
+
+def test_a_short_one_breaks_neither_a_number_nor_a_binary_file():
+    used = Secrets()
+    used.conceal("1234", "secret", "long-enough")
+    assert used.mask([1234, 12345, 1234.5, "long-enough", {"a-long-enough": 1}]) == [
+        *["[secret]", 12345, 1234.5, "[secret]"],
+        {"a-[secret]": 1},
+    ]
+    assert used.mask_file(b"\0 1234 long-enough") == b"\0 1234 [secret]"
+    assert used.mask_file(b'{"1234": "1234"}') == b'{"1234": "[secret]"}'
 
 
 def test_a_projects_node_reads_one_and_cannot_spill_it(acme, store, on_call, caplog):
@@ -179,6 +201,19 @@ class TestOAuth2:
         assert sent == [f"Bearer access-{number}" for number in (1, 1, 2, 3)]
         assert self.forms(endpoint) == [{"grant_type": ["client_credentials"]}] * 3
         assert "access-" not in everything_stored()
+
+    def test_each_audience_gets_its_own_token(self, call, endpoint, auth):
+        for target in ({"audience": "a"}, {"resource": "b"}, {"audience": "a"}):
+            call(auth=auth | target)
+        asked = {"grant_type": ["client_credentials"]}
+        assert self.forms(endpoint) == [asked | {"audience": ["a"]}, asked | {"resource": ["b"]}]
+
+    @pytest.mark.parametrize("status", [200, 400])
+    def test_a_refusal_gives_its_reason(self, call, endpoint, auth, status):
+        refusal = {"trace": "x" * 600, "error": "invalid_client", "error_description": f"{VALUE} has expired"}
+        endpoint.reply("/refusing", status, json.dumps(refusal).encode())
+        error = call(auth=auth | {"token_url": f"{endpoint.url}/refusing"})["error"]
+        assert error == "a: 127.0.0.1 gave no access token: invalid_client: [secret] has expired"
 
     def test_a_refresh_token_that_is_spent_gives_way_to_the_next(self, call, endpoint, auth, store):
         store("REFRESH", "refresh-0")

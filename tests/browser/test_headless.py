@@ -16,6 +16,7 @@ from automations.testing import Engine
 from devtools.processes import wait_for
 from tests.browser.shop import PASSWORD, SESSION, Shop, check_tour, flow_of, go, on, send, tour
 from tests.conftest import need
+from tests.tunnels import Tunnels
 
 
 @pytest.fixture
@@ -60,6 +61,14 @@ def test_every_kind_of_step_and_each_tier(engine, shop):
     step = engine.run_node("browser.action", tour(shop, *sign_in, on("click", "button")))
     check_tour(shop, step)
     assert content(engine, step["output"]["picture"]["file"]).startswith(b"\x89PNG")
+
+
+def test_it_goes_through_the_companys_proxy(engine, shop, settings):
+    with Tunnels() as tunnels:
+        settings.AUTOMATIONS_PROXY = tunnels.url
+        step = engine.run_node("browser.read", {"url": shop.page("/a", "Hello").replace("127.0.0.1", "shop.test")})
+    assert step["output"]["text"] == "Hello"
+    assert set(tunnels.asked) == {(shop.url.removeprefix("http://"), "Basic YW5hOnBAc3M=")}
 
 
 def test_reading_with_a_session_which_is_masked_and_stays_with_its_hosts(engine, shop, endpoint):

@@ -3,11 +3,15 @@ import json
 import socket
 import ssl
 import time
+from io import BytesIO
 
 import pytest
 import trustme
+from multipart import MultipartParser, parse_options_header
 
+from automations.conf import config
 from automations.errors import Denied
+from automations.graph.compiler import validate
 from automations.models import Run
 from automations.net.guard import allowed_addresses
 from automations.runs import clock
@@ -72,6 +76,40 @@ def test_bodies(call, endpoint, settings, kind, body):
     assert (endpoint.calls[0].headers.get_all("content-type"), endpoint.calls[0].body) == ([kind], body)
 
 
+def parts(seen):
+    boundary = parse_options_header(seen.headers["content-type"])[1]["boundary"]
+    return [(each.name, each.filename, each.raw) for each in MultipartParser(BytesIO(seen.body), boundary)]
+
+
+def test_a_form_with_files_is_an_upload(flows, endpoint, call):
+    made = node("made", "file.create", name="März; 1.bin", base64="AP8NCg==")
+    form = {'say "x"': ["é", 2], "files[]": ["{{ $json }}", "{{ $json }}"]}
+    flows.output(flow(made, node("a", "http.request", url=endpoint.url, method="POST", form=form)))
+    call(endpoint.url, method="POST", form={"a": 1}, headers={"Content-Type": "multipart/form-data"})
+    file = ("files[]", "März; 1.bin", b"\0\xff\r\n")
+    assert parts(endpoint.calls[0]) == [('say "x"', None, "é".encode()), ('say "x"', None, b"2"), file, file]
+    assert parts(endpoint.calls[1]) == [("a", None, b"1")]
+    in_query = flows.run(flow(made, node("a", "http.request", url=endpoint.url, query={"f": "{{ $json }}"})))
+    assert ("A file can be sent only" in in_query["error"], len(endpoint.calls)) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "refused"),
+    [
+        ('{"amount": 5}', True),
+        (' {"name": "{{ $json.name }}"}\n', True),
+        ("[1, {{ $json.n }}]", True),
+        ("{{ $json | json }}", True),
+        ("{{ $json }}", False),
+        ("[urgent] {{ $json.title }}", False),
+        ("Hello", False),
+    ],
+)
+def test_json_that_was_typed_as_text_is_refused(text, refused):
+    document = flow(node("a", "http.request", url="https://a.example", method="POST", json=text))
+    assert ["sent in quotes" in each.message for each in validate(document, config())] == [True] * refused
+
+
 @pytest.mark.parametrize(
     ("body", "headers", "expected"),
     [
@@ -102,11 +140,12 @@ def test_only_passing_errors_are_retried_and_with_one_key(call, endpoint, status
     assert keys[0]
 
 
-def test_retry_after_is_honoured(flows, endpoint):
-    endpoint.reply("/", 429, Retry_After="3600")
+@pytest.mark.parametrize(("asked", "hours"), [(3600, 1), (43_200, 12), (10**9, 24)])
+def test_retry_after_is_honoured(flows, endpoint, asked, hours):
+    endpoint.reply("/", 429, Retry_After=str(asked))
     flows.start(flow(node("a", "http.request", url=endpoint.url)))
     work()
-    assert round((Run.objects.get().due_at - clock.now()).total_seconds()) == 3600
+    assert round((Run.objects.get().due_at - clock.now()).total_seconds() / 60) == hours * 60
 
 
 @pytest.mark.usefixtures("unchecked")

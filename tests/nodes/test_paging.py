@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from automations.access.secrets import set_secret
+from automations.conf import config
+from automations.graph.compiler import validate
 from automations.models import Flow
 from automations.replay.report import replay
 from automations.runs import control
@@ -34,6 +37,16 @@ def seen(run):
             {"by": "next_url", "items": "rows", "next": "links.next", "query": {"a": 1}},
             [{"rows": [1, 2], "links": {"next": "?a=1&b=2"}}, {"rows": [3], "links": {"next": None}}],
             ["?a=1", "?a=1&b=2"],
+        ),
+        (
+            {"by": "next_url", "items": "value", "next": "@odata.nextLink"},
+            [{"value": [1, 2], "@odata.nextLink": "?skip=2"}, {"value": [3], "@odata.deltaLink": "?delta"}],
+            ["", "?skip=2"],
+        ),
+        (
+            {"by": "next_url", "items": "a['b.c']", "next": "links[0].href"},
+            [{"a": {"b.c": [1, 2]}, "links": [{"href": "?p=2"}]}, {"a": {"b.c": [3]}, "links": []}],
+            ["", "?p=2"],
         ),
         (
             {"by": "cursor", "items": "rows", "next": "rows.-1", "parameter": "after", "more": "more"},
@@ -122,3 +135,47 @@ def test_the_body_ends_the_loop_early_and_a_replay_agrees(flows, endpoint):
     body = node("note", "core.set_variable", name="enough", value="{{ eq $json.0 2 }}")
     run = flows.run(paging(endpoint, body, by="page", parameter="p", until="{{ vars.enough }}"))
     assert (run["output"]["count"], replay(flows.user, Flow.objects.get())["same"], len(endpoint.calls)) == (2, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("settings", "sent"),
+    [
+        ({"parameter": "start", "parameter_in": "body", "json": {"n": 2}}, b'{"n":2,"start":["a",1]}'),
+        ({"parameter": "variables.after", "json": {"variables": {"after": None}}}, b'{"variables":{"after":["a",1]}}'),
+        ({"parameter": "start", "parameter_in": "body", "form": {"n": 2}}, b"n=2&start=a&start=1"),
+    ],
+)
+def test_a_cursor_in_the_body(flows, endpoint, settings, sent):
+    serve(endpoint, {"rows": [1], "after": ["a", 1]}, {"rows": [2], "after": None})
+    run = flows.run(paging(endpoint, method="POST", by="cursor", items="rows", next="after", **settings))
+    assert (seen(run), endpoint.paths, endpoint.calls[1].body) == ([[1], [2]], ["/rows"] * 2, sent)
+
+
+@pytest.mark.parametrize(
+    ("settings", "rest", "error"),
+    [
+        ({"next": "links.href"}, {"links": [{"href": "?p=2"}]}, 'asks "href" of a list'),
+        ({"next": "links.next"}, {"links": {"next": {"href": "?p=2"}}}, "not to a URL"),
+        ({"next": "body.paging.after"}, {"paging": {"after": "?p=2"}}, 'but it has "paging.after"'),
+        ({"next": "nextlink"}, {"@odata.nextLink": "?p=2"}, 'but it has "@odata.nextLink"'),
+        ({"by": "link_header"}, {"has_more": True}, 'but it has "has_more"'),
+        ({"next": "nextPageToken"}, {"nextSyncToken": "x", "has_more": False}, None),
+    ],
+)
+def test_a_wrong_path_is_not_taken_for_the_last_page(flows, endpoint, settings, rest, error):
+    serve(endpoint, {"rows": [{"next": "an item's own"}], **rest})
+    run = flows.run(paging(endpoint, **{"by": "next_url", "items": "rows"} | settings))
+    assert error in run["error"] if error else run["output"] == {"pages": 1, "count": 1}
+
+
+@pytest.mark.parametrize("path", ["{{ $json.next }}", "links[rel=next].href", "a..b"])
+def test_a_path_that_cannot_be_read_is_refused(endpoint, path):
+    [issue] = validate(paging(endpoint, by="next_url", next=path), config())
+    assert "is not a path" in issue.message
+
+
+def test_a_short_password_that_is_part_of_the_address_does_not_break_the_link(flows, endpoint):
+    set_secret(flows.user, flows.organization, "PASSWORD", "rows", hosts=["127.0.0.1"])
+    serve(endpoint, {"all": [1], "next": f"{endpoint.url}/rows?p=2"}, {"all": [2]})
+    auth = {"type": "basic", "username": "ana", "secret": "PASSWORD"}
+    assert seen(flows.run(paging(endpoint, by="next_url", items="all", next="next", auth=auth))) == [[1], [2]]
