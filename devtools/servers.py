@@ -58,6 +58,14 @@ class Postgres(_Server):
         options = ["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
         subprocess.run([_program("initdb"), *options], check=True, capture_output=True, **self._as_user)
 
+    def use_tls(self, key_and_certificate: bytes) -> None:
+        """From the next start."""
+        (pem := self.folder / "data" / "server.pem").write_bytes(key_and_certificate)
+        pem.chmod(0o600)
+        shutil.chown(pem, pem.parent.stat().st_uid)
+        with (pem.parent / "postgresql.conf").open("a") as settings:
+            settings.write(f"ssl = on\nssl_cert_file = '{pem.name}'\nssl_key_file = '{pem.name}'\n")
+
     def start(self) -> None:
         options = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
         self.process = Process([_program("postgres"), *options], self.folder / "log", **self._as_user)

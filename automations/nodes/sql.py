@@ -12,10 +12,20 @@ from automations.conf import config
 from automations.formats.isolation import NoResult, isolated
 from automations.graph.fields import Number, Picker, SecretName, Verbatim
 from automations.net.guard import allowed_addresses, check_destination
+from automations.nodes.sql_tls import tls_options
 
 # The others name files on the worker, or further hosts.
-_ALLOWED = {"host", "port", "dbname", "user", "password", "sslmode", "channel_binding", "application_name"}
-_PUBLIC_ROOTS = "sslrootcert=system"
+_ALLOWED = {
+    "host",
+    "port",
+    "dbname",
+    "user",
+    "password",
+    "sslmode",
+    "sslrootcert",
+    "channel_binding",
+    "application_name",
+}
 
 
 def _no_reference(sql: str) -> str:
@@ -43,9 +53,13 @@ def query(ctx: Context, settings: Statement) -> Result:
     arguments = (settings.query, settings.parameters, settings.read_only, settings.timeout_seconds, config().limits)
     target = _target(ctx, settings.secret)
     seconds = settings.timeout_seconds + 5  # so that the server's own, clearer refusal comes first
-    ctx.changes = not settings.read_only
+    may_be_plain = target["host"] in config().allow_hosts and not target.keys() & {"sslmode", "sslrootcert"}
     try:
-        return Result(**isolated(config().limits, "postgres.query", target, *arguments, seconds=seconds))
+        with tls_options(ctx, target) as tls:
+            options = target | _addresses(target) | tls
+            ctx.changes = not settings.read_only
+            result = isolated(config().limits, "postgres.query", options, may_be_plain, *arguments, seconds=seconds)
+        return Result(**result)
     except NoResult as error:
         if settings.read_only:
             raise
@@ -62,18 +76,19 @@ def _target(ctx: Context, secret: str) -> dict[str, Any]:
         raise PermanentError(f'The secret "{secret}" is no PostgreSQL URL.') from None
     ctx.conceal(target.get("password", ""))
     host, port = target.get("host", ""), target.get("port", "5432")
-    others = {f"{name}={value}" for name, value in target.items() if name not in _ALLOWED} - {_PUBLIC_ROOTS}
-    if others or not (re.fullmatch(r"[\w.:-]+", host) and port.isdecimal() and "user" in target):
-        allowed = ", ".join(sorted({*_ALLOWED, _PUBLIC_ROOTS}))
+    if target.keys() - _ALLOWED or not (re.fullmatch(r"[\w.:-]+", host) and port.isdecimal() and "user" in target):
+        allowed = ", ".join(sorted(_ALLOWED))
         raise PermanentError(f"The URL needs a user and one host, and may set only {allowed}.")
     if (stored := ctx.scope.secrets.used[secret]).hosts:
         check_destination(stored, Url("https", host=f"[{host}]" if ":" in host else host.lower(), port=int(port)), {})
+    return target
+
+
+def _addresses(target: dict[str, Any]) -> dict[str, str]:
+    host = target["host"]
     try:
-        addresses = allowed_addresses(host, int(port))
+        addresses = allowed_addresses(host, int(target.get("port", 5432)))
     except OSError as error:
         raise TemporaryError(f"Cannot reach {host}: {error.strerror}.") from None
-    mode = "prefer" if host in config().allow_hosts else "require"
-    if "sslrootcert" in target:
-        mode = "verify-full"
     # Each in turn, as a server may listen on only one of its name's addresses.
-    return {"sslmode": mode, **target, "host": ",".join([host] * len(addresses)), "hostaddr": ",".join(addresses)}
+    return {"host": ",".join([host] * len(addresses)), "hostaddr": ",".join(addresses)}

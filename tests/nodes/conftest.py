@@ -5,7 +5,7 @@ from automations.testing import Engine
 from tests.conftest import ON_SERVERS
 
 # Our database has no part in what these nodes do.
-_ONCE = ["documents", "isolation", "lists", "mail", "sql", "values"]
+_ONCE = ["documents", "isolation", "lists", "mail", "sql", "sql_tls", "sql_values", "values"]
 collect_ignore = ["integrations", *(f"test_{name}.py" for name in _ONCE)] if ON_SERVERS else []
 
 
