@@ -5,15 +5,14 @@ from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
 from typing import Any
-from urllib.parse import urlsplit
 
+import uvicorn
 from anyio import to_thread
 from django.db import connections
 from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import AccessToken
 from mcp.server.auth.settings import AuthSettings
 from mcp.server.mcpserver import MCPServer
-from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 from automations import values
@@ -23,9 +22,8 @@ from automations.conf import config
 from automations.errors import Error, Unauthenticated
 from automations.mcp import changing, reading
 from automations.mcp.guide import GUIDE, READ_ONLY
+from automations.mcp.origins import checked_first, own_names_only
 from automations.mcp.refusing import StrictServer, refusal
-
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def serve_stdio(token: str, *, allow_mutations: bool) -> None:
@@ -41,24 +39,14 @@ def serve_http(host: str, port: int, *, allow_mutations: bool) -> None:
         {"issuer_url": config().base_url or "http://localhost", "resource_server_url": None}
     )
     server = _server(token, allow_mutations, token_verifier=_Verifier(), auth=auth)
-    server.run(
-        "streamable-http",
-        host=host,
-        port=port,
+    security = own_names_only(host)
+    app = server.streamable_http_app(
         stateless_http=True,
         json_response=True,
         max_request_body_size=config().max_body_bytes,
-        transport_security=_local_or_proxied() if host in _LOOPBACK else None,
+        transport_security=security,
     )
-
-
-def _local_or_proxied() -> TransportSecuritySettings:
-    """The SDK's guard against DNS rebinding, which by itself would refuse a proxy that passes our public name on."""
-    public = urlsplit(config().base_url).hostname
-    names = [f"[{name}]" if ":" in name else name for name in (*_LOOPBACK, public) if name]
-    hosts = [name + port for name in names for port in ("", ":*")]
-    origins = [f"{scheme}://{each}" for each in hosts for scheme in ("http", "https")]
-    return TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
+    uvicorn.run(checked_first(app, security), host=host, port=port, log_level="warning")
 
 
 class _Verifier:

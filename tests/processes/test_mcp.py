@@ -108,7 +108,9 @@ def test_over_http_each_request_has_its_own_user_and_by_default_nothing_changes(
     site.ask("member", "add", "robot", "--service")
     tokens = [site.ask("token", "create", "--as", user)["token"] for user in ("admin", "robot")]
     site.env["AUTOMATIONS_BASE_URL"] = "https://flows.example.com"
-    site.spawn(PROGRAM, "mcp", "--http", "--port", str(port := free_port()))
+    site.env["ALLOWED_HOSTS"] = "*,mcp.internal"
+    # To the SDK this is no name of loopback, so that by itself it would check no header, as on 0.0.0.0.
+    site.spawn(PROGRAM, "mcp", "--http", "--host", "127.1", "--port", str(port := free_port()))
     wait_for(lambda: is_listening(port), "the MCP server")
     url = f"http://127.0.0.1:{port}/mcp"
 
@@ -122,9 +124,14 @@ def test_over_http_each_request_has_its_own_user_and_by_default_nothing_changes(
     assert [asyncio.run(flows_of(token)) for token in tokens] == [["Test"], []]
     assert urllib3.request("POST", url, json={}, headers={"Authorization": "Bearer wrong"}).status == 401
 
-    def through_proxy(name):
-        headers = {"Host": name, "Authorization": f"Bearer {tokens[0]}", "Accept": "application/json"}
+    def ping(**headers):
+        headers = {"Authorization": f"Bearer {tokens[0]}", "Accept": "application/json"} | headers
         return urllib3.request("POST", url, json={"jsonrpc": "2.0", "id": 1, "method": "ping"}, headers=headers).status
 
-    assert [through_proxy(name) for name in ("flows.example.com", "other.example.com")] == [200, 421]
+    hosts = {"flows.example.com": 200, "mcp.internal:9322": 200, "other.example.com": 421, "0.0.0.0": 421}
+    assert {name: ping(Host=name) for name in hosts} == hosts
+    origins = dict.fromkeys(["https://flows.example.com", "http://localhost:6274"], 200)
+    origins |= dict.fromkeys(["https://other.example.com", "http://flows.example.com", "null"], 403)
+    assert {origin: ping(Origin=origin) for origin in origins} == origins
+    assert ping(Origin="https://other.example.com", Authorization="") == 403
     assert site.ask("mcp", exit_code=4)["code"] == "unauthenticated"
