@@ -10,15 +10,15 @@ import typer
 from django.conf import settings
 from django.core.management import call_command
 
-from automations.access import rules
 from automations.cli.main import app
-from automations.cli.options import AsJson, acting_user, read_flow_file
+from automations.cli.options import AsJson, acting_user
 from automations.cli.output import print_json, say
 from automations.conf import config
 from automations.errors import NotFound
 from automations.extras import require_extra
-from automations.flows import finding, folders, webhooks
+from automations.flows import webhooks
 from automations_site import desktop, folder, processes
+from automations_site.loading import load_folder
 from automations_site.prepare import prepare
 from automations_site.sign_in import sign_in_path
 from automations_site.supervising import supervise
@@ -63,12 +63,17 @@ def up(
         processes.configure(AUTOMATIONS_BASE_URL=folder.last_address())
 
     url = config().base_url.rstrip("/")
-    link, loaded = url + sign_in_path(acting_user()), _load(load) if load else {}
+    link, imported = url + sign_in_path(acting_user()), load_folder(load) if load else []
+    loaded = {each.flow.name: webhooks.describe(each.flow, each.new_secret) for each in imported}
+    disabled = [each.flow.name for each in imported if not each.flow.enabled]
     if as_json:
-        print_json({"url": url, "sign_in": link, "webhooks": loaded})
+        print_json({"url": url, "sign_in": link, "webhooks": loaded, "disabled": disabled})
     else:
         for name, webhook in loaded.items():
-            say(f'Published "{name}"', *filter(None, (webhook or {}).values()))
+            say(
+                f'Published "{name}"' + (", disabled" if name in disabled else ""),
+                *filter(None, (webhook or {}).values()),
+            )
         say(f"Automations is at {url} (Ctrl-C stops it).\nSign in, once, at {link}")
     if settings.EMBEDDED:
         processes.run_embedded(listener, slots)
@@ -86,21 +91,6 @@ def open_desktop(port: Port = folder.DEFAULT_PORT, as_json: AsJson = False) -> N
         raise NotFound("`desktop` is for the embedded profile. Unset DATABASE_URL and REDIS_URL.")
     _announce("desktop", as_json)
     desktop.run(port)
-
-
-def _load(directory: Path) -> dict[str, dict[str, str | None] | None]:
-    user = acting_user()
-    organization = rules.choose_organization(user)
-    flows = finding.list_flows(user, organization)
-    existing = {name for names in flows.values_list("name", "draft_name") for name in names if name}
-    documents = {path.name: read_flow_file(str(path)) for path in sorted(directory.glob("*.json"))}
-    new = {
-        source: document
-        for source, document in documents.items()
-        if not (isinstance(document, dict) and str(document.get("name")) in existing)
-    }
-    imported = folders.import_all(user, new, organization, publish=True)
-    return {each.flow.name: webhooks.describe(each.flow, each.new_secret) for each in imported}
 
 
 @app.command()

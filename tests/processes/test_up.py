@@ -23,6 +23,8 @@ def test_the_readme_first_steps(site):
     run_id = json.loads(subprocess.run(shlex.split(curl), capture_output=True, timeout=30).stdout)["run_id"]
     assert site.wait(run_id)["output"] == {"text": "Order 7 needs a look"}
     assert site.ask("run", "Invoice total")["output"] == {"net": 32.5, "gross": 39.0}
+    assert [each["name"] for each in site.ask("flow", "list") if not each["enabled"]] == ["Feed digest"]
+    assert 'Published "Feed digest", disabled' in up.log.read_text()
 
     signed_in = urllib3.request("GET", link, redirect=False)
     cookie = "; ".join(each.partition(";")[0] for each in signed_in.headers.getlist("set-cookie"))
