@@ -1,6 +1,7 @@
 """Sending email through the project's mail backend."""
 
-from email.utils import formataddr, getaddresses, parseaddr
+import re
+from email.utils import formataddr, getaddresses, parseaddr, unquote
 from typing import Annotated
 
 import idna
@@ -19,12 +20,15 @@ from automations.formats.isolation import isolated
 from automations.graph.fields import Html, Text, as_list
 from automations.graph.registry import ITEM, RawSettings
 from automations.mailing import deliver
+from automations.nodes.mentions import mentioned_files
 from automations.references.compare import empty
 from automations.runs.files import FileRef, read_file
 from automations.values import Json
 
 _UNDELIVERED = ("console", "dummy", "filebased")
 _TEXT_FROM_HTML = ("documents", "A mail with html and no text", "selectolax")
+_NAMED = re.compile(r"([^<>]*)<([^<>]*)>")
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 def _any_number(given: Json) -> list[Json]:
@@ -59,12 +63,15 @@ def _has_body(settings: RawSettings) -> None:
 @automations.node("email.send", permission=rules.SEND_EMAIL, passes=ITEM, check=_has_body)
 def send(ctx: Context, settings: Mail) -> Sent:
     """Send an email from the project's address."""
+    _refuse_unattached(ctx, settings)
+    sender = _sender()
     # The same at each attempt, by which some mailboxes drop a repeat.
-    message_id = f"<{ctx.idempotency_key}@{_our_domain()}>"
+    message_id = f"<{ctx.idempotency_key}@{parseaddr(sender)[1].rpartition('@')[2]}>"
     message = EmailMultiAlternatives(
         subject=" ".join(settings.subject.split()),
         body=settings.text or (settings.html and _as_text(settings.html)),
         headers={"Message-ID": message_id, "Auto-Submitted": "auto-generated"},
+        from_email=sender,
         to=list(map(_address, settings.to)),
         cc=list(map(_address, settings.cc)),
         bcc=list(map(_address, settings.bcc)),
@@ -93,18 +100,46 @@ def _as_text(html: str) -> str:
     return str(isolated(config().limits, "markup.to_text", html, True))
 
 
-def _our_domain() -> str:
-    _, address = parseaddr(project.DEFAULT_FROM_EMAIL)
-    return address.rpartition("@")[2]
+def _refuse_unattached(ctx: Context, settings: Mail) -> None:
+    """Not attached unasked, as a text from outside could then have any file sent that it can name."""
+    attached = {file.file for file in settings.attachments}
+    for file in mentioned_files(ctx, settings.subject, settings.text, settings.html):
+        if file.file not in attached:
+            raise PermanentError(
+                f'The mail would hold only a reference to the file "{file.name}". Put the file in attachments, give its'
+                " name, or read its text with file.read."
+            )
+
+
+def _sender() -> str:
+    """Django before 6.0 would make strasse.de of straße.de, which is another domain."""
+    sender = str(project.DEFAULT_FROM_EMAIL)
+    return sender if parseaddr(sender)[1].isascii() else _address(sender)
 
 
 def _address(text: str) -> str:
     """Just one, so that a value from outside cannot add a recipient."""
     try:
-        [(name, address)] = getaddresses([text.strip()])
-        validate_email(address)
+        name, address = _name_and_address(text.strip())
         local, _, domain = address.rpartition("@")
+        if domain and local and not local.isascii():
+            raise PermanentError(f"Cannot send to {values.describe(address)}: only ASCII may stand before the @.")
+        validate_email(address)
         domain = domain if domain.isascii() else idna.encode(domain, uts46=True).decode()
         return formataddr((" ".join(name.split()), f"{local}@{domain}"))
     except (ValueError, ValidationError):
         raise PermanentError(f"{values.describe(text)} is not one email address. For several, give a list.") from None
+
+
+def _name_and_address(text: str) -> tuple[str, str]:
+    # A name from data comes unquoted, and a header's parser would cut it at a comma or a colon.
+    if named := _NAMED.fullmatch(text):
+        name, address = named[1].strip(), named[2].strip()
+        if _QUOTED.fullmatch(name):
+            return unquote(name), address
+        if "@" not in name or name == address:
+            return name, address
+    [(name, address)] = getaddresses([text])
+    if address not in text or text.count("@") > address.count("@") + name.count("@"):
+        raise ValueError  # the parser has dropped a part, and so made another address
+    return name, address

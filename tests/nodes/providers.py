@@ -33,6 +33,7 @@ def responses(text, calls, end):
         {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": _as_text(given)}
         for id, name, given in calls
     ]
+    thought = [{"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "c2VhbGVk"}] if calls else []
     return {
         "id": "resp_1",
         "object": "response",
@@ -40,7 +41,7 @@ def responses(text, calls, end):
         "model": "small",
         "status": "incomplete" if end == "cut" else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if end == "cut" else None,
-        "output": output or [said],
+        "output": thought + output or [said],
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from automations.graph.registry import NODE_TYPES
 from automations.nodes.integrations import slack
 from automations.runs import clock
 from automations_site.modules.kanban.models import Board, Card
@@ -34,6 +35,15 @@ def subjects(mailbox):
 
 def test_each_has_a_test():
     assert {f"test_{path.stem.replace('-', '_')}" for path in EXAMPLES.rglob("*.json")} <= set(globals())
+
+
+def test_those_that_would_reach_outside_by_themselves_are_loaded_disabled():
+    kinds = {
+        path.name: [each["type"] for each in json.loads(path.read_text())["nodes"]] for path in EXAMPLES.glob("*.json")
+    }
+    unasked = [name for name, types in kinds.items() if not {"trigger.manual", "trigger.http"} & set(types)]
+    outside = {name for name in unasked if any(NODE_TYPES[each].effect == "external" for each in kinds[name])}
+    assert outside == set((EXAMPLES / "disabled.txt").read_text().splitlines()[1:])
 
 
 def test_large_orders(engine, example):

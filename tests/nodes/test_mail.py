@@ -35,10 +35,48 @@ def test_values_stay_text_in_the_body_and_the_headers(flows, mailbox):
     assert (attached.get_filename(), attached.get_content()) == ("data.csv", "\ufeffa\r\né\r\n".encode())
 
 
-@pytest.mark.parametrize("to", ["a@example.com, b@example.com", "a@example.com\nBcc: b@example.com", "nobody", ""])
-def test_an_address_is_one_address(error, mailbox, to):
-    assert "not one email address" in error("email.send", **MAIL | {"to": to})
+def test_an_address_is_one_address(error, mailbox):
+    several = [f"a@example.com{between}b@example.com" for between in (", ", "; ", " ", "\n", "\nBcc: ")]
+    named = ["a@example.com, B <b@example.com>", "A <a@example.com> B <b@example.com>", "A <a@example.com,b@b.test>"]
+    for to in (*several, *named, "john .doe@example.com", "a(b)@example.com", "nobody", ""):
+        assert "not one email address" in error("email.send", **MAIL | {"to": to})
+    assert "only ASCII may stand before the @" in error("email.send", **MAIL | {"to": "zoë@example.com"})
     assert not mailbox.messages
+
+
+def test_a_name_stays_whole(output, mailbox):
+    names = ["Müller, Hans", "Doe, Jo", "Acme: Sales", "Acme [EU]; x", 'Bob "B" O\'Neil', "山田 太郎", "a@example.com"]
+    to = [
+        *(f"{name} <a@example.com>" for name in names),
+        '"Doe, \\"Jo\\" @ home" <a@example.com>',
+        "a@example.com (Al)",
+    ]
+    output("email.send", **MAIL | {"to": to})
+    assert [each.display_name for each in mailbox.messages[0]["To"].addresses] == [*names, 'Doe, "Jo" @ home', "Al"]
+    assert set(mailbox.recipients[0]) == {"a@example.com"}
+
+
+def test_a_sender_whose_domain_has_accents(output, mailbox, settings):
+    settings.DEFAULT_FROM_EMAIL = "Zoë <z@straße.example>"
+    sent, message = output("email.send", **MAIL), mailbox.messages[0]
+    assert (message["From"], message["Message-ID"].strip()) == ("Zoë <z@xn--strae-oqa.example>", sent["message_id"])
+    assert sent["message_id"].isascii()
+
+
+def test_line_ends_dots_and_long_lines_arrive(output, mailbox):
+    output("email.send", **MAIL | {"text": f"a\rb\n.\r\n..c\n{'é' * 2000}"})
+    assert mailbox.messages[0].get_content().splitlines() == ["a", "b", ".", "..c", "é" * 2000]
+
+
+def test_a_files_reference_is_not_mailed_in_place_of_the_file(flows, mailbox):
+    def run(**settings):
+        made = node("made", "file.create", name="bill.txt", text="7")
+        return flows.run(flow(made, node("mail", "email.send", **MAIL | settings)))["error"]
+
+    for setting in ("subject", "text", "html"):
+        assert '"bill.txt". Put the file in attachments' in run(**{setting: "Here: {{ $json }}"})
+    assert not mailbox.messages
+    assert (run(text="{{ $json.name }}"), run(text="{{ $json }}", attachments="{{ $json }}")) == (None, None)
 
 
 @pytest.mark.parametrize(("refusal", "attempts"), [("451 Later", ["failed", "succeeded"]), ("550 No", ["failed"])])

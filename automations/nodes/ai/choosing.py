@@ -31,11 +31,20 @@ class Choice(BaseModel):
     usage: Usage
 
 
-def choose(ctx: Context, model: ModelSettings, instruction: str, options: Mapping[str, str], data: Json) -> Choice:
+def choose(
+    ctx: Context,
+    model: ModelSettings,
+    instruction: str,
+    options: Mapping[str, str],
+    data: Json,
+    *,
+    opens_files: bool = False,
+) -> Choice:
     """Have a model choose one of `options`, which are names with descriptions, or none.
 
     The options go with the instruction, so text that others wrote belongs in `data`. A caller whose thread runs
     an event loop, where Django refuses queries, calls `ctx.secret(model.api_key)` before it starts the loop.
+    It cannot have `opens_files`, which sends the content of the files that `data` refers to.
     """
     if remedy := missing_extra("ai", "Asking a model"):
         raise PermanentError(remedy)
@@ -51,7 +60,7 @@ def choose(ctx: Context, model: ModelSettings, instruction: str, options: Mappin
         "confidence": {"type": "integer", "minimum": 0, "maximum": 100},
     }
     schema = {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-    reply = client.ask(ctx, model, Question(system, values.encode(data), schema))
+    reply = client.ask(ctx, model, Question(system, values.encode(data), schema, opens_files=opens_files))
     option, percent = reply.value["option"], reply.value["confidence"]
     return Choice(case=None if option == none else option, confidence=percent / 100, usage=reply.usage)
 
@@ -80,6 +89,6 @@ def _cases_fit(settings: RawSettings) -> None:
 def route(ctx: Context, settings: ChooseSettings) -> Choice:
     """Go the way of the case that a language model chooses for the item."""
     options = {case: settings.descriptions.get(case, "") for case in settings.cases}
-    choice = choose(ctx, settings, settings.instructions, options, settings.input)
+    choice = choose(ctx, settings, settings.instructions, options, settings.input, opens_files=True)
     ctx.fire(choice.case if choice.case and choice.confidence >= settings.threshold else LOW_CONFIDENCE)
     return choice

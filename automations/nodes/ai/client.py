@@ -8,6 +8,7 @@ import httpx2
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import (
+    BinaryContent,
     InstructionPart,
     ModelMessage,
     ModelMessagesTypeAdapter,
@@ -15,6 +16,7 @@ from pydantic_ai.messages import (
     ModelResponse,
     ToolCallPart,
     ToolReturnPart,
+    UserPromptPart,
 )
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
@@ -24,6 +26,7 @@ from pydantic_ai.tools import ToolDefinition
 from automations import Context, PermanentError, TemporaryError, values
 from automations.conf import config
 from automations.errors import Invalid
+from automations.nodes.ai.attachments import Attachment, Attachments
 from automations.nodes.ai.conversation import ANSWER, Question, Reply, ToolCall, Turn
 from automations.nodes.ai.provider import Provider
 from automations.nodes.ai.schemas import mismatch
@@ -36,9 +39,10 @@ _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
 def ask(ctx: Context, settings: ModelSettings, question: Question) -> Reply:
     transport = Transport(Provider(ctx, settings))
+    messages = _messages(question, Attachments(ctx))
     # In a thread, as the caller's may have an event loop already: a browser's has.
     with ThreadPoolExecutor(1) as thread:
-        response = thread.submit(asyncio.run, _request(transport, settings, question)).result()
+        response = thread.submit(asyncio.run, _request(transport, settings, question, messages)).result()
     usage = Usage(input_tokens=response.usage.input_tokens, output_tokens=response.usage.output_tokens, requests=1)
     ctx.log(f"{settings.model} read {usage.input_tokens:,} tokens and wrote {usage.output_tokens:,}.")
     _check_ending(response, settings)
@@ -54,11 +58,13 @@ def ask(ctx: Context, settings: ModelSettings, question: Question) -> Reply:
     return Reply(usage, turn=Turn(said=said, calls=asked))
 
 
-async def _request(transport: Transport, settings: ModelSettings, question: Question) -> ModelResponse:
+async def _request(
+    transport: Transport, settings: ModelSettings, question: Question, messages: list[ModelMessage]
+) -> ModelResponse:
     tuning = Tuning(max_tokens=settings.max_tokens, timeout=settings.timeout_seconds)
     if settings.temperature is not None:
         tuning["temperature"] = settings.temperature
-    messages, parameters = _messages(question), _parameters(settings, question)
+    parameters = _parameters(settings, question)
     async with httpx2.AsyncClient(transport=transport, trust_env=False, timeout=settings.timeout_seconds) as client:
         model = connect(settings, transport.provider.base, client)
         try:
@@ -76,17 +82,32 @@ def _explained(error: Exception, transport: Transport) -> Exception:
     return TemporaryError(f"The provider's answer is not of the expected form. {transport.response.failure()}")
 
 
-def _messages(question: Question) -> list[ModelMessage]:
-    messages: list[ModelMessage] = [ModelRequest.user_text_prompt(question.prompt)]
+def _messages(question: Question, files: Attachments) -> list[ModelMessage]:
+    attached = _parts(files.new_in(question.system, question.prompt)) if question.opens_files else []
+    prompt = UserPromptPart([question.prompt, *attached] if attached else question.prompt)
+    messages: list[ModelMessage] = [ModelRequest([prompt])]
     for turn in question.turns:
         messages += ModelMessagesTypeAdapter.validate_json(values.encode(turn.said))
-        messages.append(ModelRequest([_result(call) for call in turn.calls]))
+        messages.append(ModelRequest([_result(call, files) for call in turn.calls]))
     return messages
 
 
-def _result(call: ToolCall) -> ToolReturnPart:
+def _result(call: ToolCall, files: Attachments) -> ToolReturnPart:
     content = {"output": call.output} if call.error is None else {"error": call.error}
-    return ToolReturnPart(call.tool, content, tool_call_id=call.id)
+    attached = _parts(files.new_in(values.encode(call.output)))
+    return ToolReturnPart(call.tool, [content, *attached] if attached else content, tool_call_id=call.id)
+
+
+def _parts(attachments: list[Attachment]) -> list[str | BinaryContent]:
+    """The references stay where they stand, so that the model can tell the files apart and hand one to a tool."""
+    parts: list[str | BinaryContent] = []
+    for each in attachments:
+        label = f"The content of the file {values.encode(each.file.name)} ({each.file.file}):"
+        if isinstance(each.content, str):
+            parts.append(f"{label}\n{each.content}")
+        else:
+            parts += [label, BinaryContent(each.content, media_type=each.media_type, identifier=str(each.file.file))]
+    return parts
 
 
 def _parameters(settings: ModelSettings, question: Question) -> ModelRequestParameters:

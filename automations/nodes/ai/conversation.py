@@ -59,6 +59,7 @@ class Question:
     schema: Json = None
     tools: Sequence[Tool] = ()
     turns: Sequence[Turn] = ()
+    opens_files: bool = True
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pydantic_ai.models import Model
 
 from automations import values
 from automations.net import http
-from automations.nodes.ai.provider import Provider
+from automations.nodes.ai.provider import HOMES, Provider
 from automations.nodes.ai.settings import ModelSettings
 
 # Given none, an SDK would look for a key in the environment. `Provider` sends the real one.
@@ -39,14 +39,16 @@ def connect(settings: ModelSettings, base_url: str, client: httpx2.AsyncClient) 
 
 def _openai(settings: ModelSettings, base_url: str, client: httpx2.AsyncClient) -> Model:
     from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIChatModelSettings, OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     sdk = AsyncOpenAI(api_key=_NO_KEY, base_url=base_url, http_client=client, max_retries=0)
+    # OpenAI keeps what it is sent unless told not to. Other servers may refuse a field that they do not know.
+    unstored = OpenAIChatModelSettings(openai_store=False)
     if settings.provider == "openai":
-        return OpenAIResponsesModel(settings.model, provider=OpenAIProvider(openai_client=sdk))
+        return OpenAIResponsesModel(settings.model, provider=OpenAIProvider(openai_client=sdk), settings=unstored)
     profile = OpenAIModelProfile(
         supports_json_schema_output=True,
         native_output_requires_schema_in_instructions=True,
@@ -54,7 +56,8 @@ def _openai(settings: ModelSettings, base_url: str, client: httpx2.AsyncClient) 
         openai_chat_supports_multiple_system_messages=False,
     )
     provider = OpenAICompatibleProvider(settings.provider, openai_client=sdk, profile=profile)
-    return OpenAIChatModel(settings.model, provider=provider)
+    is_openai = f".{urlsplit(base_url).hostname}".endswith(f".{urlsplit(HOMES['openai']).hostname}")
+    return OpenAIChatModel(settings.model, provider=provider, settings=unstored if is_openai else None)
 
 
 def _anthropic(settings: ModelSettings, base_url: str, client: httpx2.AsyncClient) -> Model:

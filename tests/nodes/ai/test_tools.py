@@ -230,3 +230,26 @@ def test_a_tool_stays_the_flow_that_it_meant(flows, model, asking, weather):
     drain()
     [call] = flows.record(run_id)["output"]["tool_calls"]
     assert (call["error"], flows.record(call["run_id"])["flow_name"]) == (None, "Forecast")
+
+
+@pytest.mark.parametrize("model", ["openai"], indirect=True)
+@pytest.mark.parametrize(("name", "reasons"), [("gpt-6.1-sol", True), ("unheard-of", False)])
+def test_openai_stores_nothing_so_each_request_holds_all(flows, model, asking, weather, name, reasons):
+    model.calls(OSLO)
+    model.says("Sunny.")
+    assert flows.output(asking(model=name, tools=[WEATHER]))["value"] == "Sunny."
+    for request in model.asked:
+        assert (request["store"], "previous_response_id" in request) == (False, False)
+        assert ("reasoning.encrypted_content" in request.get("include", [])) == reasons
+    _, *thoughts, call, result = model.asked[1]["input"]
+    assert [each["encrypted_content"] for each in thoughts] == ["c2VhbGVk"] * reasons
+    assert (call["type"], json.loads(call["arguments"]), "id" in call) == ("function_call", OSLO[1], reasons)
+    assert (result["type"], result["call_id"]) == ("function_call_output", call["call_id"])
+
+
+def test_of_compatible_servers_only_openais_own_is_sent_store(flows, model, asking, monkeypatch):
+    for _ in range(2):
+        model.says("Hello.")
+        flows.output(asking())
+        monkeypatch.setitem(provider.HOMES, "openai", model.url)
+    assert [request.get("store") for request in model.asked] == [None, False]
