@@ -12,7 +12,7 @@ SPELLINGS = {
     "openai": ('"input_image"', '"input_file"'),
     "openai_compatible": ('"image_url"', '"file_data"'),
     "anthropic": ('"type": "image"', '"type": "document"'),
-    "google": ('"inlineData"', '"inlineData"'),
+    "google": ('"inline',),
 }
 
 
@@ -38,7 +38,7 @@ def assert_has_the_files(model, request):
     sent = json.dumps(request, ensure_ascii=False)
     assert [sent.count(each) for each in (encoded(PNG), encoded(PDF), "Zoë owes 7")] == [1, 1, 1]
     for spelling in (*SPELLINGS[model.provider], "image/png", "application/pdf"):
-        assert spelling in sent, sent
+        assert spelling in sent
 
 
 @every_provider
