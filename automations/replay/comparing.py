@@ -1,11 +1,14 @@
 """What differs between a run and its replay."""
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from itertools import islice, pairwise, zip_longest
 
 from automations import values
 from automations.engine.records import Failed, Outcome, Step, Succeeded, latest
+from automations.graph.plan import Plan
 from automations.models import Run
+from automations.references.templates import JsonTemplate
 from automations.replay.walking import Place, Rehearsal, same
 from automations.values import Json
 
@@ -64,6 +67,27 @@ def differences(
         yield difference("fixed", before=_brief(error))
     elif isinstance(outcome, Succeeded) and not same(run.output, values.encode(outcome.output)):
         yield difference("output", changes=_changes(values.decode(run.output), outcome.output))
+
+
+def other_secrets(old: Plan, draft: Plan, called: Collection[Place]) -> Iterator[Difference]:
+    """Recorded inputs cannot show this, as every secret is masked alike."""
+    before, after = _secrets_named(old), _secrets_named(draft)
+    for place in called:
+        name = place[0]
+        if before.get(name) and after.get(name) and before[name] != after[name]:
+            yield difference("changed", place, changes=_changes(before[name], after[name]))
+
+
+@lru_cache(maxsize=8)
+def _secrets_named(plan: Plan) -> dict[str, dict[str, str]]:
+    """By node and setting."""
+    named: dict[str, dict[str, str]] = {}
+    for node in plan.file.nodes:
+        for key, value in node.settings.items():
+            (template := JsonTemplate()).add(key, value)
+            if names := {f"secrets.{path.keys[0]}" for path in template.reads if path.root == "secrets" and path.keys}:
+                named.setdefault(node.name, {})[key] = ", ".join(sorted(names))
+    return named
 
 
 def difference(kind: str, place: Place | None = None, **details: Json) -> Difference:

@@ -14,7 +14,7 @@ from automations.errors import Error
 from automations.graph.compiler import compile_flow
 from automations.graph.plan import Plan
 from automations.models import Flow, Run
-from automations.replay.comparing import Difference, difference, differences
+from automations.replay.comparing import Difference, difference, differences, other_secrets
 from automations.replay.walking import Rehearsal
 from automations.runs import history
 from automations.runs.plans import Compiled, compiled_if_valid
@@ -94,6 +94,8 @@ def _replay_one(
         raise _OutOfTime
     effects = {node.name for node, _ in old.plan.nodes() if node.type.effect != "pure"} if old else set()
     found = list(differences(run, effects, before, rehearsal, outcome))
+    if old:
+        found += other_secrets(old.plan, draft.plan, [place for place in rehearsal.calls if place in answers])
     if old and run.origin not in _BY_HAND and _listens_to(old.plan) != _listens_to(draft.plan):
         found.insert(0, difference("trigger"))
     return found

@@ -71,6 +71,11 @@ def test_loops_secrets_and_recorded_errors_replay_the_same(acme, endpoint):
     report = replay(acme.owner, Flow.objects.get())
     assert (report["same"], len(endpoint.calls)) == (2, 2)
 
+    call["settings"]["url"] = call["settings"]["url"].replace("KEY", "LIVE_KEY")
+    [run] = replay(acme.owner, Flow.objects.get(), flow(*document["nodes"][1:-1], call))["runs"]
+    change = {"path": "url", "before": "secrets.KEY", "after": "secrets.LIVE_KEY"}
+    assert [each["changes"] for each in run["differences"]] == [[change]] * 2
+
 
 def test_only_runs_whose_data_the_editor_may_see_are_replayed(acme, past, api):
     assert api(acme.outsider, "flows/Test/replay/", {}).status_code == 404
