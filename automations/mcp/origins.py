@@ -17,7 +17,7 @@ _USUAL_PORTS = {"http": ":80", "https": ":443"}
 def own_names_only(listening_on: str) -> TransportSecuritySettings:
     """By itself, the SDK checks nothing off loopback, and on it refuses a proxy that passes our public name on."""
     public = urlsplit(config().base_url)
-    listed = [each.strip("[]").lstrip(".") for each in settings.ALLOWED_HOSTS if each != "*"]
+    listed = [each.strip("[]").lstrip(".") for each in map(str, settings.ALLOWED_HOSTS) if each != "*"]
     names = [name for name in (*_LOOPBACK, listening_on, public.hostname or "", *listed) if name]
     origins = [f"{scheme}://{host}" for host in _on_any_port(*_LOOPBACK) for scheme in _USUAL_PORTS]
     if public.netloc:
