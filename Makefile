@@ -9,29 +9,43 @@ NEWEST_ON_SERVER := $(addprefix tests/,api records runs/worker runs/test_control
 	triggers/test_installing.py triggers/test_http.py processes/test_up.py)
 NEWEST_EMBEDDED := $(addprefix tests/,admin cli nodes/test_mail.py test_setup.py)
 # Plain Python, or calls to other services, where the database makes no difference.
-NOT_ON_SERVER := $(addprefix --ignore=tests/,graph references test_fuzzing.py nodes/ai nodes/integrations)
+NOT_ON_SERVER := $(addprefix --ignore=tests/,graph net references test_fuzzing.py nodes/ai nodes/integrations)
+IN_PROCESS := $(addprefix --ignore=tests/,processes browser docs)
+# The lanes that only compute give way to those in which a lease or a time-out could run out.
+YIELDING := nice -n 10
 WITH_TENANTS := access and not built_in
 EDITOR_DIR := automations/editor
 # Installing builds the editor's bundle from these.
 SOURCES := pyproject.toml $(wildcard examples/*.json examples/*/*.json $(EDITOR_DIR)/*.json) $(shell find $(EDITOR_DIR)/src -type f)
 
 .PHONY: run test test-embedded test-server test-tenants check docs bench chaos soak
-.PHONY: test-newest test-newest-server test-newest-embedded
+.PHONY: test-processes-embedded test-processes-server test-browser test-newest test-newest-server test-newest-embedded
 
 run: .venv/installed-full ## Start everything, with the example flows
 	$(BIN)/automations up --load examples
 
-test: .venv/installed-dev ## All tests, in two lanes at once. With ALSO=test-newest, on the newest Django too
-	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-embedded test-server $(ALSO:%=%-server) $(ALSO:%=%-embedded) test-tenants
+# Three at a time, longest first, since the tests of real processes spend much of their time waiting.
+test: .venv/installed-dev $(if $(ALSO),$(NEWEST)/installed) ## All tests. With ALSO=test-newest, on the newest Django too
+	$(MAKE) --no-print-directory --jobs=3 --output-sync=target test-processes-server test-processes-embedded \
+		test-embedded test-browser test-server $(ALSO:%=%-server) $(ALSO:%=%-embedded) test-tenants
 
-test-embedded: .venv/installed-dev ## On SQLite, with the browser and the docs
-	TEST_PROFILE=embedded $(BIN)/pytest -q
+test-embedded: .venv/installed-dev ## On SQLite, in the tests' own process
+	TEST_PROFILE=embedded $(YIELDING) $(BIN)/pytest -q $(IN_PROCESS)
 
-test-server: .venv/installed-dev ## On PostgreSQL and Redis, less what test-tenants runs there
-	TEST_PROFILE=server $(BIN)/pytest -q -m "not ($(WITH_TENANTS))" $(NOT_ON_SERVER)
+test-server: .venv/installed-dev ## The same on PostgreSQL, less what test-tenants runs there
+	TEST_PROFILE=server $(YIELDING) $(BIN)/pytest -q -m "not ($(WITH_TENANTS))" $(IN_PROCESS) $(NOT_ON_SERVER)
+
+test-processes-embedded: .venv/installed-dev ## The real program on SQLite, and the code in the docs
+	TEST_PROFILE=embedded $(BIN)/pytest -q tests/processes tests/docs
+
+test-processes-server: .venv/installed-dev ## The real program on PostgreSQL and Redis
+	TEST_PROFILE=server $(BIN)/pytest -q tests/processes
+
+test-browser: .venv/installed-dev ## In Chromium
+	TEST_PROFILE=embedded $(BIN)/pytest -q tests/browser
 
 test-tenants: .venv/installed-dev ## On PostgreSQL, in a project with its own tenants, users and settings
-	TEST_PROFILE=tenants-server $(BIN)/pytest -q -m "$(WITH_TENANTS)"
+	TEST_PROFILE=tenants-server $(YIELDING) $(BIN)/pytest -q -m "$(WITH_TENANTS)"
 
 test-newest: $(NEWEST)/installed ## On the newest Django, with psycopg2 and without django-celery-beat
 	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-newest-server test-newest-embedded
@@ -40,8 +54,8 @@ test-newest-server: $(NEWEST)/installed
 	TEST_PROFILE=server $(NEWEST)/bin/pytest -q $(NEWEST_ON_SERVER)
 
 test-newest-embedded: $(NEWEST)/installed
-	TEST_PROFILE=embedded $(NEWEST)/bin/pytest -q $(NEWEST_EMBEDDED)
-	TEST_PROFILE=tenants $(NEWEST)/bin/pytest -q -m "$(WITH_TENANTS)" tests/events tests/records tests/triggers
+	TEST_PROFILE=embedded $(YIELDING) $(NEWEST)/bin/pytest -q $(NEWEST_EMBEDDED)
+	TEST_PROFILE=tenants $(YIELDING) $(NEWEST)/bin/pytest -q -m "$(WITH_TENANTS)" tests/events tests/records tests/triggers
 
 check: .venv/installed-dev .venv/installed-bench ## Style, types and layers
 	$(BIN)/ruff check

@@ -9,6 +9,7 @@ from automations.runs.process import process
 from devtools.servers import Postgres, Redis, find_program
 from tests.endpoint import Endpoint
 from tests.mailbox import Mailbox
+from tests.processes.site import Site
 
 ON_SERVERS = "server" in os.environ.get("TEST_PROFILE", "")
 collect_ignore = [] if ON_SERVERS else ["runs/worker/test_lost_connection.py"]
@@ -51,6 +52,17 @@ def django_db_modify_db_settings(request):
     if ON_SERVERS:
         for database in settings.DATABASES.values():
             database["PORT"] = request.getfixturevalue("postgres").port
+
+
+@pytest.fixture(scope="session")
+def template(request, tmp_path_factory):
+    """A migrated database, to copy for each site."""
+    urls, folder = {}, tmp_path_factory.mktemp("template")
+    if ON_SERVERS:
+        urls["DATABASE_URL"] = request.getfixturevalue("postgres").create("template")
+        urls["REDIS_URL"] = "redis://127.0.0.1:0"
+    Site(folder, urls).ask("migrate")
+    return folder / "data"
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -25,8 +26,9 @@ def site_env():
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory, site_env):
-    with Site(tmp_path_factory.mktemp("site"), PATHS | site_env) as made:
+def site(tmp_path_factory, site_env, template):
+    shutil.copytree(template, (folder := tmp_path_factory.mktemp("site")) / "data")
+    with Site(folder, PATHS | site_env) as made:
         log = made.serve("up", "--json").log
         made.sign_in = json.loads(wait_for(log.read_text, "the sign-in link").splitlines()[0])["sign_in"]
         yield made

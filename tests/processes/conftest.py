@@ -11,17 +11,6 @@ _EMBEDDED = ["test_cli.py", "test_mcp.py", "test_plain_install.py"]
 collect_ignore = _EMBEDDED if ON_SERVERS else _ON_SERVERS
 
 
-@pytest.fixture(scope="session")
-def template(request, tmp_path_factory):
-    """A migrated database, to copy for each test."""
-    urls, folder = {}, tmp_path_factory.mktemp("template")
-    if ON_SERVERS:
-        urls["DATABASE_URL"] = request.getfixturevalue("postgres").create("template")
-        urls["REDIS_URL"] = "redis://127.0.0.1:0"
-    Site(folder, urls).ask("migrate")
-    return folder / "data"
-
-
 @pytest.fixture
 def site(request, template, tmp_path):
     urls = {}

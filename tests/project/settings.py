@@ -49,7 +49,7 @@ if "server" in os.environ.get("TEST_PROFILE", ""):
     }
 else:
     DATABASES["default"]["TEST"] = {"NAME": f"{os.environ['AUTOMATIONS_DATA']}/test.sqlite3"}
-    DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL"
+    DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
 
 DATABASE_ROUTERS = ["tests.depot.routing.Router"]
 _OTHER = "test_other" if "server" in os.environ.get("TEST_PROFILE", "") else f"{os.environ['AUTOMATIONS_DATA']}/other"
