@@ -11,6 +11,7 @@ from automations.graph.nesting import Nesting, nest
 from automations.graph.order import in_order
 from automations.graph.plan import Block, Node, Plan
 from automations.graph.settings import compile_before_run
+from automations.graph.turns import taking_turns
 from automations.graph.warnings import warn
 from automations.graph.wiring import ERROR, Wiring, wire
 from automations.limits import Limits
@@ -34,7 +35,7 @@ def validate(document: Json, limits: Limits) -> Issues:
 def compile_flow(document: Json, limits: Limits, issues: Issues | None = None) -> Plan:
     """The plan for a flow file, or InvalidFlow with every issue. Warnings are added to `issues`."""
     issues = Issues() if issues is None else issues
-    file = parse_file(document, limits)
+    file = taking_turns(parse_file(document, limits))
     wiring = wire(file, issues)
     nesting = nest(wiring, issues)
     if too_deep := [name for name, loops in nesting.loops_around.items() if len(loops) > limits.max_loop_depth]:

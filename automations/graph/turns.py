@@ -1,0 +1,24 @@
+"""The concurrency limit that a flow gets by itself if its runs read a state and then write it."""
+
+from automations.graph.file import Concurrency, FlowFile
+from automations.references.templates import JsonTemplate
+from automations.values import to_text
+
+
+def taking_turns(file: FlowFile) -> FlowFile:
+    """Two such runs at once would read the same cursor or count, and one's write would be lost."""
+    read, written = _keys(file, "state.get"), _keys(file, "state.set")
+    if file.settings.concurrency or not (shared := read & written):
+        return file
+    key = shared.pop()
+    limit = Concurrency(key=key if not shared and _is_known_before_run(key) else "")
+    return file.model_copy(update={"settings": file.settings.model_copy(update={"concurrency": limit})})
+
+
+def _keys(file: FlowFile, node_type: str) -> set[str]:
+    return {to_text(node.settings.get("key")) for node in file.nodes if node.type == node_type and not node.disabled}
+
+
+def _is_known_before_run(key: str) -> bool:
+    (template := JsonTemplate()).add("key", key)
+    return not template.problems and {path.root for path in template.reads} == {"trigger"}
