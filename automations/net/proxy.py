@@ -7,7 +7,7 @@ from http.client import HTTPConnection, HTTPException
 from urllib.parse import unquote, urlsplit
 
 from automations.conf import config
-from automations.errors import Error, PermanentError, TemporaryError
+from automations.errors import PermanentError, TemporaryError
 from automations.net import guard
 from automations.net.urls import Url
 
@@ -40,7 +40,7 @@ def routes(url: Url) -> list[str]:
     return [f"[{each}]:{port}" if ":" in each else f"{each}:{port}" for each in addresses]
 
 
-def refusal(host: str, status: int) -> Error:
+def refusal(host: str, status: int) -> PermanentError | TemporaryError:
     remedy = " Check the user and password in AUTOMATIONS_PROXY." if status == 407 else ""
     failure = PermanentError if 400 <= status < 500 and status not in (408, 429) else TemporaryError
     return failure(f"The proxy answered {status} when it was asked for {host}.{remedy}")
@@ -58,4 +58,4 @@ def tunnel(route: str, seconds: float) -> socket.socket:
         connection.connect()
     except HTTPException as error:
         raise OSError(f"the proxy's answer cannot be read: {error}") from None
-    return connection.sock  # type: ignore[no-any-return]
+    return connection.sock

@@ -173,7 +173,7 @@ class Transfer:
             return 0
         return len(chunk)
 
-    def _explain(self, curl: pycurl.Curl, code: int, message: str = "") -> Error:
+    def _explain(self, curl: pycurl.Curl, code: int, message: str = "") -> Exception:
         host, number = self.url.host, curl.getinfo(pycurl.OS_ERRNO)
         if code == pycurl.E_OPERATION_TIMEDOUT:
             return TemporaryError(f"{host} did not answer within {self.seconds:g} s.")
