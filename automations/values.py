@@ -47,22 +47,30 @@ def admit(value: object, limits: Limits, limit: str, what: str) -> tuple[str, Js
 
 
 def parse(source: bytes | str, limits: Limits, what: str) -> Json:
-    """JSON from outside: a file, a request or a response."""
+    """JSON from outside: a file, a request or a response. Half a surrogate pair becomes U+FFFD."""
     try:
         value = json.loads(source)
-        # Python reads NaN, 1e999 and half a surrogate pair, none of which can be stored.
-        decode(text := encode(value))
     except RecursionError:
         raise limits.exceeded("max_depth", f"The nesting of {what}") from None
     except ValueError as error:
         raise Invalid(f"Cannot read {what} as JSON: {error}.") from None
+    try:
+        # Python reads NaN, 1e999 and half a surrogate pair, none of which can be stored.
+        decode(text := encode(value))
     except Invalid:
         _check_depth(value, None, limits, what)
-        raise Invalid(
-            f"Cannot read {what} as JSON: it holds NaN, an infinite number or half a surrogate pair."
-        ) from None
+        return _with_whole_characters(value, what)
     _check_depth(value, text, limits, what)
     return value
+
+
+def _with_whole_characters(value: Json, what: str) -> Json:
+    """Senders that count in UTF-16 cut an emoji in two when they shorten a text."""
+    units = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+    try:
+        return decode(units.decode("utf-16", "replace"))
+    except Invalid:
+        raise Invalid(f"Cannot read {what} as JSON: it holds NaN or an infinite number.") from None
 
 
 def _check_depth(value: Json, text: str | None, limits: Limits, what: str) -> None:

@@ -297,10 +297,10 @@ def test_any_request_to_a_webhook(flows, client, style):
         with undone():
             response = client.generic(method, f"/webhook/{path}", forms.get(sent_as, sent_as), **sent | headers)
             answered.add(response.status_code)
-            assert response.status_code in (202, 400, 401, 404, 405, 413)
-            assert response.status_code == 202 or not Run.objects.exists()
+            assert response.status_code in (200, 400, 401, 404, 405, 413)
+            assert response.status_code == 200 or not Run.objects.exists()
             work()
             assert not Run.objects.filter(finished_at=None).exists()
 
     send()
-    assert 202 in answered
+    assert 200 in answered

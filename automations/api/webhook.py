@@ -1,5 +1,7 @@
 """Plain Django views for callers that are no users: the REST framework would add nothing here but time."""
 
+from http import HTTPStatus
+
 from django.contrib.auth.decorators import login_not_required
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
@@ -13,7 +15,7 @@ from automations.graph.issues import InvalidFlow
 from automations.runs.maintenance.chores import do_chores
 from automations.runs.monitoring import tracing
 from automations.runs.worker.notifier import wake
-from automations.triggers import http
+from automations.triggers import cors, receiving
 from automations.triggers.answers import wait_for_answer
 
 
@@ -21,19 +23,37 @@ from automations.triggers.answers import wait_for_answer
 @csrf_exempt
 @login_not_required
 def receive(request: HttpRequest, path: str) -> HttpResponse:
+    origins: list[str] = []
     try:
         with tracing.span("webhook", tracing.traceparent(request.headers)):
-            run_id, responders = http.receive(request, path)
+            hook = receiving.find(path)
+            origins = hook.origins
+            outcome = receiving.receive(request, hook)
     except InvalidFlow:
         # The flow's issues are not the sender's business.
-        return refuse(Unavailable("The flow at this address cannot run at present."))
+        response = refuse(Unavailable("The flow at this address cannot run at present."))
     except Error as error:
-        return refuse(error)
-    if not (run_id and responders and (answer := wait_for_answer(run_id, responders))):
-        return respond({"run_id": run_id}, 202)
-    # A flow's page must not be able to run scripts on the origin of admin.
-    safety = {"content-security-policy": "sandbox", "x-content-type-options": "nosniff", "x-run-id": str(run_id)}
-    return HttpResponse(answer["body"].encode(), status=answer["status"], headers=answer["headers"] | safety)
+        response = refuse(error)
+    else:
+        response = _answer(outcome) if isinstance(outcome, receiving.Received) else outcome
+    # Neither a flow's page nor an echoed challenge may run scripts on the origin of admin.
+    response["Content-Security-Policy"], response["X-Content-Type-Options"] = "sandbox", "nosniff"
+    cors.allow(origins, request, response)
+    return response
+
+
+def _answer(received: receiving.Received) -> HttpResponse:
+    run_id, status, responders = received
+    named = {"x-run-id": str(run_id)} if run_id else {}
+    if run_id and responders:
+        answer, has_succeeded = wait_for_answer(run_id, responders)
+        if answer:
+            return HttpResponse(answer["body"].encode(), status=answer["status"], headers=answer["headers"] | named)
+        if not has_succeeded:
+            status = HTTPStatus.ACCEPTED  # so that the caller can tell it from the answer that it waited for
+    if status in (HTTPStatus.NO_CONTENT, HTTPStatus.RESET_CONTENT):
+        return HttpResponse(status=status, content_type="text/plain", headers=named)
+    return respond({"run_id": run_id}, status)
 
 
 @transaction.non_atomic_requests

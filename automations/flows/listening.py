@@ -31,7 +31,10 @@ def require_trigger(reach: Reach, plan: Plan) -> None:
             require_hearing(reach, event)
         case RecordSettings(model=model) | RecordDateSettings(model=model):
             require_hearing(reach, RECORD_PREFIX + model)
-        case HttpSettings(secret=name) | ServiceSettings(secret=name) if name:
+        case HttpSettings(secret=secret, verify_token=token):
+            for name in filter(None, [secret, token]):
+                secrets.usable(reach.user, reach.organization, name)
+        case ServiceSettings(secret=name):
             secrets.usable(reach.user, reach.organization, name)
 
 

@@ -13,6 +13,8 @@ from automations.errors import Invalid
 from automations.graph.plan import Plan
 from automations.links import link
 from automations.models import Flow, Webhook
+from automations.runs.sql.webhooks import patterns_under
+from automations.triggers import paths
 from automations.triggers.http import HttpSettings, WebhookSettings
 
 
@@ -22,13 +24,25 @@ def listen(flow: Flow, plan: Plan) -> str | None:
     if not isinstance(settings, WebhookSettings) or plan.trigger.disabled:
         Webhook.objects.filter(flow=flow).update(path=None)
         return None
+    path = path_of(flow, settings)
     try:
         with transaction.atomic():
-            webhook, _ = Webhook.objects.update_or_create(flow=flow, defaults={"path": path_of(flow, settings)})
+            if paths.parameters(path):
+                _require_no_clash(flow, path)
+            webhook, _ = Webhook.objects.update_or_create(flow=flow, defaults={"path": path})
     except IntegrityError:
         raise Invalid(f'Another flow already listens at the path "{settings.path}".') from None
     needs_secret = isinstance(settings, HttpSettings) and settings.auth in ("bearer", "header") and not settings.secret
     return _replace_secret(webhook) if needs_secret and not webhook.digest else None
+
+
+def _require_no_clash(flow: Flow, path: str) -> None:
+    # The unique index cannot see that two patterns overlap, so an organization's are published in turn.
+    organizations = flow.organization._meta.base_manager.select_for_update(no_key=True, of=["self"])
+    list(organizations.filter(pk=flow.organization_id).values_list("pk"))
+    for other in patterns_under(paths.stem(path)):
+        if paths.clash(path, other.path) and not Webhook.objects.filter(flow=flow, path=other.path).exists():
+            raise Invalid(f'Another flow already listens at the path "{other.path}", which overlaps "{path}".')
 
 
 @transaction.atomic

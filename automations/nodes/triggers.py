@@ -22,6 +22,7 @@ class Request(BaseModel):
     query: dict[str, Any]
     headers: dict[str, str]
     method: str
+    params: dict[str, str] = {}  # only if the path has some
 
 
 @automations.node("trigger.manual", kind="trigger", effect="pure")

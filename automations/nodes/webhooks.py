@@ -23,7 +23,8 @@ from automations.triggers.signatures import standard_signature
 
 # The answer comes from the project's own origin, where any other header could act on the visitor's session.
 _ANSWER_HEADER = re.compile(
-    r"content-(type|disposition|language)|location|cache-control|etag|retry-after|access-control-allow-origin"
+    r"content-(type|disposition|language)|location|cache-control|etag|retry-after|vary"
+    r"|access-control-(allow-(origin|methods|headers)|expose-headers|max-age)"
     r"|x-(?!accel|sendfile|lighttpd|frame|content)[\w-]+"
 )
 

@@ -1,70 +1,97 @@
-"""A request's body as a JSON value, in the forms in which senders really post it."""
+"""A request's body as a JSON value and files, in the forms in which senders really post it."""
 
-import base64
 import codecs
 import gzip
+import mimetypes
+import re
 import zlib
+from contextlib import suppress
+from email.message import Message
 from io import BytesIO
+from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from django.http import HttpRequest
 from multipart import MultipartError, MultipartParser, MultipartPart, parse_options_header
 
-from automations import values
+from automations import charsets, values
 from automations.conf import config
 from automations.errors import Invalid, TooLarge
+from automations.runs.files import NewFile, new_file
 from automations.values import Json
 
 FORM = "application/x-www-form-urlencoded"
 MAX_PARTS = 1_000
+
+_FILE_TYPE = re.compile(r"(image|audio|video|font)/.*|application/(octet-stream|pdf|zip|gzip|(x-)?protobuf)")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_PDF = b"%PDF-"
 
 
 class BodyTooLarge(TooLarge):
     pass
 
 
-def read(request: HttpRequest) -> bytes:
-    limit = config().max_body_bytes
+class Body(NamedTuple):
+    value: Json
+    files: list[NewFile]  # those that the value refers to
+
+
+def read(request: HttpRequest, at_least: int = 0) -> bytes:
+    """`at_least` raises the limit on the body as it is sent. The limit on unpacking it stays."""
+    limit = max(config().max_body_bytes, at_least)
     length = request.headers.get("content-length", "")
-    _check_size(int(length) if length.isdecimal() else 0)
+    _check_size(int(length) if length.isdecimal() else 0, limit)
     # Django reads nothing of a body that comes in chunks, as it has no Content-Length.
     chunked = not length and "transfer-encoding" in request.headers
     raw: bytes = ((chunked and request.META.get("wsgi.input")) or request).read(limit + 1)
-    _check_size(len(raw))
+    _check_size(len(raw), limit)
     encoding = request.headers.get("content-encoding", "").lower()
     if encoding == "gzip":
         try:
-            raw = gzip.GzipFile(fileobj=BytesIO(raw)).read(limit + 1)
+            raw = gzip.GzipFile(fileobj=BytesIO(raw)).read(config().max_body_bytes + 1)
         except (OSError, EOFError, zlib.error) as error:
             raise Invalid(f"Cannot unpack the request body: {error}.") from None
-        _check_size(len(raw))
+        _check_size(len(raw), config().max_body_bytes)
     elif encoding in ("br", "compress", "deflate", "zstd"):
         raise Invalid(f"Send the body as it is or with gzip, not with {encoding}.")
     return raw
 
 
-def _check_size(size: int) -> None:
-    if size > config().max_body_bytes:
-        raise BodyTooLarge(str(config().exceeded("max_body_bytes", "The size of the request body")))
+def _check_size(size: int, limit: int, setting: str = "max_body_bytes", what: str = "the request body") -> None:
+    if size > limit:
+        raise BodyTooLarge(str(config().exceeded(setting, f"The size of {what}")))
 
 
-def parse(request: HttpRequest, raw: bytes) -> Json:
-    parameters = request.content_params or {}
-    kind, charset = request.content_type or "", values.charset(parameters.get("charset", "utf-8"))
+def parse(request: HttpRequest, raw: bytes) -> Body:
+    parameters, files = request.content_params or {}, list[NewFile]()
+    kind, charset = request.content_type or "", parameters.get("charset", "")
     if kind == "multipart/form-data" and raw:
-        return _multipart(raw, parameters.get("boundary", ""), charset)
-    if kind.endswith(("/json", "+json")):
-        return parse_json(raw if charset.lower().startswith("utf") else _text(raw, charset))
-    text = _text(raw, charset)
+        value = _multipart(raw, parameters.get("boundary", ""), charset, files)
+    elif charsets.is_json(kind):
+        value = parse_json(_text(raw, kind, charset) if charset and not charset.lower().startswith("utf") else raw)
+    elif _is_file(raw, kind, charset):
+        value = _file(raw, _named(request.headers.get("content-disposition", "")), kind, files)
+    else:
+        value = _textual(_text(raw, kind, charset), kind, charset)
+    _check_size(
+        sum(len(file.content) for file in files), config().max_run_file_bytes, "max_run_file_bytes", "the files"
+    )
+    return Body(value, files)
+
+
+def _textual(text: str, kind: str, charset: str) -> Json:
     # `curl -d` labels everything as a form, and some senders label nothing.
-    if kind in (FORM, "") and text.lstrip()[:1] in ("{", "["):
+    first = text.lstrip()[:1]
+    if kind in (FORM, "") and first in ("{", "["):
         try:
             return parse_json(text)
         except Invalid:
             if kind == FORM:
                 raise
-    if kind == FORM:
-        return parse_form(text.rstrip("\r\n"), charset)
+    if kind == FORM and first != "<":
+        return parse_form(text.rstrip("\r\n"), values.charset(charset or "utf-8"))
     return text if text or kind else {}
 
 
@@ -80,28 +107,64 @@ def parse_form(text: str, charset: str = "utf-8") -> dict[str, Json]:
         raise Invalid(f"A field is not valid {charset}. Name its charset in Content-Type.") from None
 
 
-def _text(raw: bytes, charset: str) -> str:
-    try:
-        return raw.decode(charset).removeprefix("\ufeff")
-    except ValueError:
-        raise Invalid(f"The request body is not {charset} text. Name its charset in Content-Type.") from None
+def _is_file(raw: bytes, kind: str, charset: str) -> bool:
+    if raw.startswith(_PDF) or _FILE_TYPE.fullmatch(kind):
+        return bool(raw)
+    if charset or raw.startswith(_MARKS):
+        return False
+    if kind.startswith("text/") or kind.endswith(("/xml", "+xml")) or raw.startswith(b"<?xml"):
+        return bool(_CONTROL.search(raw)) and _utf8(raw) is None
+    # Where nothing says that the bytes are text, a guess at their charset could spoil them.
+    return bool(_CONTROL.search(raw)) or (kind != FORM and _utf8(raw) is None)
 
 
-def _multipart(raw: bytes, boundary: str, charset: str) -> dict[str, Json]:
+def _utf8(raw: bytes) -> str | None:
+    with suppress(UnicodeError):
+        return raw.decode("utf-8-sig")
+    return None
+
+
+def _text(raw: bytes, kind: str, charset: str) -> str:
+    # Only a page or XML names its own charset. Other text may just quote one.
+    if not charset and not kind.endswith(("html", "xml")) and (text := _utf8(raw)) is not None:
+        return text
+    return charsets.decode(raw, f"{kind}; charset={charset}" if charset else kind)
+
+
+def _named(disposition: str) -> str:
+    """The file's name in a Content-Disposition header, whose bytes a server hands over as Latin-1."""
+    header = Message()
+    header["content-disposition"] = _text(disposition.encode("latin-1", "replace"), "", "")
+    with suppress(LookupError, ValueError):
+        return values.storable(header.get_filename(""))
+    return ""
+
+
+def _file(content: bytes, name: str, kind: str, files: list[NewFile]) -> Json:
+    _check_size(len(content), config().max_file_bytes, "max_file_bytes", "a file")
+    if kind in (FORM, ""):
+        kind = "application/pdf" if content.startswith(_PDF) else ""
+    files.append(new_file(content, name or f"file{mimetypes.guess_extension(kind) or ''}", kind))
+    return files[-1].reference.model_dump(mode="json")
+
+
+def _multipart(raw: bytes, boundary: str, charset: str, files: list[NewFile]) -> dict[str, Json]:
     if not boundary:
         raise Invalid("The form's Content-Type names no boundary.")
     try:
         parts = MultipartParser(
             BytesIO(raw), boundary, part_limit=MAX_PARTS, spool_limit=len(raw), memory_limit=len(raw)
         )
-        return values.gather((part.name, _part(part, charset)) for part in parts)
+        return values.gather((part.name, _part(part, charset, files)) for part in parts)
     except (MultipartError, UnicodeError) as error:
         raise Invalid(f"Cannot read the form: {error}.") from None
 
 
-def _part(part: MultipartPart, charset: str) -> Json:
-    if part.filename is None:
-        named = parse_options_header(part.headers.get("content-type", ""))[1].get("charset")
-        return _text(part.raw, values.charset(named) if named else charset)
-    content = base64.b64encode(part.raw).decode()
-    return {"filename": part.filename, "content_type": part.content_type, "size": part.size, "base64": content}
+def _part(part: MultipartPart, form_charset: str, files: list[NewFile]) -> Json:
+    kind, parameters = parse_options_header(part.headers.get("content-type", ""))
+    if part.filename == "" and not part.size:  # a browser's file field in which nothing was chosen
+        return None
+    charset = parameters.get("charset", form_charset)
+    if part.filename is None and not _is_file(part.raw, kind or "text/plain", charset):
+        return _text(part.raw, kind, charset)
+    return _file(part.raw, part.filename or "", kind, files)

@@ -133,7 +133,7 @@ def test_only_the_owner_replaces_a_webhooks_secret(acme, client):
     answers = [
         client.post(f"/webhook/@{acme.org.pk}/a", headers={"Authorization": f"Bearer {each}"}) for each in secrets_sent
     ]
-    assert [each.status_code for each in answers] == [401, 202]
+    assert [each.status_code for each in answers] == [401, 200]
 
 
 def test_a_bulk_action_on_all_reaches_only_what_the_filter_shows(acme, client):

@@ -93,7 +93,7 @@ def test_the_host_and_other_flows_go_on_and_its_runs_fail_until_it_is_mended(flo
         Order.objects.create(shop=shop)
         automations.emit("ping", {"id": 7})
         Group.objects.create(name="The transaction is still good")
-    assert client.post("/webhook/in", {}, "application/json").status_code == 202
+    assert client.post("/webhook/in", {}, "application/json").status_code == 200
     clock.skip(61)
     do_chores(unless_done_within=0)
     work()

@@ -111,7 +111,7 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding):
     [
         (b'{\n"name": }', "line 2 column 9"),
         (b"[NaN]", "NaN"),
-        (b'["\\ud800"]', "surrogate"),
+        (b"[1e999]", "infinite"),
         (b"[" * 65 + b"]" * 65, "AUTOMATIONS_MAX_DEPTH"),
         (b"[" * 500 + b"]" * 500, "AUTOMATIONS_MAX_DEPTH"),
         (b"[" * 100_000, "AUTOMATIONS_MAX_DEPTH"),

@@ -46,7 +46,7 @@ class Site(site.Site):
         def post(payload=None, **options):
             headers = {"Authorization": f"Bearer {hook['secret']}"}
             response = urllib3.request("POST", hook["url"], json=payload, headers=headers, timeout=20, **options)
-            assert response.status == 202, response.data
+            assert response.status == 200, response.data
             return response.json()["run_id"]
 
         return post

@@ -99,10 +99,10 @@ def test_a_call_that_outlasts_the_timeout_is_not_repeated_by_a_retry(flows, on_c
 def test_a_full_backlog_refuses_http_but_no_event_and_no_repeat(flows, client):
     flows.publish(flow(node("in", "trigger.http", path="x", auth="none"), backlog_limit=2))
     answers = [client.post("/webhook/x", headers={"Idempotency-Key": key}) for key in "abca"]
-    assert [each.status_code for each in answers] == [202, 202, 429, 202]
+    assert [each.status_code for each in answers] == [200, 200, 429, 200]
     assert (answers[2]["Retry-After"], answers[3].json()) == ("10", answers[0].json())
     work()
-    assert client.post("/webhook/x").status_code == 202
+    assert client.post("/webhook/x").status_code == 200
 
     flows.publish(flow(ON_EVENT, name="Events", backlog_limit=1))
     for _ in range(3):

@@ -3,7 +3,6 @@ import json
 import os
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from automations.errors import Invalid
@@ -13,6 +12,7 @@ from tests.building import flow, node
 from tests.harness import Flows, work
 
 JSON, FORM, BOM = "application/json", "application/x-www-form-urlencoded", b"\xef\xbb\xbf"
+LATIN_XML = '<?xml version="1.0" encoding="ISO-8859-1"?><n>Müller</n>'
 
 
 def hook(name="Test", **settings):
@@ -40,7 +40,7 @@ def test_a_post_starts_a_run_whose_payload_holds_no_credential(flows, post):
     response = post(b'{"id": 1}', path="/webhook/orders/?a=1&a=2&b=x+%C3%A9", **headers)
     work()
     run = flows.record(response.json()["run_id"])
-    assert (response.status_code, run["output"]) == (202, {"body": {"id": 1}})
+    assert (response.status_code, run["output"]) == (200, {"body": {"id": 1}})
     assert run["trigger"] == {
         "body": {"id": 1},
         "query": {"a": ["1", "2"], "b": "x é"},
@@ -68,22 +68,44 @@ def test_a_post_starts_a_run_whose_payload_holds_no_credential(flows, post):
         (b"[warning] disk", "", "[warning] disk"),
         (BOM + "é\r\n".encode(), "text/plain", "é\r\n"),
         (b"<a/>", "application/xml", "<a/>"),
+        (b"<a b='1'/>", FORM, "<a b='1'/>"),
+        (LATIN_XML.encode("latin-1"), "text/xml", LATIN_XML),
+        (LATIN_XML.encode("latin-1"), "", LATIN_XML),
+        (b"\x80 5", "text/plain; charset=iso-8859-1", "€ 5"),
+        ("a,é".encode("utf-16"), "text/csv", "a,é"),
+        ("<meta charset=latin1>é".encode(), "text/plain", "<meta charset=latin1>é"),
+        (b"1\n2\n", "application/x-ndjson", "1\n2\n"),
+        (rb'{"a\udc00": "\ud83d x \ud83d\ud83d\ude00 \\ud83d"}', JSON, {"a\ufffd": "\ufffd x \ufffd😀 \\ud83d"}),
         (encode_multipart(BOUNDARY, {"a": ["1", "2"], "b": "é"}), MULTIPART_CONTENT, {"a": ["1", "2"], "b": "é"}),
     ],
     ids=lambda value: repr(value)[:24],
 )
 def test_bodies_as_senders_post_them(post, body, kind, expected):
-    assert post(body, kind).status_code == 202
+    assert post(body, kind).status_code == 200
     assert payload()["body"] == expected
 
 
-def test_a_form_with_a_file_and_a_long_field(post):
-    post(
-        encode_multipart(BOUNDARY, {"f": SimpleUploadedFile("a.png", b"\xff"), "t": "x" * 3_000_000}), MULTIPART_CONTENT
+def test_a_form_with_a_long_field(post):
+    post(encode_multipart(BOUNDARY, {"t": "x" * 3_000_000}), MULTIPART_CONTENT)
+    assert len(payload()["body"]["t"]) == 3_000_000
+
+
+def test_the_trigger_chooses_the_status(flows, post):
+    flows.publish(hook(status=202, when="{{ $json.ok }}"))
+    assert [post(body).status_code for body in (b'{"ok": true}', b"{}")] == [202, 202]
+    flows.publish(hook(status=204))
+    response = post()
+    assert (response.status_code, response.content, flows.record(response["x-run-id"])["status"]) == (
+        204,
+        b"",
+        "pending",
     )
-    body = payload()["body"]
-    assert body["f"] == {"filename": "a.png", "content_type": "text/plain", "size": 1, "base64": "/w=="}
-    assert len(body["t"]) == 3_000_000
+
+
+def test_a_plain_request_costs_two_queries(post, django_assert_num_queries):
+    post()  # which compiles the version and counts the backlog
+    with django_assert_num_queries(2):
+        post()
 
 
 def test_a_packed_body(post):
@@ -102,11 +124,12 @@ def test_a_packed_body(post):
         ({"body": b'{"a": }'}, 400, "line 1 column 7"),
         ({"body": b'{"a": }', "kind": FORM}, 400, "line 1 column 7"),
         ({"body": b"[" * 100 + b"]" * 100}, 400, "AUTOMATIONS_MAX_DEPTH"),
-        ({"body": b"\xff\xfe\xfd", "kind": "text/plain"}, 400, "charset"),
+        ({"body": b'"\xe9"'}, 400, "utf-8"),
+        ({"body": b'["\\ud83d", NaN]'}, 400, "NaN"),
         ({"body": b"a=%E9", "kind": FORM}, 400, "charset"),
-        ({"body": b"x", "kind": "text/plain; charset=nonsense"}, 400, "charset"),
+        ({"body": b"x", "kind": f"{FORM}; charset=nonsense"}, 400, "charset"),
         ({"body": b"x", "kind": "multipart/form-data"}, 400, "boundary"),
-        ({"body": b"x", "kind": "text/plain; charset=punycode"}, 400, "charset"),
+        ({"body": b"x", "kind": f"{FORM}; charset=punycode"}, 400, "charset"),
         ({"body": encode_multipart(BOUNDARY, {"a": "long"})[:-25], "kind": MULTIPART_CONTENT}, 400, "form"),
         ({"body": b"x", "Content-Encoding": "gzip"}, 400, "unpack"),
         ({"body": b" " * (5 * 1024 * 1024 + 1)}, 413, "AUTOMATIONS_MAX_BODY_BYTES"),
@@ -146,21 +169,21 @@ def test_the_secret_is_given_once_kept_hashed_and_can_be_replaced(flows, post):
     secret, published = post.imported.new_secret, post.imported.flow
     assert secret not in str(Webhook.objects.values().get()) + json.dumps(editing.export_flow(published))
     assert flows.publish(hook(methods=["put", "POST"])).new_secret is None
-    assert post(method="PUT").status_code == 202
+    assert post(method="PUT").status_code == 200
     new = webhooks.rotate_secret(flows.user, published)
-    assert (post().status_code, post(Authorization=f"bearer {new}").status_code) == (401, 202)
+    assert (post().status_code, post(Authorization=f"bearer {new}").status_code) == (401, 200)
 
 
 def test_an_open_webhook_must_be_chosen_and_closing_it_makes_a_secret(flows, client):
     assert flows.publish(hook(auth="none")).new_secret is None
-    assert client.post("/webhook/orders").status_code == 202
+    assert client.post("/webhook/orders").status_code == 200
     assert flows.publish(hook()).new_secret
     assert client.post("/webhook/orders").status_code == 401
 
 
 def test_only_what_is_published_and_enabled_listens(flows, post):
     editing.import_flow(flows.user, hook(path="draft"), flows.organization)
-    assert (post(path="/webhook/draft").status_code, post().status_code) == (404, 202)
+    assert (post(path="/webhook/draft").status_code, post().status_code) == (404, 200)
     publishing.set_enabled(flows.user, post.imported.flow, False)
     assert post().status_code == 404
     publishing.set_enabled(flows.user, post.imported.flow, True)
@@ -173,5 +196,5 @@ def test_a_path_is_taken_only_within_its_organization(flows, client):
     with pytest.raises(Invalid, match="already listens"):
         flows.publish(hook(name="Second"))
     other = Flows(flows.user, Organization.objects.create(name="Other")).publish(hook(auth="none")).flow
-    assert client.post(webhooks.describe(other)["url"]).status_code == 202
+    assert client.post(webhooks.describe(other)["url"]).status_code == 200
     assert Run.objects.get().flow == other

@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+import threading
 from datetime import UTC, datetime
 
 import pytest
@@ -60,20 +61,20 @@ def test_signatures(flows, post, style):
     assert flows.publish(hook(auth=style, secret="SIGNING")).new_secret is None
     refused = [post(), post(signed(NEW)), post(signed(OLD), BODY + " "), post(dict.fromkeys(signed(OLD), "é,=1"))]
     assert ([each.status_code for each in refused], Run.objects.count()) == ([401] * 4, 0)
-    assert post(signed(OLD)).status_code == 202
+    assert post(signed(OLD)).status_code == 200
     assert "signature" not in str(payloads())
-    assert post(signed(OLD, age=400)).status_code == (202 if style == "github" else 401)  # GitHub signs no time
+    assert post(signed(OLD, age=400)).status_code == (200 if style == "github" else 401)  # GitHub signs no time
 
     secrets.set_secret(flows.user, flows.organization, "SIGNING", NEW, keep_old_until=clock.after(60))
-    assert [post(signed(each)).status_code for each in (OLD, NEW)] == [202, 202]
+    assert [post(signed(each)).status_code for each in (OLD, NEW)] == [200, 200]
     clock.skip(61)
-    assert [post(signed(each)).status_code for each in (OLD, NEW)] == [401, 202]
+    assert [post(signed(each)).status_code for each in (OLD, NEW)] == [401, 200]
 
 
 def test_a_header_token_and_its_rotation(flows, post):
     published = flows.publish(hook(auth="header", header="X-Door"))
     old, new = published.new_secret, webhooks.rotate_secret(flows.user, published.flow, clock.after(60))
-    assert [post({"x-door": each}).status_code for each in (old, new, "", "wrong")] == [202, 202, 401, 401]
+    assert [post({"x-door": each}).status_code for each in (old, new, "", "wrong")] == [200, 200, 401, 401]
     assert new not in str(payloads())
     clock.skip(61)
     assert post({"x-door": old}).status_code == 401
@@ -113,3 +114,27 @@ class TestRespond:
         monkeypatch.setattr(polling, "sleep", lambda seconds: clock.skip(1))
         flows.publish(hook(node("answer", "http.respond"), auth="none"))
         assert (post().status_code, Run.objects.get().status) == (202, "pending")
+
+    def test_a_run_that_succeeds_without_answering_gives_the_default(self, flows, post):
+        document = hook(node("if", "core.condition", left=1, operator="eq", right=2), node("answer", "http.respond"))
+        document["nodes"][0]["settings"] |= {"auth": "none", "status": 201}
+        document["edges"][1]["output"] = "true"
+        flows.publish(document)
+        response = post()
+        assert (response.status_code, flows.record(response.json()["run_id"])["status"]) == (201, "succeeded")
+
+    def test_a_repeat_gets_the_first_answer(self, flows, post, monkeypatch):
+        flows.publish(hook(node("answer", "http.respond", status=201, text="{{ $json.id }}"), auth="none"))
+        answers = [post({"Idempotency-Key": "k"})]
+        flows.publish(hook(auth="none"))
+        monkeypatch.setattr(polling, "waiters", lambda: threading.Semaphore(0))
+        answers.append(post({"Idempotency-Key": "k"}, "{}"))
+        assert [(each.status_code, each.text) for each in answers] == [(201, "evt_é")] * 2
+
+    def test_a_flow_that_lists_options_answers_preflights_itself(self, flows, client):
+        headers = {"Access-Control-Allow-Origin": "https://b.example", "Access-Control-Allow-Headers": "x-a"}
+        flows.publish(
+            hook(node("answer", "http.respond", headers=headers), auth="none", methods=["OPTIONS"], cors=["*"])
+        )
+        response = client.options("/webhook/in", headers={"Access-Control-Request-Method": "POST"})
+        assert {name: response[name] for name in headers} == headers

@@ -17,6 +17,7 @@ MAX_TEXT = 2_000
 MAX_NONCE = 25
 NONCE_SECONDS = 120  # Discord remembers one for "a few minutes"
 
+_MENTION = r"<(?:@[!&]?|#)[0-9]+>"  # of a user, a role or a channel
 _WEBHOOK = re.compile(
     r"https://(?:ptb\.|canary\.)?discord(?:app)?\.com/api(?:/v\d+)?"
     r"(?P<path>/webhooks/\d+/(?P<token>[\w-]+))/?(?:\?(?P<thread>thread_id=\d+))?"
@@ -51,7 +52,8 @@ def send_message(ctx: Context, settings: Message) -> Sent:
     discord = Discord(ctx, API)
     discord.headers["user-agent"] = "DiscordBot (django-celery-automations, 1)"  # the form that Discord asks for
     secret = discord.secret(settings.secret)
-    text = settings.text if settings.markup else without_markdown(settings.text)
+    kept = [_MENTION] if settings.mentions else []
+    text = settings.text if settings.markup else without_markdown(settings.text, *kept)
     discord.check_length("text", len(text), MAX_TEXT)
     body = {"content": text, "allowed_mentions": {"parse": ["users", "roles", "everyone"] if settings.mentions else []}}
     if settings.channel and "://" not in secret:

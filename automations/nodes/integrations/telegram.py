@@ -81,9 +81,12 @@ class Update(BaseModel):
 class UpdateSettings(ServiceSettings):
     updates: list[Kind] = Field(default=["message"], min_length=1)
 
-    def accept(self, request: HttpRequest, headers: dict[str, str], stored: list[str]) -> Delivery | None:
+    def verified_body(self, request: HttpRequest, headers: dict[str, str], stored: list[str]) -> bytes:
         credentials.check_secret(headers.get("x-telegram-bot-api-secret-token", ""), map(credentials.digest, stored))
-        update = bodies.parse_json(bodies.read(request))
+        return bodies.read(request)
+
+    def accept(self, request: HttpRequest, headers: dict[str, str], raw: bytes) -> Delivery | None:
+        update = bodies.parse_json(raw)
         if not isinstance(update, dict) or type(update_id := update.get("update_id")) is not int:
             raise Invalid("The request body is not a Telegram update: it has no update_id.")
         for kind in self.updates:

@@ -8,11 +8,11 @@ from pydantic import AfterValidator, Field
 from automations.graph.fields import Text
 
 # Left alone, as a backslash in it would break the link. It ends where markup could begin.
-_URL = r"(?P<url>\bhttps?://[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#][^\s<>\[\]\\*`|]*)?)"
+_URL = r"\bhttps?://[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#][^\s<>\[\]\\*`|]*)?"
 _BLOCK = r"^(?P<lead>[ \t]*(?:\d+(?=[.)]\s))?)(?P<block>[#>+=-]|(?<=\d)[.)])"  # a list would be renumbered
-_MARKDOWN = re.compile(rf"{_URL}|[\\`*_~|\[\]<]|&(?=#?\w+;)|{_BLOCK}", re.MULTILINE)
+_MARKDOWN = rf"[\\`*_~|\[\]<]|&(?=#?\w+;)|{_BLOCK}"
 # Markdown turns an entity into "@" before mentions are looked for.
-_MENTION = re.compile(rf"{_URL}|(?<![a-z0-9])(?:[@\uff20]|&#0*64;|&#x0*40;|&commat;)(?=[\w&])", re.IGNORECASE)
+_MENTION = re.compile(rf"(?P<url>{_URL})|(?<![a-z0-9])(?:[@\uff20]|&#0*64;|&#x0*40;|&commat;)(?=[\w&])", re.IGNORECASE)
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -38,8 +38,10 @@ def matching(pattern: str, expected: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def without_markdown(text: str) -> str:
-    return _MARKDOWN.sub(lambda found: found["url"] or f"{found['lead'] or ''}\\{found['block'] or found[0]}", text)
+def without_markdown(text: str, *kept: str) -> str:
+    """`kept` are patterns for markup that stays as it is."""
+    pattern = re.compile(rf"(?P<kept>{'|'.join([_URL, *kept])})|{_MARKDOWN}", re.MULTILINE)
+    return pattern.sub(lambda found: found["kept"] or f"{found['lead'] or ''}\\{found['block'] or found[0]}", text)
 
 
 def without_mentions(text: str) -> str:

@@ -11,6 +11,7 @@ from automations import values
 from automations.chunks import chunks
 from automations.conf import config
 from automations.models import File, Flow, Memory, Notification, Receipt, Review, Run, Signal, Step, Version
+from automations.models.ids import id_at
 from automations.runs import clock, memory, record_links
 from automations.runs.maintenance import counter
 from automations.runs.sql.database import bounded_transaction, lock_ids
@@ -94,8 +95,12 @@ def _unneeded(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 def prune_the_rest() -> None:
     # These name their run without a constraint, so a worker may have added one while the run was being deleted.
-    for model in (File, Review, Memory, Receipt):
-        _in_batches(model.objects.filter(~Exists(Run.objects.filter(pk=OuterRef("run"))), run__isnull=False))
+    is_lost = ~Exists(Run.objects.filter(pk=OuterRef("run")))
+    for model in (Review, Memory, Receipt):
+        _in_batches(model.objects.filter(is_lost, run__isnull=False))
+    # A request's files are stored just before their run.
+    arriving = [id_at(clock.after(seconds).timestamp()) for seconds in (-HOUR, HOUR)]
+    _in_batches(File.objects.filter(is_lost).exclude(run__gt=arriving[0], run__lt=arriving[1]))
     unread, kept_from = (
         Receipt.objects.filter(signal=OuterRef("pk"), read=False),
         clock.after(-config().signal_hours * HOUR),

@@ -25,7 +25,7 @@ class TestGitHub:
                 {"number": 1, "state": "closed", "state_reason": "duplicate", "labels": [], "body": None},
                 "PATCH /issues/1",
                 {"state": "closed", "state_reason": "duplicate", "labels": []},
-                issue(state="closed"),
+                issue(state="closed", labels=[]),
                 {"state": "closed"},
             ),
             ("get_issue", {"number": 1}, "GET /issues/1", None, issue(user=None, assignees=None), {"author": None}),
@@ -125,3 +125,22 @@ class TestGitHub:
         reply("/repositories/1/issues", issue())
         assert run("github.create_issue", **REPO, title="T")["output"]["number"] == 1
         assert (endpoint.calls[1].method, sent(endpoint)["title"]) == ("POST", "T")
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "code", "error"),
+    [
+        ("create_issue", {"labels": ["BUG"], "assignees": ["Bo"]}, None, None),
+        ("create_issue", {"labels": ["bug", "new"]}, "outcome-unknown", "opened page, but did not set the labels new."),
+        ("create_issue", {"assignees": ["cy"]}, "outcome-unknown", "did not set the assignees cy."),
+        ("update_issue", {"number": 1}, None, None),
+        ("update_issue", {"number": 1, "labels": ["new"]}, "failed", "did not set the labels new."),
+        ("update_issue", {"number": 1, "labels": []}, "failed", "did not remove the labels bug."),
+    ],
+)
+def test_labels_and_assignees_that_github_drops_fail_the_step(run, reply, endpoint, kind, settings, code, error):
+    for path in (ISSUES, f"{ISSUES}/1"):
+        reply(path, issue())
+    result = run(f"github.{kind}", **REPO, title="T", **settings)
+    assert (result["run"]["error_code"], len(endpoint.calls)) == (code, 1)
+    assert error in result["error"] if error else result["status"] == "succeeded"

@@ -188,6 +188,8 @@ def test_lengths_are_checked_before_sending(send, endpoint, service, name, most)
         ("slack", ["markup", "mentions"], "<!here> <http://a|b>", "<!here> <http://a|b>"),
         ("discord", [], "[a](http://b) **c**", r"\[a\](http://b) \*\*c\*\*"),
         ("discord", ["markup"], "**c**", "**c**"),
+        ("discord", [], "<@1>", r"\<@1>"),
+        ("discord", ["mentions"], "<@1>- <@!2> <@&3> <#4> *<@x>", r"<@1>- <@!2> <@&3> <#4> \*\<@x>"),
         ("github", [], "<img> @org/all", "\\<img> @\u200borg/all"),
         ("github", ["markup", "mentions"], "<img> @ann", "<img> @ann"),
         ("telegram", [], "<b> @ann", "<b> @\u200bann"),

@@ -8,6 +8,7 @@ from automations.designing.outline import outline
 from automations.errors import NotFound
 from automations.graph.catalog import describe
 from automations.graph.issues import InvalidFlow
+from automations.models import Run
 from tests.building import flow, node
 from tests.harness import drain, payloads
 from tests.nodes.integrations.services import TOKEN
@@ -57,7 +58,7 @@ class TestTriggers:
         events = ["push", "issues.opened", "issues.closed", "star.opened", "ping"]
         for each in events:
             name, _, action = each.partition(".")
-            assert from_github(name, {"action": action, "ok": True}, each).status_code == 202
+            assert from_github(name, {"action": action, "ok": True}, each).status_code == 200
         assert from_github("push", {"ok": False}).json() == {"run_id": None}
         assert [each["delivery"] for each in payloads()] == events[:2]
 
@@ -70,7 +71,27 @@ class TestTriggers:
             from_github("push", {}, delivery=""),
             client.get("/webhook/in"),
         ]
-        assert ([each.status_code for each in answers], payloads()) == ([401, 401, 400, 400, 405], [])
+        assert [each.status_code for each in answers] == [401, 401, 400, 400, 405]
+        assert list(Run.objects.values_list("status", flat=True)) == ["failed"] * 2  # those that were signed
+
+    @pytest.mark.parametrize("trigger", [{"kind": "trigger.github"}, {"kind": "trigger.http", "auth": "github"}])
+    def test_no_signed_delivery_is_dropped_without_a_trace(self, flows, from_github, settings, trigger):
+        settings.AUTOMATIONS_MAX_BODY_BYTES, settings.AUTOMATIONS_MAX_BACKLOG, settings.AUTOMATIONS_MAX_DEPTH = (
+            999,
+            1,
+            9,
+        )
+        flows.publish(listening(**trigger))
+        large = {"text": "x" * 2_000}
+        answers = [from_github("push", large, each) for each in "123"]
+        assert [each.status_code for each in answers] == [200] * 3
+        assert from_github("push", large, secret="wrong").status_code == 401
+        assert from_github("push", json.loads("[" * 12 + "]" * 12), "4").status_code == 400
+        drain()
+        assert [flows.record(each.json()["run_id"])["output"] for each in answers] == [large] * 3
+        failed = flows.record(Run.objects.get(status="failed").id)["error"]
+        assert ("delivery 4" in failed, "AUTOMATIONS_MAX_DEPTH" in failed) == (True, True)
+        assert from_github("push", {}, "4").json()["run_id"] == str(Run.objects.get(status="pending").id)
 
     def test_telegram_updates(self, flows, from_telegram):
         flows.publish(listening("trigger.telegram"))

@@ -1,6 +1,6 @@
 """The events that GitHub sends to a webhook."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from django.http import HttpRequest
 from pydantic import BaseModel, Field
@@ -9,9 +9,9 @@ import automations
 from automations import Context
 from automations.errors import Invalid
 from automations.nodes.integrations.text import matching
-from automations.runs import clock
-from automations.triggers import bodies, signatures
+from automations.triggers import bodies
 from automations.triggers.http import Delivery, ServiceSettings
+from automations.triggers.receiving import signed_body
 from automations.values import Json, to_text
 
 
@@ -26,19 +26,22 @@ EventName = Annotated[str, matching(r"[a-z0-9_]+(\.\S+)?", 'an event such as "is
 
 
 class EventSettings(ServiceSettings):
+    is_github: ClassVar[bool] = True
+
     events: list[EventName] = Field(
         default=[], description='Such as "issues" or "issues.opened". With none, every event.'
     )
 
-    def accept(self, request: HttpRequest, headers: dict[str, str], stored: list[str]) -> Delivery | None:
-        raw = bodies.read(request)
-        signatures.verify("github", headers, raw, stored, clock.now())
+    def verified_body(self, request: HttpRequest, headers: dict[str, str], stored: list[str]) -> bytes:
+        return signed_body("github", request, headers, stored)
+
+    def accept(self, request: HttpRequest, headers: dict[str, str], raw: bytes) -> Delivery | None:
         name, delivery = headers.get("x-github-event"), headers.get("x-github-delivery")
         if name == "ping":
             return None
         if not (name and delivery):
             raise Invalid("The headers X-GitHub-Event and X-GitHub-Delivery are both needed.")
-        body = bodies.parse(request, raw)
+        body = bodies.parse(request, raw).value
         if request.content_type == bodies.FORM and isinstance(body, dict) and isinstance(body.get("payload"), str):
             body = bodies.parse_json(body["payload"])
         if not isinstance(body, dict):

@@ -8,10 +8,12 @@ from pydantic import BaseModel, Field, RootModel
 
 import automations
 from automations import Context, PermanentError
+from automations.errors import FailedAfterEffect
 from automations.graph.fields import Text
 from automations.nodes.integrations.base import field, given
 from automations.nodes.integrations.github.api import GitHub, Item, Labels, Listing, Numbered, Writing
 from automations.nodes.integrations.text import Filled, matching
+from automations.values import Json
 
 
 class Issue(Item):
@@ -36,7 +38,23 @@ def create_issue(ctx: Context, settings: NewIssue) -> Issue:
         labels=settings.labels or None,
         assignees=settings.assignees or None,
     )
-    return github.read(Issue, github.call("POST", f"{github.repo}/issues", fields))
+    issue = github.read(Issue, github.call("POST", f"{github.repo}/issues", fields))
+    if dropped := _dropped(fields, issue, replacing=False):
+        raise FailedAfterEffect(f"GitHub opened {issue.url}, but {dropped}")  # another attempt would open a second
+    return issue
+
+
+def _dropped(asked: dict[str, Json], issue: Issue, *, replacing: bool) -> str:
+    """GitHub reports success for labels and assignees that it has ignored."""
+    faults = []
+    for kind, names in (("labels", issue.labels), ("assignees", issue.assignees)):
+        wanted, has = ({name.strip().casefold(): name for name in each} for each in (asked.get(kind, []), names))
+        if missing := [name for key, name in wanted.items() if key not in has]:
+            faults.append(f"did not set the {kind} {', '.join(missing)}")
+        elif replacing and kind in asked and (left := [name for key, name in has.items() if key not in wanted]):
+            faults.append(f"did not remove the {kind} {', '.join(left)}")
+    remedy = "The token's user needs push access to the repository, and an assignee needs access too."
+    return f"{' and '.join(faults)}. {remedy}" if faults else ""
 
 
 class Changes(Writing, Numbered):
@@ -59,7 +77,10 @@ def update_issue(ctx: Context, settings: Changes) -> Issue:
     )
     if not fields:
         raise PermanentError("There is nothing to change. Give a title, body, state, labels or assignees.")
-    return github.read(Issue, github.call("PATCH", f"{github.repo}/issues/{settings.number}", fields))
+    issue = github.read(Issue, github.call("PATCH", f"{github.repo}/issues/{settings.number}", fields))
+    if dropped := _dropped(fields, issue, replacing=True):
+        raise PermanentError(f"GitHub updated {issue.url}, but {dropped}")
+    return issue
 
 
 @automations.node("github.get_issue")
