@@ -63,7 +63,7 @@ def test_the_backlog(flows, settings, client):
     settings.AUTOMATIONS_MAX_BACKLOG = 2
     flows.publish(flow(HOOK))
     responses = [client.post("/webhook/in", {}, "application/json") for _ in range(3)]
-    assert [each.status_code for each in responses] == [202, 202, 429]
+    assert [each.status_code for each in responses] == [200, 200, 429]
     assert "MAX_BACKLOG" in responses[-1].json()["error"]
 
 

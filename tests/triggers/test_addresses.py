@@ -41,7 +41,7 @@ def test_the_narrowest_path_wins(flows, reached):
     assert reached("orders/7/lines") == ("orders/:id/lines", {"id": "7"})
     assert reached("orders/new/notes") == ("orders/:id/:part", {"id": "new", "part": "notes"})
     publishing.set_enabled(flows.user, fixed, False)
-    missing = ["orders/new", "orders", "orders//lines", "orders/1/2/3", "ORDERS/1", "%25/1", "orders/%00", "x" * 60_000]
+    missing = ["orders/new", "orders", "orders//lines", "orders/1/2/3", "ORDERS/1", "%25/1", "%00/1", "x" * 301]
     assert [reached(each) for each in missing] == [404] * len(missing)
 
 

@@ -14,7 +14,7 @@ from automations.runs import clock
 from automations.runs.maintenance import pruner
 from automations.triggers import firing
 from tests.building import flow, node
-from tests.harness import payloads, work
+from tests.harness import drain, payloads, work
 
 PDF, PNG = b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n", b"\x89PNG\r\n\x1a\n\0\0"
 FORM = "application/x-www-form-urlencoded"
@@ -162,8 +162,7 @@ def test_a_debounced_runs_file_stays_until_it_is_pruned(
     settings.AUTOMATIONS_KEEP_RUNS = 0
     flows.publish(hook(READ) | {"settings": {"debounce": {"seconds": 5}}})
     first, last = (post(body).json()["run_id"] for body in (b"1", b"2"))
-    clock.skip(6)
-    work()
+    drain()
     assert (flows.record(first)["status"], flows.record(last)["output"]) == ("cancelled", {"text": "Mg=="})
     assert kept() == [b"1", b"2"]
     clock.skip(8 * 24 * 3600)
