@@ -7,14 +7,17 @@ import pytest
 from django.core.files.storage import FileSystemStorage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+import automations
 from automations.access import secrets
 from automations.models import File, Run
 from automations.models.files import storage
+from automations.replay.report import replay
 from automations.runs import clock
 from automations.runs.maintenance import pruner
 from automations.triggers import firing
 from tests.building import flow, node
 from tests.harness import drain, payloads, work
+from tests.shop.models import Note
 
 PDF, PNG = b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n", b"\x89PNG\r\n\x1a\n\0\0"
 FORM = "application/x-www-form-urlencoded"
@@ -168,4 +171,15 @@ def test_a_debounced_runs_file_stays_until_it_is_pruned(
     clock.skip(8 * 24 * 3600)
     with django_capture_on_commit_callbacks(execute=True):
         pruner.prune()
+    assert kept() == []
+
+
+def test_a_replay_reads_the_file_and_erasing_the_run_deletes_it(flows, post, kept, django_capture_on_commit_callbacks):
+    note = Note.objects.create(text="a")
+    published = flows.publish(hook(READ, node("get", "record.get", model="shop.note", id=note.pk))).flow
+    post()
+    work()
+    assert (replay(flows.user, published)["same"], kept()) == (1, [PDF])
+    with django_capture_on_commit_callbacks(execute=True):
+        assert automations.erase(note) == 1
     assert kept() == []
