@@ -9,7 +9,7 @@ from contextlib import suppress
 from email.message import Message
 from io import BytesIO
 from typing import NamedTuple
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_to_bytes
 
 from django.http import HttpRequest
 from multipart import MultipartError, MultipartParser, MultipartPart, parse_options_header
@@ -26,6 +26,7 @@ MAX_PARTS = 1_000
 _FILE_TYPE = re.compile(r"(image|audio|video|font)/.*|application/(octet-stream|pdf|zip|gzip|(x-)?protobuf)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_PIECE = re.compile(rb".{1,65536}[^%]*", re.DOTALL)  # it ends before a "%", and so cuts no escape
 _PDF = b"%PDF-"
 
 
@@ -74,14 +75,15 @@ def parse(request: HttpRequest, raw: bytes) -> Body:
     elif _is_file(raw, kind, charset):
         value = _file(raw, _named(request.headers.get("content-disposition", "")), kind, files)
     else:
-        value = _textual(_text(raw, kind, charset), kind, charset)
+        value = _textual(raw, kind, charset)
     _check_size(
         sum(len(file.content) for file in files), config().max_run_file_bytes, "max_run_file_bytes", "the files"
     )
     return Body(value, files)
 
 
-def _textual(text: str, kind: str, charset: str) -> Json:
+def _textual(raw: bytes, kind: str, charset: str) -> Json:
+    text = _text(raw, kind, charset)
     # `curl -d` labels everything as a form, and some senders label nothing.
     first = text.lstrip()[:1]
     if kind in (FORM, "") and first in ("{", "["):
@@ -91,7 +93,7 @@ def _textual(text: str, kind: str, charset: str) -> Json:
             if kind == FORM:
                 raise
     if kind == FORM and first != "<":
-        return parse_form(text.rstrip("\r\n"), values.charset(charset or "utf-8"))
+        return parse_form(raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n"), charset)
     return text if text or kind else {}
 
 
@@ -100,11 +102,23 @@ def parse_json(source: bytes | str) -> Json:
     return {} if is_empty else values.parse(source, config(), "the request body")
 
 
-def parse_form(text: str, charset: str = "utf-8") -> dict[str, Json]:
+def parse_form(raw: bytes, charset: str = "") -> dict[str, Json]:
+    pairs = (field.partition(b"=") for field in raw.split(b"&") if field)
+    fields = [(_unquoted(name), _unquoted(value)) for name, _, value in pairs]
+    if not charset and any(_utf8(part) is None for field in fields for part in field):
+        # Such a form may name its charset in a field, as HTML provides for.
+        charset = next((value.decode("latin-1") for name, value in fields if name in (b"_charset_", b"charset")), "")
+    charset = values.charset(charset or "utf-8")
     try:
-        return values.gather(parse_qsl(text, keep_blank_values=True, encoding=charset, errors="strict"))
+        return values.gather((name.decode(charset), value.decode(charset)) for name, value in fields)
     except UnicodeError:
         raise Invalid(f"A field is not valid {charset}. Name its charset in Content-Type.") from None
+
+
+def _unquoted(field: bytes) -> bytes:
+    """In pieces, as urllib can take thirty times a field's size in memory."""
+    field = field.replace(b"+", b" ")
+    return b"".join(unquote_to_bytes(piece[0]) for piece in _PIECE.finditer(field)) if b"%" in field else field
 
 
 def _is_file(raw: bytes, kind: str, charset: str) -> bool:

@@ -115,7 +115,7 @@ def _delivery(
 ) -> Delivery:
     if body.files and request.content_type == "multipart/form-data":
         add_old_keys(hook.target.version_id, body.value, body.files)
-    query = request.META.get("QUERY_STRING", "").encode("latin-1", errors="replace").decode(errors="replace")
+    query = request.META.get("QUERY_STRING", "").encode("latin-1", errors="replace")
     payload: Json = {
         "body": body.value,
         "query": {name: value for name, value in bodies.parse_form(query).items() if name not in _CREDENTIAL_IN_QUERY},
