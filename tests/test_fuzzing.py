@@ -298,7 +298,9 @@ def test_any_request_to_a_webhook(flows, client, style):
             response = client.generic(method, f"/webhook/{path}", forms.get(sent_as, sent_as), **sent | headers)
             answered.add(response.status_code)
             assert response.status_code in (200, 400, 401, 404, 405, 413)
-            assert response.status_code == 200 or not Run.objects.exists()
+            # A delivery that GitHub has signed leaves a failed run when it is refused.
+            traces = {"failed"} if style.startswith("github") and response.status_code in (400, 413) else set()
+            assert response.status_code == 200 or set(Run.objects.values_list("status", flat=True)) <= traces
             work()
             assert not Run.objects.filter(finished_at=None).exists()
 
