@@ -10,6 +10,11 @@ def decode(body: bytes, content_type: str = "") -> str:
     return html_to_unicode(content_type, body)[1]
 
 
+def has_lost_bytes(text: str, body: bytes) -> bool:
+    """Whether `decode` has replaced bytes that are not text in their charset."""
+    return "\ufffd" in text and "\ufffd".encode() not in body
+
+
 def is_json(content_type: str) -> bool:
     return media_type(content_type).endswith(("/json", "+json"))
 

@@ -60,7 +60,7 @@ def save_file(ctx: Context, content: bytes, name: str, content_type: str = "") -
     stored = File.objects.filter(run=UUID(ctx.run_id)).aggregate(total=Sum("size"))["total"] or 0
     config().check("max_run_file_bytes", stored + len(content), "The size of the run's files")
     if secrets := ctx.scope.secrets:  # as in any other result, since a later node could read it out
-        content, name = secrets.mask_text(content.decode("latin-1")).encode("latin-1"), secrets.mask_text(name)
+        content, name = secrets.mask_file(content), secrets.mask_text(name)
     file = new_file(content, name, content_type)
     [row] = _store(UUID(ctx.run_id), [file])
     if not Run.objects.filter(pk=ctx.run_id).exists():

@@ -1,10 +1,8 @@
 """A request's body as a JSON value and files, in the forms in which senders really post it."""
 
 import codecs
-import gzip
 import mimetypes
 import re
-import zlib
 from contextlib import suppress
 from email.message import Message
 from io import BytesIO
@@ -17,6 +15,7 @@ from multipart import MultipartError, MultipartParser, MultipartPart, parse_opti
 from automations import charsets, values
 from automations.conf import config
 from automations.errors import Invalid, TooLarge
+from automations.net.packing import unpack
 from automations.runs.files import NewFile, new_file
 from automations.values import Json
 
@@ -48,15 +47,9 @@ def read(request: HttpRequest, at_least: int = 0) -> bytes:
     chunked = not length and "transfer-encoding" in request.headers
     raw: bytes = ((chunked and request.META.get("wsgi.input")) or request).read(limit + 1)
     _check_size(len(raw), limit)
-    encoding = request.headers.get("content-encoding", "").lower()
-    if encoding == "gzip":
-        try:
-            raw = gzip.GzipFile(fileobj=BytesIO(raw)).read(config().max_body_bytes + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise Invalid(f"Cannot unpack the request body: {error}.") from None
+    if encoding := request.headers.get("content-encoding"):
+        raw = unpack(raw, encoding, config().max_body_bytes)
         _check_size(len(raw), config().max_body_bytes)
-    elif encoding in ("br", "compress", "deflate", "zstd"):
-        raise Invalid(f"Send the body as it is or with gzip, not with {encoding}.")
     return raw
 
 
@@ -142,13 +135,16 @@ def _text(raw: bytes, kind: str, charset: str) -> str:
     # Only a page or XML names its own charset. Other text may just quote one.
     if not charset and not kind.endswith(("html", "xml")) and (text := _utf8(raw)) is not None:
         return text
-    return charsets.decode(raw, f"{kind}; charset={charset}" if charset else kind)
+    text = charsets.decode(raw, f"{kind}; charset={charset}" if charset else kind)
+    if charsets.has_lost_bytes(text, raw):
+        raise Invalid("The request body is not text in the charset that it names. Name the right one in Content-Type.")
+    return text
 
 
 def _named(disposition: str) -> str:
     """The file's name in a Content-Disposition header, whose bytes a server hands over as Latin-1."""
     header = Message()
-    header["content-disposition"] = _text(disposition.encode("latin-1", "replace"), "", "")
+    header["content-disposition"] = charsets.decode(disposition.encode("latin-1", "replace"))
     with suppress(LookupError, ValueError):
         return values.storable(header.get_filename(""))
     return ""

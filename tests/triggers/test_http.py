@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 
+import brotli
 import pytest
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
@@ -111,8 +112,9 @@ def test_a_plain_request_costs_two_queries(post, django_assert_num_queries):
         post()
 
 
-def test_a_packed_body(post):
-    post(gzip.compress(b"[1]"), **{"Content-Encoding": "gzip"})
+@pytest.mark.parametrize(("pack", "name"), [(gzip.compress, "gzip"), (brotli.compress, "br")])
+def test_a_packed_body(post, pack, name):
+    post(pack(b"[1]"), **{"Content-Encoding": name})
     assert payload()["body"] == [1]
 
 
@@ -129,6 +131,7 @@ def test_a_packed_body(post):
         ({"body": b"[" * 100 + b"]" * 100}, 400, "AUTOMATIONS_MAX_DEPTH"),
         ({"body": b'"\xe9"'}, 400, "utf-8"),
         ({"body": b'["\\ud83d", NaN]'}, 400, "NaN"),
+        ({"body": b"M\xfcller", "kind": "text/plain; charset=utf-8"}, 400, "charset that it names"),
         ({"body": b"a=%E9", "kind": FORM}, 400, "charset"),
         ({"body": b"x", "kind": f"{FORM}; charset=nonsense"}, 400, "charset"),
         ({"body": b"x", "kind": "multipart/form-data"}, 400, "boundary"),
