@@ -12,7 +12,6 @@ EXTRAS: dict[str, tuple[str, ...]] = {
     "browser": ("playwright",),
     "code": ("pydantic_monty",),
     "desktop": ("webview",),
-    # openpyxl expands a workbook's XML entities unless it finds defusedxml.
     "documents": ("defusedxml", "feedparser", "minijinja", "openpyxl", "selectolax", "xlsxwriter", "xmltodict"),
     "mcp": ("mcp",),
     "metrics": ("prometheus_client",),

@@ -1,19 +1,18 @@
 """Between a sheet's rows of cells and a list of objects, whichever format the sheet has."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
 from automations import values
 from automations.errors import Invalid, suggestion
+from automations.formats import footers, headers
+from automations.formats.cells import Covered, Row, Unreadable, is_blank
 from automations.limits import Limits
-from automations.references.compare import as_number
 from automations.values import Json
 
 SAMPLE_ROWS = 100
-_TOTALS = ("total", "totals", "grand total", "sum")
-Row = tuple[int, list[Json]]  # with its number, as a spreadsheet shows it
 
 
 @dataclass
@@ -24,30 +23,37 @@ class Layout:
     limits: Limits
 
 
-def is_blank(cell: Json) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
-
-
-def filled(rows: Iterable[Sequence[Json]]) -> Iterator[Row]:
-    return ((number, list(cells)) for number, cells in enumerate(rows, 1) if not all(map(is_blank, cells)))
-
-
-def to_items(cells: Iterable[Sequence[Json]], layout: Layout, blank: Json) -> Json:
-    rows = filled(cells)
+def to_items(rows: Iterator[Row], layout: Layout, blank: Json) -> Json:
     sample = list(islice(rows, SAMPLE_ROWS + (layout.header_row or 0)))
     header_row, names = _header(sample, layout)
     places = _places(names, layout.columns if header_row else (), header_row)
-    items, size = [], 0
-    for number, row in chain(sample, rows):
-        if number > header_row:
+    body = (row for row in chain(sample, rows) if row[0] > header_row)
+    items, size, last = [], 0, deque[Row](maxlen=footers.LAST_ROWS)
+    unreadable: Unreadable | None = None
+    for number, row in _without_last(body, layout.footer_rows or 0):
+        if len(row) > len(names) or len(places) < len(names):
             _require_named(number, row, names)
-            items.append({name: row[index] if index < len(row) else blank for name, index in places.items()})
-            size += len(values.encode(items[-1]))
-            layout.limits.check("max_output_bytes", size, "The size of the rows")
-    if items and layout.footer_rows is None and values.to_text(row[0]).casefold().strip(" :") in _TOTALS:
-        raise Invalid(f"Row {number} looks like a total. Set footer_rows to 1 to leave it out, or to 0 to keep it.")
-    del items[max(len(items) - (layout.footer_rows or 0), 0) :]
+        item = {name: row[index] if index < len(row) else blank for name, index in places.items()}
+        if not {Covered, Unreadable}.isdisjoint(map(type, row)):
+            item = {name: cell.value if isinstance(cell, Covered) else cell for name, cell in item.items()}
+            unreadable = unreadable or next((cell for cell in item.values() if isinstance(cell, Unreadable)), None)
+            item = {name: None if isinstance(cell, Unreadable) else cell for name, cell in item.items()}
+        items.append(item)
+        last.append((number, row))
+        size += len(values.encode(item))
+        layout.limits.check("max_output_bytes", size, "The size of the rows")
+    if layout.footer_rows is None:  # first, as leaving out a total also leaves out its formula
+        footers.refuse_total(last, items, places)
+    if unreadable:
+        raise Invalid(unreadable.reason)
     return {"items": items, "count": len(items), "columns": list(places), "header_row": header_row}
+
+
+def _without_last(rows: Iterator[Row], count: int) -> Iterator[Row]:
+    held = deque(islice(rows, count))
+    for row in rows:
+        held.append(row)
+        yield held.popleft()
 
 
 def _require_named(number: int, row: list[Json], names: list[str]) -> None:
@@ -57,25 +63,19 @@ def _require_named(number: int, row: list[Json], names: list[str]) -> None:
 
 
 def _header(sample: list[Row], layout: Layout) -> tuple[int, list[str]]:
-    named = {number: [" ".join(values.to_text(cell).split()) for cell in row] for number, row in sample}
-    if layout.header_row == 0 or not sample:
-        width = max(map(len, named.values()), default=0)
+    if layout.header_row == 0:
+        width = max((len(row) for _, row in sample), default=0)
         return 0, [*layout.columns, *(f"column {index + 1}" for index in range(len(layout.columns), width))]
-    if layout.header_row and layout.header_row not in named:
-        raise Invalid(f"Row {layout.header_row} is empty, so it is no header.")
-    wanted = {name.casefold() for name in layout.columns}
-    counts = {number: sum(map(bool, row)) for number, row in named.items()}
-    if wanted:
-        found = max(named, key=lambda number: len(wanted & {name.casefold() for name in named[number]}))
-    else:  # a title above the table fills few cells
-        [(usual, _)] = Counter(reversed(counts.values())).most_common(1)
-        found = next(number for number, count in counts.items() if 2 * count > usual)
-        # Or the "title" is the header, of a single column with decimal commas for one.
-        if not layout.header_row and found > min(named) and any(as_number(name) is not None for name in named[found]):
-            raise Invalid(f"Row {found} holds numbers, so it may be no header. Set header_row, and check separator.")
-    header_row = layout.header_row or found
-    names = named[header_row]
-    if not names[0] and any(row[0] for number, row in named.items() if number > header_row):
+    if not sample:
+        raise Invalid("The table is empty, without even a header. If it never has one, set header_row to 0.")
+    header_row = layout.header_row or headers.find(sample, layout.columns)
+    if (cells := dict(sample).get(header_row)) is None:
+        raise Invalid(f"Row {header_row} is empty, so it is no header.")
+    for cell in () if layout.columns else cells:
+        if isinstance(cell, Unreadable):
+            raise Invalid(cell.reason)
+    names = headers.names_in(cells)
+    if not names[0] and any(not is_blank(row[0]) for number, row in sample if number > header_row):
         names[0] = "column 1"  # as over an index or a row's label
     return header_row, names
 

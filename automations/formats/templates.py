@@ -1,28 +1,56 @@
 """Jinja templates, by minijinja."""
 
+import re
+from typing import Any
+
 from automations import values
 from automations.errors import Invalid, TooLarge
+from automations.formats import template_functions
+from automations.formats.template_source import rewritten
 from automations.limits import Limits
 from automations.values import Json
 
 FUEL = 20_000_000  # instructions: enough for 100,000 rows
 _WIDEST = 2**127
+_BUILT_IN = {"range", "dict", "namespace", "debug", "loop", "self", "super", "caller", "varargs", "kwargs"}
 
 
-def names_in(source: str) -> set[str]:
-    """Those that it reads. This parses it, and computes nothing."""
+def needed_names(source: str) -> set[str]:
+    """Those that it reads, and neither sets nor allows to be missing. This parses it, and computes nothing."""
+    optional = re.findall(r"\b(\w+)\s*(?:\|\s*d(?:efault)?\b|is\s+(?:not\s+)?(?:un)?defined\b)", source)
+    assigned = " ".join(re.findall(r"\{%[-+]?\s*(?:set|macro)\s([\w\s,]+)", source))
+    own = {*optional, *re.findall(r"\w+", assigned), *_BUILT_IN} - {"trigger", "steps", "vars"}
+    return {path.partition(".")[0] for path in _paths(source)} - own
+
+
+def _paths(source: str) -> set[str]:
     import minijinja
 
     try:
-        return set(minijinja.Environment(debug=False).undeclared_variables_in_str(source))
+        return set(minijinja.Environment(debug=False).undeclared_variables_in_str(source, nested=True))
     except minijinja.TemplateError as error:
         raise Invalid(f"{error.detail or error.kind} (line {error.line}).") from None
+
+
+def _refuse_key_of_list(path: str, context: dict[str, Json]) -> None:
+    found: Any = context
+    parts = path.split(".")
+    for index, part in enumerate(parts):
+        if isinstance(found, list) and not part.isdigit() and not hasattr(found, part):
+            name = ".".join(parts[:index])
+            raise Invalid(f'{name} is a list, so it has no "{part}". Loop over it with {{% for row in {name} %}}.')
+        found = found.get(part) if isinstance(found, dict) else None
 
 
 def render(source: str, context: dict[str, Json], is_html: bool, limits: Limits) -> str:
     import minijinja
 
+    for path in sorted(_paths(source)):
+        _refuse_key_of_list(path, context)
     environment = minijinja.Environment(
+        filters=template_functions.FILTERS,
+        tests=template_functions.TESTS,
+        globals=template_functions.GLOBALS,
         fuel=FUEL,
         debug=False,
         undefined_behavior="chainable",
@@ -32,7 +60,9 @@ def render(source: str, context: dict[str, Json], is_html: bool, limits: Limits)
         lstrip_blocks=True,
     )
     try:
-        text = environment.render_str(source, "template", **_exact(context))
+        text = environment.render_str(rewritten(source), "template", **_exact(context))
+    except Invalid as error:
+        raise Invalid(f"The template failed: {error}") from None
     except minijinja.TemplateError as error:
         if error.kind == "OutOfFuel":
             raise TooLarge(f"The template takes more than {FUEL:,} instructions (line {error.line}).") from None

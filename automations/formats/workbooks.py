@@ -1,61 +1,45 @@
 """xlsx."""
 
 import io
-import re
 import zipfile
+import zlib
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 from automations import values
 from automations.errors import Invalid, suggestion
 from automations.formats import tables
+from automations.formats.xlsx_cells import MOST_EXACT, Cells, Merged, with_merges
+from automations.formats.xlsx_parts import Book, Sheet
 from automations.values import Json
 
-UNPACKED_TIMES = 10
-_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")  # as a workbook holds a carriage return, for one
-_MOST_EXACT = 10**15  # Excel keeps fifteen digits
 
-
-def read(data: bytes, sheet: str | None, layout: tables.Layout) -> Json:
-    import openpyxl
-
+def read(data: bytes, name: str | None, merged: Merged, layout: tables.Layout) -> Json:
     try:
-        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        layout.limits.check("max_file_bytes", unpacked // UNPACKED_TIMES, "A tenth of the file's unpacked size")
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, OSError):
-        raise Invalid("The file is no xlsx workbook, or has a password. Save it again as .xlsx.") from None
-    rows = _rows(book, sheet)
-    return tables.to_items(([_from_cell(cell) for cell in row] for row in rows), layout, blank=None)
+        book = Book(data, layout.limits)
+        sheet = _only_sheet(book) if name is None else _named_sheet(book, name)
+        rows = with_merges(iter(Cells(book, sheet)), book.merged_ranges(sheet), merged)
+        return tables.to_items(rows, layout, blank=None)
+    except (zipfile.BadZipFile, zlib.error, ParseError, LookupError, EOFError, StopIteration):
+        raise Invalid("The workbook is damaged or cut short. Save it again as .xlsx.") from None
 
 
-def _rows(book: Any, name: str | None) -> Any:
-    """Of the sheet with this name, or else of the only one that holds data."""
-    sheets = {each.title.casefold(): each for each in book.worksheets}
-    for each in sheets.values():
-        each.reset_dimensions()  # some programs state them wrongly
-    if name is not None:
-        if name.casefold() not in sheets:
-            raise Invalid(f'There is no sheet "{name}".{suggestion(name, book.sheetnames)}')
-        return sheets[name.casefold()].values
-    visible = (each for each in sheets.values() if each.sheet_state == "visible")
-    used = [each for each in visible if next(tables.filled(each.values), None)]
+def _named_sheet(book: Book, name: str) -> Sheet:
+    for sheet in book.sheets:
+        if sheet.name.casefold() == name.casefold():
+            return sheet
+    raise Invalid(f'There is no sheet "{name}".{suggestion(name, [sheet.name for sheet in book.sheets])}')
+
+
+def _only_sheet(book: Book) -> Sheet:
+    """The only visible one that holds data."""
+    used = [sheet for sheet in book.sheets if sheet.is_visible and any(Cells(book, sheet))]
     if len(used) > 1:
-        raise Invalid(f"Name a sheet, as several hold data: {', '.join(each.title for each in used)}.")
-    return used[0].values if used else ()
-
-
-def _from_cell(cell: object) -> Json:
-    if isinstance(cell, datetime) and cell.time() == time():
-        cell = cell.date()
-    if isinstance(cell, date | time):
-        return cell.isoformat()
-    if isinstance(cell, float):
-        return int(cell) if cell.is_integer() and abs(cell) < _MOST_EXACT else float(f"{cell:.15g}")
-    if isinstance(cell, str):
-        return _CONTROL.sub(lambda found: chr(int(found[1], 16)), cell).strip()
-    return cell.total_seconds() if isinstance(cell, timedelta) else cell
+        raise Invalid(f"Name a sheet, as several hold data: {', '.join(sheet.name for sheet in used)}.")
+    if not used and (hidden := [sheet.name for sheet in book.sheets if any(Cells(book, sheet))]):
+        raise Invalid(f"Name a sheet, as only hidden ones hold data: {', '.join(hidden)}.")
+    return (used or book.sheets)[0]
 
 
 def write(items: list[dict[str, Json]], columns: Sequence[str], sheet: str) -> bytes:
@@ -75,7 +59,7 @@ def write(items: list[dict[str, Json]], columns: Sequence[str], sheet: str) -> b
 
 def _put(page: Any, row: int, column: int, cell: Json, style: Any) -> bool:
     """Whether it fitted."""
-    is_exact = isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < _MOST_EXACT)
+    is_exact = isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < MOST_EXACT)
     if is_exact or cell is None:
         return not page.write(row, column, cell, style)
     # Never the library's `write` for text, which would make a formula or a link of it.

@@ -1,13 +1,13 @@
 """CSV, xlsx, XML, HTML, Markdown, feeds and templates. `formats` does the work, in a process of its own."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
 import automations
 from automations import Context
 from automations.conf import config
-from automations.errors import Error
+from automations.errors import Error, suggestion
 from automations.extras import missing_extra
 from automations.formats.isolation import isolated
 from automations.formats.tables import Layout
@@ -57,12 +57,16 @@ def read_csv(ctx: Context, settings: CsvSource) -> Table:
 class Workbook(Header):
     file: FileRef = current_item()
     sheet: str | None = Field(default=None, description="Needed if several hold data.")
+    merged_cells: Literal["repeat", "once"] | None = Field(
+        default=None, description="Whether each cell of a merged range has its value. Needed for a merged amount."
+    )
 
 
 @automations.node("xlsx.read", effect="pure", passes="items", extra="documents")
 def read_xlsx(ctx: Context, settings: Workbook) -> Table:
     """Read an Excel sheet as a list of objects."""
-    return Table(**_run("workbooks.read", read_file(ctx, settings.file), settings.sheet, settings.layout))
+    data = read_file(ctx, settings.file)
+    return Table(**_run("workbooks.read", data, settings.sheet, settings.merged_cells, settings.layout))
 
 
 class Rows(BaseModel):
@@ -94,16 +98,14 @@ def write_xlsx(ctx: Context, settings: NewWorkbook) -> FileRef:
     return save_file(ctx, content, settings.name, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")
 
 
-class XmlSource(BaseModel):
-    source: FileRef | str = Source.model_fields["source"]  # type: ignore[assignment]
+class XmlSource(Source):
     lists: list[str] = Field(default=[], description="Elements that are a list even when there is only one.")
 
 
 @automations.node("xml.read", effect="pure", passes="value", extra="documents")
 def read_xml(ctx: Context, settings: XmlSource) -> Value:
     """Read XML as an object, with attributes as "@name" and their element's text as "#text"."""
-    source = settings.source if isinstance(settings.source, str) else read_file(ctx, settings.source)
-    return Value(value=_run("markup.read_xml", source, settings.lists))
+    return Value(value=_run("xml_objects.read", settings.text(ctx, is_markup=True), settings.lists))
 
 
 class NewXml(BaseModel):
@@ -114,7 +116,7 @@ class NewXml(BaseModel):
 @automations.node("xml.write", effect="pure", passes="text", extra="documents")
 def write_xml(ctx: Context, settings: NewXml) -> Content:
     """Write a value as XML, in the form that xml.read gives."""
-    return Content(text=_run("markup.write_xml", settings.root, settings.value))
+    return Content(text=_run("xml_objects.write", settings.root, settings.value))
 
 
 class Selected(BaseModel):
@@ -139,14 +141,14 @@ class Page(Source):
 def extract(ctx: Context, settings: Page) -> Value:
     """Pick text and attributes out of a page: one object, or with `each` a list of them."""
     fields = {name: how.model_dump() for name, how in settings.fields.items()}
-    rows = _run("markup.extract", settings.text(ctx), settings.each, fields, settings.base_url)
+    rows = _run("markup.extract", settings.text(ctx, is_markup=True), settings.each, fields, settings.base_url)
     return Value(value=rows if settings.each else rows[0])
 
 
 @automations.node("html.to_text", effect="pure", passes="text", extra="documents")
 def html_to_text(ctx: Context, settings: Source) -> Content:
     """Give a page's text, without its markup."""
-    return Content(text=_run("markup.to_text", settings.text(ctx)))
+    return Content(text=_run("markup.to_text", settings.text(ctx, is_markup=True)))
 
 
 @automations.node("markdown.to_html", effect="pure", passes="text")
@@ -159,6 +161,12 @@ class FeedSource(BaseModel):
     url: Url = Field(title="URL")
 
 
+class Enclosure(BaseModel):
+    url: str
+    type: str
+    size: int | None
+
+
 class Entry(BaseModel):
     id: str
     title: str
@@ -166,6 +174,8 @@ class Entry(BaseModel):
     summary: str
     author: str
     published: str | None
+    categories: list[str]
+    enclosures: list[Enclosure]
 
 
 class Feed(BaseModel):
@@ -179,8 +189,8 @@ def read_feed(ctx: Context, settings: FeedSource) -> Feed:
     """Fetch an RSS or Atom feed. Titles and summaries are plain text."""
     response = http.request("GET", settings.url.strip(), {}, None, config().http_seconds)
     response.raise_for_status()
-    label = {"content-type": response.headers.get("content-type", "")}
-    return Feed(**_run("markup.read_feed", response.body, label, response.url.url))
+    label = response.headers.get("content-type", "")
+    return Feed(**_run("feeds.read", response.body, label, response.url.url))
 
 
 class Template(BaseModel):
@@ -197,12 +207,14 @@ def _check_template(settings: RawSettings) -> None:
     source, given = settings.get("template"), settings.get("values", {})
     try:
         # In the child too, as a long chain of filters or branches crashes the parser.
-        names = _run("templates.names_in", source) if isinstance(source, str) else set()
+        names = _run("templates.needed_names", source) if isinstance(source, str) else set()
     except Error as error:
         raise ValueError(f"template: {error}") from None
-    for root in ("trigger", "steps", "vars"):  # which would read as empty
-        if root in names and isinstance(given, dict) and root not in given:
-            raise ValueError(f'A template cannot read "{root}". Give what it needs a name under values.')
+    if isinstance(given, dict) and (unknown := sorted(names - {"item", *given})):  # which would read as empty
+        name = unknown[0]
+        field = "" if name in ("trigger", "steps", "vars") else f" For a field of the item, write item.{name}."
+        hint = suggestion(name, ["item", *given]) or field
+        raise ValueError(f'A template cannot read "{name}". Give what it needs a name under values.{hint}')
 
 
 @automations.node("text.template", effect="pure", passes="text", check=_check_template, extra="documents")

@@ -9,9 +9,10 @@ import automations
 from automations import Context, PermanentError, values
 from automations.chunks import chunks
 from automations.errors import Invalid
+from automations.formats.ordering import sorted_indexes
 from automations.graph.fields import Integer, PerItem, as_list, current_item
 from automations.nodes.flow_control import OperatorField, holds, needs_right
-from automations.references.compare import as_number, as_time, empty, equal
+from automations.references.compare import as_number, equal
 from automations.values import Json
 
 Each = Annotated[Any, PerItem()]
@@ -129,25 +130,9 @@ def sort(ctx: Context, settings: Sort) -> Items:
     """Sort by number, time or text. Empty values come last, and equal ones keep their order."""
     order = list(range(len(settings.items)))
     for by in reversed(as_list(settings.by)):
-        keys = sort_keys(list(ctx.each(by, settings.items)))
-        present = [index for index in order if keys[index] is not None]
-        present.sort(key=keys.__getitem__, reverse=settings.descending)
-        order = present + [index for index in order if keys[index] is None]
+        found = list(ctx.each(by, settings.items))
+        order = [order[index] for index in sorted_indexes([found[index] for index in order], settings.descending)]
     return listed([settings.items[index] for index in order])
-
-
-def sort_keys(found: list[Json]) -> list[Any]:
-    """In the first way that fits them all."""
-    ways: list[Callable[[Json], Any]] = [
-        as_number,
-        as_time,
-        lambda value: (value.casefold(), value) if isinstance(value, str) else None,
-        lambda value: value if isinstance(value, bool) else None,
-    ]
-    for read in ways:
-        if all(read(value) is not None for value in found if not empty(value)):
-            return [None if empty(value) else read(value) for value in found]
-    raise PermanentError("To be ordered, the values must all be numbers, all times or all text.")
 
 
 class Limit(OfItems):

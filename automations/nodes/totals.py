@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 
 import automations
 from automations import Context
+from automations.formats.ordering import extreme
 from automations.graph.fields import PerItem
-from automations.nodes.lists import ELEMENT, Each, Items, OfItems, key_of, listed, sort_keys
+from automations.nodes.lists import ELEMENT, Each, Items, OfItems, key_of, listed
 from automations.references import arithmetic
 from automations.references.compare import empty
 from automations.values import Json
@@ -73,6 +74,5 @@ def _total(operation: str, column: list[Json]) -> Json:
         total = arithmetic.total(found)
         return total if operation == "sum" else arithmetic.divide(total, len(found))
     if operation in ("min", "max"):
-        keys = sort_keys(found)
-        return found[keys.index(min(keys) if operation == "min" else max(keys))]
+        return extreme(found, greatest=operation == "max")
     return found[0 if operation == "first" else -1]

@@ -57,7 +57,7 @@ def test_csv_columns_match_in_any_case(output):
         ("a,b\n1,2\n3,4,5\n6,7", {}, "Row 3 has a value in the unnamed column 3"),
         ('a,b\n1,"2\n3,4', {}, "A quote may not be closed"),
         ("a,b\nx,2\nTotal:,2\n", {}, "Row 3 looks like a total"),
-        ("amount\n1,5\n2,5\n3,5", {}, "Row 2 holds numbers"),
+        ("amount\n1,5\n2,5\n3,5", {}, "Set header_row to 1 for a single column"),
         ("a,a\n1,2", {}, 'two columns called "a"'),
         ("name,b\n1,2", {"columns": ["nme"]}, 'Did you mean "name"?'),
     ],
@@ -144,7 +144,7 @@ def test_a_template_escapes_and_never_evaluates_data(output):
     template = "{% for row in item if row.n > 1 %}{{ row.text }}{{ row.none }}{{ row.ok }}{% endfor %}{{ sign }}"
     rows = [{"n": 1}, {"n": 2, "text": "<b>{{ 7 * 7 }}", "none": None, "ok": True}]
     assert output("text.template", rows, template=template, values={"sign": "!"})["text"] == "&lt;b&gt;{{ 7 * 7 }}true!"
-    assert output("text.template", rows, template=template, html=False)["text"] == "<b>{{ 7 * 7 }}true"
+    assert output("text.template", rows, template=template, values={"sign": ""}, html=False)["text"] == "<b>{{ 7 * 7 }}true"
     with pytest.raises(InvalidFlow, match="line 1"):
         output("text.template", template="{% for %}")
 

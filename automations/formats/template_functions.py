@@ -1,0 +1,162 @@
+"""Operators, filters and tests for templates, which treat numeric text and null as the rest of a flow does."""
+
+import operator
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from automations import values
+from automations.errors import Invalid
+from automations.formats import ordering
+from automations.references import arithmetic
+from automations.references.compare import as_number, contains, empty, equal
+from automations.values import Json
+
+_ABSENT = object()
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_ARITHMETIC: dict[str, Callable[[Json, Json], Json]] = {
+    "+": arithmetic.add,
+    "-": arithmetic.subtract,
+    "*": arithmetic.multiply,
+    "/": arithmetic.divide,
+    "//": lambda left, right: _number(left) // _divisor(right),
+    "%": lambda left, right: _number(left) % _divisor(right),
+}
+
+
+def _holds(sign: str, left: Json, right: Json) -> bool:
+    if sign in ("==", "!="):
+        return equal(left, right) == (sign == "==")
+    if sign in ("in", "not in"):
+        return _is_in(left, right) == (sign == "in")
+    # An optional amount is neither above nor below anything.
+    return not empty(left) and not empty(right) and bool(_ORDERS[sign](*ordering.comparable(left, right)))
+
+
+def _is_in(part: Json, whole: Json) -> bool:
+    if whole is None or isinstance(whole, str):
+        return whole is not None and part is not None and contains(whole, part)
+    return part in whole or (as_number(part) is not None and contains(whole, part))
+
+
+def _compare(*chain: Json) -> bool:
+    """`chain` is operands with the signs between them."""
+    return all(map(_holds, chain[1::2], chain[::2], chain[2::2]))
+
+
+def _calculate(result: Json, *chain: Json, means_text: bool = False) -> Json:
+    for sign, right in zip(chain[::2], chain[1::2], strict=True):
+        left, right = (int(each) if isinstance(each, bool) else each for each in (result, right))
+        is_numeric = as_number(left) is not None and as_number(right) is not None
+        if sign == "+" and isinstance(left, list) and isinstance(right, list):
+            result = left + right
+        elif sign == "+" and isinstance(left, str) and isinstance(right, str) and (means_text or not is_numeric):
+            result = f"{left}{right}"
+        elif sign == "*" and _repeats(left, right, means_text):
+            result = left * right
+        else:
+            result = _number(_ARITHMETIC[sign](left, right))
+    return result
+
+
+def _repeats(left: Json, right: Json, means_text: bool) -> bool:
+    what, times = (right, left) if isinstance(left, int) else (left, right)
+    if isinstance(what, str):  # but never an amount such as "1,200.00"
+        return isinstance(times, int) and (means_text or not any(map(str.isdigit, what)))
+    return isinstance(times, int) and isinstance(what, list)
+
+
+def _number(value: Json) -> int | float:
+    if isinstance(value, int | float):
+        return value
+    number = arithmetic.number(value)
+    return number if isinstance(number, int) else arithmetic.to_float(number)
+
+
+def _divisor(value: Json) -> int | float:
+    if number := _number(value):
+        return number
+    raise Invalid("Cannot divide by zero.")
+
+
+def _text(value: Json) -> Json:
+    """The library would write null as "None"."""
+    return values.to_text(value) if value is None or isinstance(value, bool) else value
+
+
+def _texts(items: Json) -> Json:
+    return [_text(each) for each in items] if isinstance(items, list) else items or []
+
+
+def _default(value: Json, fallback: Json = "", boolean: bool = False) -> Json:
+    return fallback if value is None or (boolean and not value) else value
+
+
+def _column(items: Iterable[Json] | None, attribute: str | int | None) -> list[Json]:
+    found = list(items or ())
+    for part in str(attribute).strip().split(".") if attribute is not None else ():
+        found = [_child(each, part) for each in found]
+    if found and attribute is not None and all(each is _ABSENT for each in found):
+        raise Invalid(f'No element has "{attribute}".')
+    return [None if each is _ABSENT else each for each in found]
+
+
+def _child(parent: Json, part: str) -> Json:
+    if isinstance(parent, dict):
+        return parent.get(part, _ABSENT)
+    return parent[int(part)] if isinstance(parent, list) and part.isdigit() and int(part) < len(parent) else _ABSENT
+
+
+def _sum(items: Iterable[Json] | None, attribute: str | None = None, start: Json = 0) -> Json:
+    return _number(arithmetic.total([start, *(each for each in _column(items, attribute) if not empty(each))]))
+
+
+def _extreme(items: Iterable[Json] | None, attribute: str | None = None, *, greatest: bool) -> Json:
+    listed = list(items or ())
+    column = _column(listed, attribute)
+    found = ordering.extreme(column, greatest)
+    return None if found is None else listed[column.index(found)]
+
+
+def _sort(
+    items: Iterable[Json] | None, reverse: bool = False, case_sensitive: bool = False, attribute: str | None = None
+) -> list[Json]:
+    listed = list(items or ())
+    for path in reversed(str(attribute).split(",")) if attribute is not None else [None]:
+        column = _column(listed, path)
+        # Pairs, as `items` gives them, are sorted by each of their parts.
+        if column and all(isinstance(each, list) for each in column):
+            prefix = "" if path is None else f"{path}."
+            parts = ",".join(f"{prefix}{index}" for index in range(max(map(len, column))))
+            listed = _sort(listed, reverse, case_sensitive, parts) if parts else listed
+            continue
+        if case_sensitive and all(isinstance(each, str) for each in column):
+            order = sorted(range(len(column)), key=column.__getitem__, reverse=reverse)
+        else:
+            order = ordering.sorted_indexes(column, reverse)
+        listed = [listed[index] for index in order]
+    return listed
+
+
+GLOBALS = {"_compare": _compare, "_calculate": _calculate, "_combine": partial(_calculate, means_text=True)}
+FILTERS: dict[str, Callable[..., Any]] = {
+    "_text": _text,
+    "_texts": _texts,
+    "_number": _number,
+    "default": _default,
+    "d": _default,
+    "sum": _sum,
+    "min": partial(_extreme, greatest=False),
+    "max": partial(_extreme, greatest=True),
+    "sort": _sort,
+}
+_TEST_NAMES = {
+    "==": ("eq", "equalto"),
+    "!=": ("ne",),
+    "<": ("lt", "lessthan"),
+    "<=": ("le",),
+    ">": ("gt", "greaterthan"),
+    ">=": ("ge",),
+    "in": (),
+}
+TESTS = {name: partial(_holds, sign) for sign, names in _TEST_NAMES.items() for name in (sign, *names)}
