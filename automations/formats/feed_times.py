@@ -36,6 +36,7 @@ _ZONES = {
 }
 _SECONDS = {name: int(hours * 3600) for hours, names in _ZONES.items() for name in names.split()}
 _REGIONS = {"ET": "America/New_York", "CT": "America/Chicago", "MT": "America/Denver", "PT": "America/Los_Angeles"}
+_USUAL = re.compile(r"\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d (GMT|[+-]\d{4})")  # which feedparser reads rightly
 _WEEKDAY = re.compile(r"^[^\W\d]+\.?,")  # in any language
 _BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|Etc/(?=GMT$|UTC$)")  # dateutil would reverse the sign of GMT+2
 _REGION = re.compile(r" ([A-Z][a-z]+/[A-Za-z_]+)$")
@@ -52,6 +53,8 @@ def read(text: str, by_library: struct_time | None) -> datetime | None:
 
 
 def _parse(text: str, by_library: struct_time | None) -> datetime:
+    if by_library and _USUAL.fullmatch(text):
+        return datetime(*by_library[:6], tzinfo=UTC)
     try:
         return datetime.fromisoformat(text)
     except ValueError:

@@ -44,7 +44,8 @@ def _is_total(row: list[Json], previous: list[Json], above: list[dict[str, Json]
     # A firm or a film may be called Total too, so the word alone is not enough.
     if has_gap and _LABEL.fullmatch(label) and all(map(is_blank, row[:index])):
         return True
-    return (has_gap or len(above) > 1) and _adds_up(row, above, places)
+    amounts = {name: place for name, place in places.items() if place > index}  # ids add up by chance: 1, 2, 3
+    return (has_gap or len(above) > 1) and _adds_up(row, above, amounts)
 
 
 def _adds_up(row: list[Json], above: list[dict[str, Json]], places: dict[str, int]) -> bool:

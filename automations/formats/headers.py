@@ -24,7 +24,7 @@ def find(sample: list[Row], columns: Sequence[str]) -> int:
     if wanted := {name.casefold() for name in columns}:
         return max(sample, key=lambda row: len(wanted & {name.casefold() for name in names_in(row[1])}))[0]
     widths = [_width(cells) for _, cells in sample]
-    [(usual, _)] = Counter(reversed(widths)).most_common(1)
+    _, usual = max((count, width) for width, count in Counter(widths).items())
     first = next(index for index, width in enumerate(widths) if 2 * width > usual)  # a title fills few cells
     number, cells = sample[first]
     if rival := _below_account_lines(sample, first):
@@ -40,12 +40,12 @@ def _below_account_lines(sample: list[Row], first: int) -> int | None:
     top, above = sample[first]
     for index in range(first + 1, min(len(sample), first + _MOST_ACCOUNT_LINES)):
         number, cells = sample[index]
-        if _is_labelled(cells) or not _could_be_names(cells) or _width(cells) < _width(above) or cells == above:
+        if is_labelled(cells) or not _could_be_names(cells) or _width(cells) < _width(above) or cells == above:
             continue
         below = sample[index + 1 :]
         headed = figure_columns(cells, below)
         is_apart = number > sample[index - 1][0] + 1 and (not below or below[0][0] == number + 1)
-        if all(_is_labelled(row) or _width(row) == 1 for _, row in sample[first:index]) and _is_labelled(above):
+        if all(is_labelled(row) or _width(row) == 1 for _, row in sample[first:index]) and is_labelled(above):
             if headed or is_apart:
                 return number
         elif not headed or not (is_apart or headed > 1 or _width(cells) > _width(above) or any(map(is_figure, above))):
@@ -70,7 +70,7 @@ def _could_be_names(cells: list[Json]) -> bool:
     return len(set(names) - _PLACEHOLDERS) == len(names)
 
 
-def _is_labelled(cells: list[Json]) -> bool:
+def is_labelled(cells: list[Json]) -> bool:
     """Whether it is a label with a colon, and then its value."""
     names = [name for name in names_in(cells) if name]
     return len(names) > 1 and names[0].endswith(":") and not names[1].endswith(":")

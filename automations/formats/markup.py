@@ -27,17 +27,17 @@ def extract(html: str, each: str, fields: dict[str, dict[str, Any]], base_url: s
         return _whole(base_url, found) if found and attribute in ("href", "src") else found
 
     def column(rows: list[Any], selector: str, attribute: str, all: bool) -> list[Json]:
-        found = [_once(row.css(selector)) if selector else [row] for row in rows]
-        if each and selector:  # the library also matches the row itself
-            inner = [
-                [node for node in nodes if node.mem_id != row.mem_id] for row, nodes in zip(rows, found, strict=True)
-            ]
-            # A selector that fits every row, and nothing inside any, can only mean the row.
-            if all or any(inner) or [] in found:
-                found = inner
-        if all:
-            return [[read(node, attribute) for node in nodes] for nodes in found]
-        return [read(nodes[0], attribute) if nodes else None for nodes in found]
+        cells, is_about_rows = list[Json](), not all
+        for row in rows:
+            nodes = _once(row.css(selector)) if selector else [row]
+            is_row = bool(each and selector and nodes) and nodes[0].mem_id == row.mem_id
+            nodes = nodes[is_row:]  # the library also matches the row itself
+            is_about_rows = is_about_rows and is_row and not nodes
+            cells.append(
+                [read(node, attribute) for node in nodes] if all else read(nodes[0], attribute) if nodes else None
+            )
+        # A selector that fits every row, and nothing inside any, can only mean the row.
+        return [read(row, attribute) for row in rows] if is_about_rows else cells
 
     try:
         rows = _once(page.css(each or "html"))

@@ -57,6 +57,10 @@ def comparable(left: Json, right: Json) -> tuple[_Key, _Key]:
     return keys[0], keys[1]
 
 
+def is_local_number(text: str) -> bool:
+    return bool(_LOCAL_NUMBER.fullmatch(text))
+
+
 def _key(value: Json) -> _Key:
     if (number := as_number(value)) is not None:
         return _NUMBER, number

@@ -9,10 +9,11 @@ from automations import values
 from automations.errors import Invalid
 from automations.formats import ordering
 from automations.references import arithmetic
-from automations.references.compare import as_number, contains, empty, equal
+from automations.references.compare import as_number, contains, empty, equal, identity
 from automations.values import Json
 
 _ABSENT = object()
+_NUMBERS = (int, float)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _ARITHMETIC: dict[str, Callable[[Json, Json], Json]] = {
     "+": arithmetic.add,
@@ -25,8 +26,10 @@ _ARITHMETIC: dict[str, Callable[[Json, Json], Json]] = {
 
 
 def _holds(sign: str, left: Json, right: Json) -> bool:
+    if sign in _ORDERS and type(left) in _NUMBERS and type(right) in _NUMBERS:
+        return bool(_ORDERS[sign](left, right))
     if sign in ("==", "!="):
-        return equal(left, right) == (sign == "==")
+        return (left == right or equal(left, right)) == (sign == "==")
     if sign in ("in", "not in"):
         return _is_in(left, right) == (sign == "in")
     # An optional amount is neither above nor below anything.
@@ -46,17 +49,26 @@ def _compare(*chain: Json) -> bool:
 
 def _calculate(result: Json, *chain: Json, means_text: bool = False) -> Json:
     for sign, right in zip(chain[::2], chain[1::2], strict=True):
-        left, right = (int(each) if isinstance(each, bool) else each for each in (result, right))
-        is_numeric = as_number(left) is not None and as_number(right) is not None
-        if sign == "+" and isinstance(left, list) and isinstance(right, list):
-            result = left + right
-        elif sign == "+" and isinstance(left, str) and isinstance(right, str) and (means_text or not is_numeric):
+        left = int(result) if isinstance(result, bool) else result
+        right = int(right) if isinstance(right, bool) else right
+        if sign == "+" and isinstance(left, list | tuple) and isinstance(right, list | tuple):
+            result = [*left, *right]
+        elif sign == "+" and _joins(left, right, means_text):
             result = f"{left}{right}"
         elif sign == "*" and _repeats(left, right, means_text):
             result = left * right
         else:
             result = _number(_ARITHMETIC[sign](left, right))
     return result
+
+
+def _joins(left: Json, right: Json, means_text: bool) -> bool:
+    if not isinstance(left, str) or not isinstance(right, str):
+        return False
+    # Two amounts are added, or fail if one is written as "1,200.00".
+    return means_text or not all(
+        as_number(each) is not None or ordering.is_local_number(each) for each in (left, right)
+    )
 
 
 def _repeats(left: Json, right: Json, means_text: bool) -> bool:
@@ -92,11 +104,11 @@ def _default(value: Json, fallback: Json = "", boolean: bool = False) -> Json:
     return fallback if value is None or (boolean and not value) else value
 
 
-def _column(items: Iterable[Json] | None, attribute: str | int | None) -> list[Json]:
+def _column(items: Iterable[Json] | None, attribute: str | int | None, is_needed: bool = True) -> list[Json]:
     found = list(items or ())
     for part in str(attribute).strip().split(".") if attribute is not None else ():
         found = [_child(each, part) for each in found]
-    if found and attribute is not None and all(each is _ABSENT for each in found):
+    if is_needed and found and all(each is _ABSENT for each in found):
         raise Invalid(f'No element has "{attribute}".')
     return [None if each is _ABSENT else each for each in found]
 
@@ -104,7 +116,13 @@ def _column(items: Iterable[Json] | None, attribute: str | int | None) -> list[J
 def _child(parent: Json, part: str) -> Json:
     if isinstance(parent, dict):
         return parent.get(part, _ABSENT)
-    return parent[int(part)] if isinstance(parent, list) and part.isdigit() and int(part) < len(parent) else _ABSENT
+    if isinstance(parent, _Group) and part in ("grouper", "list"):
+        return getattr(parent, part)
+    return (
+        parent[int(part)]
+        if isinstance(parent, list | tuple) and part.isdigit() and int(part) < len(parent)
+        else _ABSENT
+    )
 
 
 def _sum(items: Iterable[Json] | None, attribute: str | None = None, start: Json = 0) -> Json:
@@ -125,9 +143,11 @@ def _sort(
     for path in reversed(str(attribute).split(",")) if attribute is not None else [None]:
         column = _column(listed, path)
         # Pairs, as `items` gives them, are sorted by each of their parts.
-        if column and all(isinstance(each, list) for each in column):
+        if column and all(isinstance(each, list | tuple) for each in column):
             prefix = "" if path is None else f"{path}."
-            parts = ",".join(f"{prefix}{index}" for index in range(max(map(len, column))))
+            # Later parts only settle ties, and may be objects, which have no order.
+            width = 1 if len({repr(each[:1]) for each in column}) == len(column) else max(map(len, column))
+            parts = ",".join(f"{prefix}{index}" for index in range(min(width, max(map(len, column)))))
             listed = _sort(listed, reverse, case_sensitive, parts) if parts else listed
             continue
         if case_sensitive and all(isinstance(each, str) for each in column):
@@ -136,6 +156,25 @@ def _sort(
             order = ordering.sorted_indexes(column, reverse)
         listed = [listed[index] for index in order]
     return listed
+
+
+class _Group(list[Json]):
+    """A pair that also has names. The library's own loses them on its way through our filters."""
+
+    def __init__(self, grouper: Json) -> None:
+        self.grouper, self.list = grouper, list[Json]()
+        super().__init__((grouper, self.list))
+
+
+def _groupby(
+    items: Iterable[Json] | None, attribute: str | int, default: Json = None, case_sensitive: bool = False
+) -> list[Json]:
+    listed, groups = list(items or ()), dict[str, _Group]()
+    for item, key in zip(listed, _column(listed, attribute, is_needed=default is None), strict=True):
+        key = default if key is None else key
+        name = identity(key) if case_sensitive else identity(key).casefold()
+        groups.setdefault(name, _Group(key)).list.append(item)
+    return _sort(groups.values(), case_sensitive=case_sensitive, attribute="0")
 
 
 GLOBALS = {"_compare": _compare, "_calculate": _calculate, "_combine": partial(_calculate, means_text=True)}
@@ -149,6 +188,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "min": partial(_extreme, greatest=False),
     "max": partial(_extreme, greatest=True),
     "sort": _sort,
+    "groupby": _groupby,
 }
 _TEST_NAMES = {
     "==": ("eq", "equalto"),

@@ -21,6 +21,8 @@ def read(data: bytes, name: str | None, merged: Merged, layout: tables.Layout) -
         sheet = _only_sheet(book) if name is None else _named_sheet(book, name)
         rows = with_merges(iter(Cells(book, sheet)), book.merged_ranges(sheet), merged)
         return tables.to_items(rows, layout, blank=None)
+    except ValueError as error:  # also defusedxml's
+        raise Invalid(f"The workbook holds XML entities or a value that cannot be read: {error}") from None
     except (zipfile.BadZipFile, zlib.error, ParseError, LookupError, EOFError, StopIteration):
         raise Invalid("The workbook is damaged or cut short. Save it again as .xlsx.") from None
 

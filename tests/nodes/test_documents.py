@@ -144,7 +144,10 @@ def test_a_template_escapes_and_never_evaluates_data(output):
     template = "{% for row in item if row.n > 1 %}{{ row.text }}{{ row.none }}{{ row.ok }}{% endfor %}{{ sign }}"
     rows = [{"n": 1}, {"n": 2, "text": "<b>{{ 7 * 7 }}", "none": None, "ok": True}]
     assert output("text.template", rows, template=template, values={"sign": "!"})["text"] == "&lt;b&gt;{{ 7 * 7 }}true!"
-    assert output("text.template", rows, template=template, values={"sign": ""}, html=False)["text"] == "<b>{{ 7 * 7 }}true"
+    assert (
+        output("text.template", rows, template=template, values={"sign": ""}, html=False)["text"]
+        == "<b>{{ 7 * 7 }}true"
+    )
     with pytest.raises(InvalidFlow, match="line 1"):
         output("text.template", template="{% for %}")
 
@@ -188,3 +191,21 @@ def test_a_pages_text_is_what_a_reader_sees(output):
 def test_line_ends_survive_a_workbook(output):
     rows = [{"address": "1 High St\r\nLeeds"}]
     assert output("xlsx.read", output("xlsx.write", rows))["items"] == rows
+
+
+def test_a_file_is_read_in_the_encoding_that_it_names(output, error, file):
+    xml = '<?xml version="1.0" encoding="Shift_JIS"?><a>東京</a>'
+    for encoding in ("shift_jis", "utf-16", "utf-8"):
+        assert output("xml.read", file(xml.encode(encoding))) == {"value": {"a": "東京"}}
+    page = file("<meta charset=windows-1251><p>Привет".encode("cp1251"))
+    assert output("html.extract", page, fields={"p": "p"}) == {"value": {"p": "Привет"}}
+    unnamed = file("<a>Привет</a>".encode("cp1251"))
+    assert "Set encoding" in error("html.to_text", unnamed)
+    assert output("xml.read", unnamed, encoding="windows-1251") == {"value": {"a": "Привет"}}
+    assert output("csv.read", file("name\tzip\nZoë\t01234".encode("utf-16")))["items"] == PEOPLE[:1]
+    assert "Use xlsx.read" in error("csv.read", file(workbook(data=[["a"]])))
+
+
+def test_a_template_does_not_read_an_unknown_name_as_empty(output):
+    with pytest.raises(InvalidFlow, match=r"write item\.name"):
+        output("text.template", {"name": "Bo"}, template="Hi {{ name }}")
