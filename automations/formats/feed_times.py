@@ -37,6 +37,8 @@ _ZONES = {
 _SECONDS = {name: int(hours * 3600) for hours, names in _ZONES.items() for name in names.split()}
 _REGIONS = {"ET": "America/New_York", "CT": "America/Chicago", "MT": "America/Denver", "PT": "America/Los_Angeles"}
 _USUAL = re.compile(r"\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d (GMT|[+-]\d{4})")  # which feedparser reads rightly
+# Greek, Hungarian and Korean dates, which only feedparser knows.
+_FOREIGN = re.compile(r"[ά-ώ].*[+-]\d{4}$|^\d{4}-\D+-.*[+-]\d\d:\d\d$|년|오전|오후")
 _WEEKDAY = re.compile(r"^[^\W\d]+\.?,")  # in any language
 _BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|Etc/(?=GMT$|UTC$)")  # dateutil would reverse the sign of GMT+2
 _REGION = re.compile(r" ([A-Z][a-z]+/[A-Za-z_]+)$")
@@ -46,7 +48,7 @@ _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # noqa: DTZ001
 def read(text: str, by_library: struct_time | None) -> datetime | None:
     """In UTC, which a time without a zone is taken to be in. None if it is no time, or its zone is not known."""
     try:
-        time = _parse(text.strip()[:100], by_library)
+        time = _parse(" ".join(text[:200].split()), by_library)
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError, KeyError):
         return None
@@ -59,7 +61,7 @@ def _parse(text: str, by_library: struct_time | None) -> datetime:
         return datetime.fromisoformat(text)
     except ValueError:
         text = _BEFORE_OFFSET.sub(" ", _WEEKDAY.sub("", text)).strip()
-    if by_library and not text.isascii():  # it knows Greek, Hungarian and Korean dates
+    if by_library and _FOREIGN.search(text):
         return datetime(*by_library[:6], tzinfo=UTC)
     text, *region = _REGION.split(re.sub(r"(:\d\d):6[01]\b", r"\1:59", text))
     time, again = (parser.parse(text.upper(), default=each, tzinfos=_zone) for each in _DEFAULTS)

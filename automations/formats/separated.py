@@ -41,7 +41,8 @@ def _separator(text: str, layout: tables.Layout) -> str:
     if layout.header_row or layout.columns:
         header_row = layout.header_row or headers.find(sample, layout.columns)
         return _NO_SEPARATOR if header_row < number else best
-    if number > uncut[-1][0] + 1 or headers.is_labelled(cells) or headers.figure_columns(cells, below):
+    is_note = any(line.startswith("#") or ": " in line for _, [line] in uncut[:2])
+    if is_note or number > uncut[-1][0] + 1 or headers.is_labelled(cells) or headers.figure_columns(cells, below):
         return best
     if below and len(below[0][1]) == 1 and 2 * sum(len(row) > 1 for _, row in below) < len(below):
         return _NO_SEPARATOR

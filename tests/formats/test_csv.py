@@ -91,3 +91,8 @@ def test_an_empty_file_is_no_table(text):
     with pytest.raises(Invalid, match="empty, without even a header"):
         read(text)
     assert read(text, header_row=0) == read("a,b\n") == []
+
+
+@pytest.mark.parametrize("above", ["Customers\n\n", "Customers,\n", "# made on Monday\n", "Source: the shop\n"])
+def test_a_title_above_a_table_of_text(above):
+    assert read(above + "name,city\nAna,Oslo") == [{"name": "Ana", "city": "Oslo"}]
