@@ -37,8 +37,7 @@ _ZONES = {
 _SECONDS = {name: int(hours * 3600) for hours, names in _ZONES.items() for name in names.split()}
 _REGIONS = {"ET": "America/New_York", "CT": "America/Chicago", "MT": "America/Denver", "PT": "America/Los_Angeles"}
 _USUAL = re.compile(r"\w{3}, \d\d? \w{3} \d{4} \d\d:\d\d:\d\d (GMT|[+-]\d{4})")  # which feedparser reads rightly
-# Greek, Hungarian and Korean dates, which only feedparser knows.
-_FOREIGN = re.compile(r"[ά-ώ].*[+-]\d{4}$|^\d{4}-\D+-.*[+-]\d\d:\d\d$|년|오전|오후")
+_GREEK = re.compile(r"[\u03ac-\u03ce].*[+-]\d{4}$")  # whose months feedparser knows
 _WEEKDAY = re.compile(r"^[^\W\d]+\.?,")  # in any language
 _BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|Etc/(?=GMT$|UTC$)")  # dateutil would reverse the sign of GMT+2
 _REGION = re.compile(r" ([A-Z][a-z]+/[A-Za-z_]+)$")
@@ -55,14 +54,12 @@ def read(text: str, by_library: struct_time | None) -> datetime | None:
 
 
 def _parse(text: str, by_library: struct_time | None) -> datetime:
-    if by_library and _USUAL.fullmatch(text):
+    if by_library and (_USUAL.fullmatch(text) or _GREEK.search(text)):
         return datetime(*by_library[:6], tzinfo=UTC)
     try:
         return datetime.fromisoformat(text)
     except ValueError:
         text = _BEFORE_OFFSET.sub(" ", _WEEKDAY.sub("", text)).strip()
-    if by_library and _FOREIGN.search(text):
-        return datetime(*by_library[:6], tzinfo=UTC)
     text, *region = _REGION.split(re.sub(r"(:\d\d):6[01]\b", r"\1:59", text))
     time, again = (parser.parse(text.upper(), default=each, tzinfos=_zone) for each in _DEFAULTS)
     if time != again or re.match(r"\d\d?[./-]\d\d?[./-]", text):

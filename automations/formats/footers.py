@@ -53,7 +53,8 @@ def _adds_up(row: list[Json], above: list[dict[str, Json]], places: dict[str, in
         cell = row[index] if index < len(row) else None
         if isinstance(cell, Unreadable):  # a formula
             return True
-        if (total := _amount(cell)) and abs(total - sum(_amount(item[name]) for item in above)) < Decimal("0.005"):
+        total = Decimal(_amount(cell))
+        if total and abs(total - sum(Decimal(_amount(item[name])) for item in above)) < Decimal("0.005"):
             return True
     return False
 
