@@ -73,7 +73,7 @@ def find_user(name: str) -> User:
 @transaction.atomic
 def add_member(user: User, organization: AnyOrganization, member: User, roles: Sequence[str] = ()) -> None:
     require_manager(user, organization)
-    _lock(member)
+    lock_member(member)
     # An account brings its events along, so an organization's own admin cannot just claim a stranger's.
     if not (rules.may_grant_rights(user) or _belongs(member, organization)):
         raise Denied(f"Only a superuser adds an existing account to {organization}.")
@@ -103,7 +103,7 @@ def add_service_user(user: User, organization: AnyOrganization, name: str, roles
 @transaction.atomic
 def remove_member(user: User, organization: AnyOrganization, member: User) -> None:
     require_manager(user, organization)
-    _lock(member)
+    lock_member(member)
     if not _belongs(member, organization):
         raise NotFound(f"{member} is not a member of {organization}.")
     for role in roles_of(member, organization):
@@ -122,7 +122,7 @@ def remove_member(user: User, organization: AnyOrganization, member: User) -> No
 def set_role(user: User, organization: AnyOrganization, member: User, name: str, *, held: bool, **details: str) -> None:
     require_manager(user, organization)
     role = find_role(organization, name)
-    _lock(member)
+    lock_member(member)
     if not _belongs(member, organization):
         raise NotFound(f"{member} is not a member of {organization}.")
     require_rights_of(role, user)
@@ -181,7 +181,7 @@ def _is_open_to_all(organization: AnyOrganization) -> bool:
     return are_ours() and organization.pk == backend().default_organization_id
 
 
-def _lock(member: User) -> None:
+def lock_member(member: User) -> None:
     """Or a role that is given at the moment of a removal would make them a member again."""
     get_user_model()._base_manager.select_for_update(no_key=True).filter(pk=member.pk).values_list("pk").first()
 

@@ -10,7 +10,8 @@ from django.views.decorators.debug import sensitive_post_parameters, sensitive_v
 from automations.access import credentials, rules, secrets
 from automations.admin.base import where
 from automations.admin.formats import listed
-from automations.admin.forms import Data, Fields, FormAdmin, Lines
+from automations.admin.forms import Data, Fields, FormAdmin
+from automations.admin.merging import Lines
 from automations.errors import Conflict
 from automations.models import Secret, Token
 
@@ -46,16 +47,19 @@ class SecretAdmin(FormAdmin):
         )
         return {
             **({} if obj else {"name": forms.CharField(label=_("Name"), help_text=_("Such as STRIPE_KEY."))}),
-            "value": forms.CharField(label=_("Value"), widget=WriteOnly, help_text=hidden),
+            # The time stands for the value, so that a form notices when someone else has replaced it.
+            "value": forms.CharField(
+                label=_("Value"), initial=obj and obj.updated_at.isoformat(), widget=WriteOnly, help_text=hidden
+            ),
             "hosts": Lines(
                 label=_("Hosts"),
-                initial="\n".join(now["hosts"]),
+                initial=now["hosts"],
                 required=False,
                 help_text=_("Where it may be sent, one to a line, such as api.example.com."),
             ),
             "roles": Lines(
                 label=_("Roles"),
-                initial="\n".join(now["roles"]),
+                initial=now["roles"],
                 required=False,
                 help_text=_("If any are named, only their holders may use it."),
             ),
@@ -81,6 +85,8 @@ class SecretAdmin(FormAdmin):
 
 class WriteOnly(forms.Textarea):
     """Not a password box, which would join the lines of a private key."""
+
+    is_write_only = True
 
     def __init__(self) -> None:
         super().__init__({"rows": 2, "autocomplete": "off", "spellcheck": "false"})

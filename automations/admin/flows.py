@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from automations.access import rules
-from automations.admin import editor
+from automations.admin import editor, submissions
 from automations.admin.base import ScopedAdmin, where, with_problems
 from automations.admin.formats import state
 from automations.errors import Error
@@ -30,6 +30,9 @@ class FlowAdmin(ScopedAdmin):
     ordering = ["name"]
     actions = ["enable", "disable", "take_over"]
     empty_text = gettext_lazy("A flow is a trigger and what follows from it. Add one, from scratch or from an example.")
+
+    class Media:
+        js = ["automations/forms.js"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Flow]:
         may_run = Q(owner=request.user.pk) | Q(organization__in=where(request, rules.RUN_FLOW))
@@ -63,7 +66,12 @@ class FlowAdmin(ScopedAdmin):
 
     def run_now(self, request: HttpRequest, flow_id: str) -> HttpResponse:
         try:
-            return redirect(self.url("run_change", running.start(flow_id, user=request.user, refuse_if_full=True)))
+            with submissions.claimed(request) as claim:
+                if not (result := claim.earlier):
+                    claim.require_recent()
+                    run_id = running.start(flow_id, user=request.user, refuse_if_full=True)
+                    claim.remember(result := submissions.Result(self.url("run_change", run_id)))
+            return redirect(result.url)
         except Error as error:
             self.message_user(request, str(error), messages.ERROR)
             return redirect(self.url("flow_changelist"))
@@ -83,8 +91,9 @@ class FlowAdmin(ScopedAdmin):
         runs = format_html('<a href="{}?flow={}">{}</a>', self.url("run_changelist"), flow.id, _("Runs"))
         if not (flow.published_id and flow.may_run):
             return runs
-        button = '{} <button class="button in-row" formaction="{}">{}</button>'
-        return format_html(button, runs, self.url("flow_run", flow.id), _("Run now"))
+        button = '{} <button class="button in-row" formaction="{}" name="{}" value="{}">{}</button>'
+        url = self.url("flow_run", flow.id)
+        return format_html(button, runs, url, submissions.KEY, submissions.new_key(), _("Run now"))
 
     @admin.action(description=gettext_lazy("Enable selected flows"))
     def enable(self, request: HttpRequest, flows: QuerySet[Flow]) -> None:

@@ -1,11 +1,12 @@
 """Pages whose forms go to the access functions, and never to `Model.save`."""
 
+from contextlib import suppress
 from typing import Any, Literal
 
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
+from django.db import router, transaction
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -13,18 +14,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from automations.access.backends import AnyOrganization
+from automations.admin import submissions
 from automations.admin.base import ScopedAdmin, Text, where
-from automations.errors import Error
+from automations.admin.merging import MergingForm
+from automations.admin.submissions import Claim, Result
+from automations.errors import Error, NotFound
 
 Fields = dict[str, forms.Field]
 Data = dict[str, Any]
-
-
-class Lines(forms.CharField):
-    widget = forms.Textarea(attrs={"rows": 3})
-
-    def clean(self, value: Any) -> list[str]:
-        return [line.strip() for line in super().clean(value).replace(",", "\n").splitlines() if line.strip()]
 
 
 class FormAdmin(ScopedAdmin):
@@ -43,6 +40,15 @@ class FormAdmin(ScopedAdmin):
 
     def remove(self, request: HttpRequest, obj: Any) -> None:
         raise NotImplementedError
+
+    def lock(self, obj: Any) -> None:
+        """Keep other writers from the row. Take the locks that `submit` takes, in the same order."""
+        rows = self.model._base_manager.select_for_update(no_key=True, of=["self"])
+        list(rows.filter(pk=obj.pk).values_list("pk"))
+
+    def likely_organization(self, request: HttpRequest) -> AnyOrganization | None:
+        """The one that the form for a new row starts with."""
+        return None
 
     def facts(self, obj: Any) -> dict[str, object]:
         return {}
@@ -79,35 +85,74 @@ class FormAdmin(ScopedAdmin):
         return self._edit(request, None)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        return self._edit(request, self.find(request, object_id))
+        return self._edit(request, object_id)
 
-    def _edit(self, request: HttpRequest, obj: Any) -> HttpResponse:
-        removes = bool(obj and self.remove_label) and "remove" in request.POST
-        form = forms.Form(request.POST if request.method == "POST" and not removes else None, label_suffix=":")
+    def _edit(self, request: HttpRequest, object_id: str | None) -> HttpResponse:
+        if request.method != "POST":
+            obj = None if object_id is None else self.find(request, object_id)
+            return self._show(request, obj, self._form(request, obj), self._title(obj))
+        database = router.db_for_write(self.model)
+        with submissions.claimed(request) as claim, transaction.atomic(database):
+            if claim.earlier and claim.repeats:
+                return self._done(request, claim.earlier)
+            obj = None if object_id is None else self._locked(request, object_id)
+            form, title = self._form(request, obj), self._title(obj)
+            try:
+                with transaction.atomic(), transaction.atomic(database):
+                    result = self._act(request, obj, form, claim)
+            except Error as error:
+                return self._show(request, obj, form, title, str(error))
+            if result is None:
+                return self._show(request, obj, form, title)
+            claim.remember(result)
+        return self._done(request, result)
+
+    def _locked(self, request: HttpRequest, object_id: str) -> Any:
+        """Read again under the lock, so that nothing changes between comparing the form with the row and writing."""
+        with suppress(NotFound):  # it has just been deleted, as `find` will say
+            self.lock(self.find(request, object_id))
+        return self.find(request, object_id)
+
+    def _title(self, obj: Any) -> str:
+        return str(obj or _("Add %(name)s") % {"name": self.opts.verbose_name})
+
+    def _removes(self, request: HttpRequest, obj: Any) -> bool:
+        return bool(obj and self.remove_label) and "remove" in request.POST
+
+    def _form(self, request: HttpRequest, obj: Any) -> MergingForm:
+        fields: Fields = {}
+        if not obj and len(organizations := self.organizations(request)) > 1:
+            likely = self.likely_organization(request)
+            choices = [(str(each.pk), str(each)) for each in organizations]
+            fields["organization"] = forms.ChoiceField(
+                label=_("Organization"), choices=choices, initial=likely and likely.pk
+            )
+        is_sent = request.method == "POST" and not self._removes(request, obj)
+        return MergingForm(request.POST if is_sent else None, fields | self.form_fields(request, obj))
+
+    def _act(self, request: HttpRequest, obj: Any, form: MergingForm, claim: Claim) -> Result | None:
+        """None if the form is not valid."""
+        if obj and form.is_bound:
+            form.merge(claim.earlier.typed if claim.earlier else {})
+        claim.require_recent()
+        if self._removes(request, obj):
+            message = _("%(name)s is gone.") % {"name": obj}
+            self.remove(request, obj)
+            return Result(str(self.after_url(request, obj)), message)
+        if (obj and not self.save_label) or not form.is_valid():
+            return None
         organizations = {} if obj else {str(each.pk): each for each in self.organizations(request)}
-        if len(organizations) > 1:
-            choices = [(pk, str(each)) for pk, each in organizations.items()]
-            form.fields["organization"] = forms.ChoiceField(label=_("Organization"), choices=choices)
-        form.fields.update(self.form_fields(request, obj))
-        title, problem = str(obj or _("Add %(name)s") % {"name": self.opts.verbose_name}), None
-        try:
-            if removes:
-                self.remove(request, obj)
-                return self._done(request, obj, _("%(name)s is gone.") % {"name": title})
-            if (self.save_label or not obj) and form.is_valid():
-                only = next(iter(organizations.values()), None)
-                chosen = organizations.get(form.cleaned_data.get("organization", ""), only)
-                with transaction.atomic():
-                    made = self.submit(request, obj, form.cleaned_data | {"organization": chosen})
-                if made and isinstance(made, str):
-                    note = self.credential_note(request)
-                    return self.render(request, "credential", _("Copy it now"), credential=made, note=note)
-                return self._done(request, made or obj, _("Saved."))
-        except Error as error:
-            problem = str(error)
-        shown = self._about(request, obj, form) if obj else {"save_label": _("Add")}
-        crumbs = self.crumbs(request, obj)
-        return self.render(request, "form", title, form=form, problem=problem, crumbs=crumbs, **shown)
+        only = next(iter(organizations.values()), None)
+        chosen = organizations.get(form.cleaned_data.get("organization", ""), only)
+        made = self.submit(request, obj, form.cleaned_data | {"organization": chosen})
+        if made and isinstance(made, str):
+            return Result(self.url(f"{self.opts.model_name}_changelist"), credential=made, typed=form.typed)
+        return Result(str(self.after_url(request, made or obj)), _("Saved."), typed=form.typed)
+
+    def _show(self, request: HttpRequest, obj: Any, form: MergingForm, title: str, problem: str = "") -> HttpResponse:
+        shown = {"seen": form.seen(), **self._about(request, obj, form)} if obj else {"save_label": _("Add")}
+        shown |= {"crumbs": self.crumbs(request, obj), "submission": submissions.new_key()}
+        return self.render(request, "form", title, form=form, problem=problem, **shown)
 
     def _about(self, request: HttpRequest, obj: Any, form: forms.Form) -> Data:
         changes, deletes = self.offers(request, obj, "change"), self.offers(request, obj, "delete")
@@ -121,6 +166,9 @@ class FormAdmin(ScopedAdmin):
             "removal_note": deletes and self.removal_note(obj),
         }
 
-    def _done(self, request: HttpRequest, obj: Any, message: str) -> HttpResponse:
-        self.message_user(request, message, messages.SUCCESS)
-        return redirect(self.after_url(request, obj))
+    def _done(self, request: HttpRequest, result: Result) -> HttpResponse:
+        if result.credential:
+            note = self.credential_note(request)
+            return self.render(request, "credential", _("Copy it now"), credential=result.credential, note=note)
+        self.message_user(request, result.message, messages.SUCCESS)
+        return redirect(result.url)

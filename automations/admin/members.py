@@ -95,6 +95,9 @@ class MemberAdmin(_OurRolesAdmin):
             organization, name = data["organization"], data["user_name"]
             members.add_by_name(request.user, organization, name, data["roles"], service=data["service_user"])
 
+    def lock(self, obj: Membership) -> None:
+        members.lock_member(obj.user)
+
     def remove(self, request: HttpRequest, obj: Membership) -> None:
         members.remove_member(request.user, obj.organization, obj.user)
 

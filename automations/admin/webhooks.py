@@ -15,7 +15,8 @@ from automations.access import rules
 from automations.access.credentials import MOST_KEEP_OLD_HOURS
 from automations.admin.base import with_problems
 from automations.admin.formats import listed, state
-from automations.admin.forms import Data, Fields, FormAdmin, Lines
+from automations.admin.forms import Data, Fields, FormAdmin
+from automations.admin.merging import Lines
 from automations.events.types import EVENT_TYPES
 from automations.flows import subscriptions, webhooks
 from automations.models import Listener, Subscription, Webhook

@@ -12,6 +12,7 @@ from automations.models.notices import AuditEntry, Notification
 from automations.models.records import RecordLink
 from automations.models.runs import Run, Step
 from automations.models.secrets import Grant, Secret
+from automations.models.submissions import Submission
 from automations.models.tallies import Mark, Overview, Tally
 from automations.models.triggers import Listener, Memory, Subscription
 from automations.models.waits import NewWait, Receipt, Signal, Start
@@ -44,6 +45,7 @@ __all__ = [
     "Signal",
     "Start",
     "Step",
+    "Submission",
     "Subscription",
     "Tally",
     "Token",

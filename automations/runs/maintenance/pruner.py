@@ -11,6 +11,7 @@ from automations import values
 from automations.chunks import chunks
 from automations.conf import config
 from automations.models import File, Flow, Memory, Notification, Receipt, Review, Run, Signal, Step, Version
+from automations.models.submissions import FORM_DAYS, Submission
 from automations.runs import clock, memory, record_links
 from automations.runs.maintenance import counter
 from automations.runs.sql.database import bounded_transaction, lock_ids
@@ -105,6 +106,7 @@ def prune_the_rest() -> None:
     counter.fold_old_hours()
     _in_batches(Notification.objects.filter(topic__gt="", created_at__lt=clock.after(-NOTICE_DAYS * DAY)))
     _in_batches(record_links.unneeded())
+    _in_batches(Submission.objects.filter(at__lt=clock.after(-FORM_DAYS * DAY)))
     _prune_tests()
 
 

@@ -14,6 +14,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy
 
 from automations import permissions, screens
+from automations_site.modules import rows
 
 Fields = dict[str, forms.Field]
 Data = dict[str, Any]
@@ -25,12 +26,12 @@ class Paragraphs(forms.CharField):
         super().__init__(widget=widget, required=required, strip=False, **options)
 
     def clean(self, value: Any) -> str:
-        return str(super().clean(value)).replace("\r\n", "\n")  # or saving an untouched form would be a change
+        return str(super().clean(value)).replace("\r\n", "\n")
 
 
-def loss_note(rows: QuerySet[Any], sentence: Callable[[int], str]) -> str:
+def loss_note(lost: QuerySet[Any], sentence: Callable[[int], str]) -> str:
     """`sentence` gives the plural form for a number, with a place for the `count`."""
-    number = rows.count()
+    number = lost.count()
     return sentence(number) % {"count": floatformat(number, "g")} if number else ""
 
 
@@ -82,6 +83,9 @@ class PartAdmin(OwnedAdmin):
 
     def whole_of(self, request: HttpRequest, obj: Any) -> Any:
         return getattr(obj, self.whole) if obj else self.whole_admin.find(request, request.GET[self.whole])
+
+    def lock(self, obj: Any) -> None:
+        rows.lock(getattr(obj, self.whole))  # as every change of a part does first
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return False

@@ -23,7 +23,7 @@ def _access_fields(obj: Guarded | None) -> Fields:
     return {
         level: screens.Lines(
             label=label,
-            initial="\n".join(role for role, held in (obj.access if obj else {}).items() if held == level),
+            initial=[role for role, held in (obj.access if obj else {}).items() if held == level],
             required=False,
             help_text=hint,
         )
@@ -117,14 +117,17 @@ class FieldAdmin(PartAdmin):
             "name": forms.CharField(label=_("Name"), initial=now.name, help_text=_("Such as first_name.")),
             "type": forms.ChoiceField(label=_("Type"), choices=[(name, name) for name in KINDS], initial=now.type),
             "required": forms.BooleanField(label=_("Required"), initial=now.required, required=False),
-            "choices": Paragraphs(
-                label=_("Choices"), initial="\n".join(now.choices), help_text=_("For the type choice, one to a line.")
+            "choices": screens.Lines(
+                label=_("Choices"),
+                initial=now.choices,
+                required=False,
+                commas=False,
+                help_text=_("For the type choice, one to a line."),
             ),
         }
 
     def submit(self, request: HttpRequest, obj: Field | None, data: Data) -> None:
-        values = {name: data[name] for name in ("name", "type", "required")}
-        values["choices"] = [line.strip() for line in data["choices"].splitlines() if line.strip()]
+        values = {name: data[name] for name in ("name", "type", "required", "choices")}
         if obj:
             defining.change_field(request.user, obj, **values)
         else:

@@ -1,12 +1,15 @@
+from typing import Any
+
 from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+import automations
 from automations import permissions, screens
 from automations_site.modules.pages import Data, Fields, Paragraphs, ShownAdmin
-from automations_site.modules.rows import find
+from automations_site.modules.rows import Organization, find, lock
 from automations_site.modules.wiki import pages
 from automations_site.modules.wiki.markdown import to_html
 from automations_site.modules.wiki.models import Page
@@ -42,7 +45,10 @@ class PageAdmin(ShownAdmin):
         return [self.list_crumb(), *((self.show_url(id), title) for id, title in above)]
 
     def form_fields(self, request: HttpRequest, obj: Page | None) -> Fields:
-        others = pages.visible(request.user, obj and obj.organization).order_by("title").values_list("id", "title")
+        organizations = [obj.organization] if obj else self.organizations(request)
+        rows = pages.visible(request.user).order_by("title").values_list("id", "title")
+        groups = [(str(each), list(rows.filter(organization=each))) for each in organizations]
+        others: list[Any] = groups[0][1] if len(groups) == 1 else [group for group in groups if group[1]]
         return {
             "title": forms.CharField(label=_("Title"), initial=obj and obj.title),
             "parent": forms.TypedChoiceField(
@@ -66,9 +72,22 @@ class PageAdmin(ShownAdmin):
         organization = data.pop("organization")
         if obj:
             return pages.update(request.user, obj, **data)
-        if data["parent"]:
-            organization = find(pages.visible(request.user), data["parent"]).organization
+        if (
+            data["parent"]
+            and (parent := find(pages.visible(request.user), data["parent"])).organization != organization
+        ):
+            problem = _('"%(parent)s" is in %(theirs)s. Choose that organization, or a parent in %(chosen)s.')
+            raise automations.Invalid(
+                problem % {"parent": parent, "theirs": parent.organization, "chosen": organization}
+            )
         return pages.create(request.user, organization, **data)
+
+    def likely_organization(self, request: HttpRequest) -> Organization | None:
+        parent = self.get_object(request, request.GET.get("parent", ""))
+        return parent and parent.organization
+
+    def lock(self, obj: Page) -> None:
+        lock(obj.organization)  # as every change of a page does first
 
     def removal_note(self, obj: Page) -> str:
         return _("The pages below it will move up.") if obj.children.exists() else ""
