@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from decimal import Decimal
+from uuid import UUID
 
 from django.http import QueryDict
 from django.utils.translation import gettext as _
@@ -14,6 +16,8 @@ from automations.models import Approval
 from automations.values import Json
 
 LONGEST_INPUT = 50_000
+NEIGHBOURS = 100  # items that are read to learn what an empty field holds
+_PLAIN = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,100})?")
 
 
 def fitting(cards: Iterable[Json]) -> Iterator[Json]:
@@ -29,15 +33,16 @@ def fitting(cards: Iterable[Json]) -> Iterator[Json]:
         yield card
 
 
-def as_card(approval: dict[str, Json], typed: QueryDict) -> dict[str, Json]:
+def as_card(approval: dict[str, Json], typed: QueryDict, *, has_inputs: bool) -> dict[str, Json]:
     item, card = approval["item"], approval["id"]
     is_open = approval["status"] == "pending"
+    typed = typed if is_open else QueryDict()
     fields = dict.fromkeys(approval["editable"]) | item | approval["edits"] if isinstance(item, dict) else {"": item}
     order = dict.fromkeys([*(item if isinstance(item, dict) else ()), *fields])
     rows = []
     for name in order:
         text, row = _as_text(fields[name]), {"name": name, "was_edited": name in approval["edits"]}
-        if is_open and name in approval["editable"] and len(text) <= LONGEST_INPUT:
+        if has_inputs and name in approval["editable"] and len(text) <= LONGEST_INPUT:
             row["input"] = key = f"{card}-{approval['editable'].index(name)}"
             row["lines"] = min(text.count("\n") + 1 + len(text) // 50, 10)
             row["is_number"] = type(fields[name]) in (int, float)
@@ -46,9 +51,10 @@ def as_card(approval: dict[str, Json], typed: QueryDict) -> dict[str, Json]:
         rows.append(row | {"text": text})
     return approval | {
         "rows": rows,
+        "is_open": is_open,
         "outcome": Approval.Status(approval["status"]).label,
         "was_typed": any(row.get("was_typed") for row in rows) or typed.get(f"{card}-comment"),
-        "typed": typed.get(f"{card}-comment", ""),
+        "typed": typed.get(f"{card}-comment", approval["comment"]),
         "selected": str(card) in typed.getlist("selected"),
     }
 
@@ -58,20 +64,41 @@ def _as_text(value: Json) -> str:
 
 
 def typed_edits(approval: dict[str, Json], form: QueryDict) -> dict[str, Json]:
-    """Text stays text, and anything else keeps its kind."""
+    """Each field keeps its kind. An empty one takes the kind that it has in the other items."""
     edits = {}
     for index, name in enumerate(approval["editable"]):
         was, typed = approval["item"].get(name), form.get(f"{approval['id']}-{index}")
         if typed is None or _lines(str(typed)) == _lines(_as_text(was)):
             continue
-        if was is None or isinstance(was, str):
-            edits[name] = "\n".join(_lines(str(typed)))
-            continue
-        with suppress(Invalid):
-            edits[name] = values.parse(str(typed), config(), name)
-        if _kind(edits.get(name)) != _kind(was):
-            raise Invalid(str(_kind(was)) % {"name": name, "typed": values.describe(typed)})
+        text = "\n".join(_lines(str(typed)))
+        if was in (None, ""):
+            was = _usual_value(approval["id"], name, otherwise=was)
+        if was is None:
+            edits[name] = _as_written(text)
+        elif isinstance(was, str):
+            edits[name] = text
+        else:
+            with suppress(Invalid):
+                edits[name] = values.parse(text, config(), name)
+            if _kind(edits.get(name)) != _kind(was):
+                raise Invalid(str(_kind(was)) % {"name": name, "typed": values.describe(typed)})
     return edits
+
+
+def _usual_value(approval_id: UUID, name: str, *, otherwise: Json) -> Json:
+    """One that the field has in the items that were asked about together, if all are of one kind."""
+    together = Approval.objects.filter(review__approvals=approval_id).order_by("index")
+    items = map(values.decode, together.values_list("item", flat=True)[:NEIGHBOURS])
+    held = [item[name] for item in items if isinstance(item, dict) and item.get(name) not in (None, "")]
+    return held[0] if len(set(map(_kind, held))) == 1 else otherwise
+
+
+def _as_written(text: str) -> Json:
+    """A plain number, true or false. What would lose a digit, such as 007, stays text."""
+    if not _PLAIN.fullmatch(text.strip()):
+        return text
+    value = values.decode(text.strip())
+    return text if isinstance(value, float) and Decimal(repr(value)) != Decimal(text) else value
 
 
 def _lines(text: str) -> list[str]:

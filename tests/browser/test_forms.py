@@ -8,9 +8,11 @@ from tests.building import flow, node
 
 PHONE = {"width": 360, "height": 640}
 # A double click whose second press comes after the server has taken the first, and before its answer is shown.
-SEND_FIRST = """(button) => fetch(button.hasAttribute("formaction") ? button.formAction : button.form.getAttribute("action") ?? "", {
-    method: "POST", body: new URLSearchParams(new FormData(button.form, button)), redirect: "manual"
-}).then((answer) => answer.text())"""
+SEND_FIRST = """(button) => {
+    const url = button.getAttribute("formaction") ?? button.form.getAttribute("action") ?? "";
+    const body = new URLSearchParams(new FormData(button.form, button));
+    return fetch(url, { method: "POST", body, redirect: "manual" }).then((answer) => answer.text());
+}"""
 
 
 def press_twice(button):
@@ -57,7 +59,7 @@ def test_a_stale_form_writes_only_what_its_user_changed(page, site):
     mine.get_by_label("due").fill("2030-01-31")
     submit(mine)
     [saved] = rows(site, f"data/models/{model}/records/")
-    assert saved["values"] == values | {"stage": "won", "due": "2030-01-31"}
+    assert saved["record"] == values | {"id": record, "stage": "won", "due": "2030-01-31"}
     assert saved["access"] == {"sales": "read"}
 
     flag = site.api("flags/", {"name": "checkout", "enabled": True}).json()["id"]
@@ -157,7 +159,6 @@ def ask(page, site, request):
 
 def test_a_second_tap_in_the_inbox_decides_nothing_else(page, ask):
     approvals = ask([{"amount": number} for number in range(6)])
-    page.emulate_media(reduced_motion="reduce")
     cards, decided = page.locator("main > form > article"), set()
     for index, name in ((0, "Approve"), (1, "Approve"), (4, "Reject"), (2, "Approve selected")):
         card = cards.filter(has=page.locator(f"[value='{approvals()[index]['id']}']"))

@@ -45,15 +45,11 @@ class PageAdmin(ShownAdmin):
         return [self.list_crumb(), *((self.show_url(id), title) for id, title in above)]
 
     def form_fields(self, request: HttpRequest, obj: Page | None) -> Fields:
-        organizations = [obj.organization] if obj else self.organizations(request)
-        rows = pages.visible(request.user).order_by("title").values_list("id", "title")
-        groups = [(str(each), list(rows.filter(organization=each))) for each in organizations]
-        others: list[Any] = groups[0][1] if len(groups) == 1 else [group for group in groups if group[1]]
         return {
             "title": forms.CharField(label=_("Title"), initial=obj and obj.title),
             "parent": forms.TypedChoiceField(
                 label=_("Parent"),
-                choices=[("", _("None")), *others],
+                choices=[("", _("None")), *self._parents(request, obj)],
                 coerce=int,
                 empty_value=None,
                 required=False,
@@ -67,6 +63,17 @@ class PageAdmin(ShownAdmin):
                 help_text=_("Markdown. HTML is shown as text."),
             ),
         }
+
+    def _parents(self, request: HttpRequest, obj: Page | None) -> list[Any]:
+        """Under the names of their organizations, if the user has to choose one."""
+        organizations = [obj.organization] if obj else self.organizations(request)
+        groups: dict[Any, list[tuple[int, str]]] = {each.pk: [] for each in organizations}
+        rows = pages.visible(request.user).filter(organization__in=organizations).order_by("title")
+        for organization_id, id, title in rows.values_list("organization", "id", "title"):
+            groups[organization_id].append((id, title))
+        if len(organizations) == 1:
+            return groups[organizations[0].pk]
+        return [(str(each), groups[each.pk]) for each in organizations if groups[each.pk]]
 
     def submit(self, request: HttpRequest, obj: Page | None, data: Data) -> Page:
         organization = data.pop("organization")
