@@ -121,12 +121,12 @@ class MergingForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         """Cleaning trims text and drops microseconds, which must not change a value that nobody touched."""
         for name in self.untouched & self.cleaned_data.keys():
-            field, stored, cleaned = self.fields[name], self[name].initial, self.cleaned_data[name]
-            if type(stored) is type(cleaned) and (
-                isinstance(field, Lines)
-                or _comparable(field, field.prepare_value(cleaned)) == _comparable(field, self[name].stored)  # type: ignore[attr-defined]
-            ):
-                self.cleaned_data[name] = stored
+            field, cleaned = self.fields[name], self.cleaned_data[name]
+            if type(field.initial) is not type(cleaned):
+                continue
+            as_stored, as_cleaned = (_comparable(field, field.prepare_value(each)) for each in (field.initial, cleaned))
+            if as_stored == as_cleaned or isinstance(field, Lines):
+                self.cleaned_data[name] = field.initial
         return self.cleaned_data
 
     def _stored(self) -> Digests:

@@ -222,3 +222,42 @@ def test_deciding_across_runs_wakes_only_those_with_nothing_left(acme):
     found = [Run.objects.get(pk=each).status for each in (whole, part, ended, expired)]
     assert found == ["pending", "waiting", "cancelled", "waiting"]
     assert AuditEntry.objects.filter(action="approval.approved").count() == 2
+
+
+@pytest.mark.parametrize(
+    ("others", "was", "typed", "stored"),
+    [
+        ([], None, ["12.50", "-3 ", "8202522731445525542123", "false"], [12.5, -3, 8202522731445525542123, False]),
+        ([], None, texts := ["007", "+4930", "1e5", "0.12345678901234567891", "null", "5 apples"], texts),
+        ([], "", ["7"], ["7"]),
+        (["10115"], None, ["7"], ["7"]),
+        ([5], "", ["7", "1e2"], [7, 100.0]),
+    ],
+)
+def test_an_empty_field_in_the_inbox_takes_its_neighbours_kind_or_what_is_typed(
+    acme, client, others, was, typed, stored
+):
+    _, ids = asked(acme, [{"a": each} for each in [was] * len(typed) + others], editable=["a"])
+    client.force_login(acme.owner)
+    if others == [5]:
+        assert "must be a number" in client.post("/inbox/", {"action": f"approve {ids[0]}", f"{ids[0]}-0": "1,5"}).text
+    form = {f"{each}-0": text for each, text in zip(ids, typed, strict=False)}
+    client.post("/inbox/", form | {"action": "approve", "selected": ids[: len(typed)]})
+    edits = [reading.summary(reading.find_approval(acme.owner, each))["edits"] for each in ids[: len(typed)]]
+    assert repr(edits) == repr([{"a": each} for each in stored])
+
+
+def test_the_inbox_keeps_decided_items_for_a_while_and_takes_only_a_true_repeat(acme, client):
+    _, (first, *_others) = asked(acme, editable=["total"])
+    client.force_login(acme.owner)
+    page, form = f"/inbox/?{client.get('/inbox/').context['query']}", {"action": f"approve {first}", f"{first}-0": "5"}
+    assert [client.post(page, form).url for _ in range(2)] == [page, page]
+    assert "already approved" in client.post(page, form | {f"{first}-0": "6"}).text
+
+    def shown(url):
+        return [card["status"] for card in client.get(url).context["cards"]]
+
+    assert shown(page) == ["approved", "pending", "pending"]
+    assert shown("/inbox/?since=nan") == shown("/inbox/?since=1e99") == ["pending", "pending"]
+    clock.skip(600)
+    assert shown(page) == ["pending", "pending"]

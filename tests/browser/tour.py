@@ -50,6 +50,13 @@ def module_pages(page):
     submit(page, title="qq", body="# qq\n\n- qq\n\n| qq | qq |\n|--:|---|\n| 1 | 2 |")
     expect(page.locator(".wiki td").first).to_have_css("text-align", "right")
     yield "wiki page"
+    _follow(page, "a[href$='/change/']")
+    with page.context.new_page() as other:
+        other.goto(page.url)
+        submit(other, title="qq theirs", body="qq " * 300 + "qq" * 100)
+    submit(page, title="qq mine", body="qq")
+    expect(page.locator(".automations-conflict")).to_have_count(2)
+    yield "conflict"
     page.goto("/admin/data/model/add/")
     submit(page, name="qq")
     _follow(page, "a[href*='field/add']")
