@@ -12,14 +12,16 @@ function isEdited(control) {
 // The browser fetches the form afresh, and puts back what was typed. That was typed over the values of the time.
 function keepSeen(input) {
   const seen = JSON.parse(input.value);
-  const before = history.state?.seen;
+  const place = `automationsSeen ${window.navigation?.currentEntry?.key ?? location.pathname}`;
+  const isNewVisit = performance.getEntriesByType("navigation")[0]?.type === "navigate";
+  const before = isNewVisit ? null : JSON.parse(sessionStorage.getItem(place));
   for (const control of input.form.elements) {
     if (before && control.name in seen && isEdited(control)) seen[control.name] = before[control.name] ?? "";
   }
   input.value = JSON.stringify(seen);
-  history.replaceState({ seen }, "");
+  sessionStorage.setItem(place, input.value);
   // Once it is saved, a value that comes back and differs from the stored one has been changed by someone else.
-  input.form.addEventListener("submit", () => history.replaceState({ seen: {} }, ""));
+  input.form.addEventListener("submit", () => sessionStorage.setItem(place, "{}"));
 }
 
 addEventListener("pageshow", (event) => {
@@ -28,7 +30,6 @@ addEventListener("pageshow", (event) => {
     for (const button of document.querySelectorAll("button[name=_submission]")) button.value += "-";
     return;
   }
-  // Not on the answer to a POST, whose reload replaceState would turn into a GET.
-  const input = document.querySelector("form[data-unsent] [name=_seen]");
+  const input = document.querySelector(".automations-form [name=_seen]");
   if (input) keepSeen(input);
 });
