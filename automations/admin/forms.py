@@ -7,18 +7,18 @@ from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db import router, transaction
-from django.db.models import Model
-from django.http import HttpRequest, HttpResponse
+from django.db.models import Model, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from automations.access.backends import AnyOrganization
+from automations.access.backends import AnyOrganization, backend
 from automations.admin import submissions
 from automations.admin.base import ScopedAdmin, Text, where
-from automations.admin.merging import MergingForm
+from automations.admin.merging import SEEN, MergingForm, typed_texts
 from automations.admin.submissions import Claim, Result
-from automations.errors import Error, NotFound
+from automations.errors import Error, Invalid, NotFound
 
 Fields = dict[str, forms.Field]
 Data = dict[str, Any]
@@ -30,6 +30,14 @@ class FormAdmin(ScopedAdmin):
     change_permission: str | None = None
     remove_label: Text | None = gettext_lazy("Delete")
     save_label: Text | None = gettext_lazy("Save")  # on an existing row
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        """The rows of the user's organizations. Those of a model without an `organization` are the default one's."""
+        needed, rows = self.view_permissions, super().get_queryset(request)
+        theirs = where(request, *needed) if needed else backend().organizations(request.user)
+        if any(field.name == "organization" and field.is_relation for field in self.opts.fields):
+            return rows.filter(organization__in=theirs)
+        return rows if backend().default_organization() in theirs else rows.none()
 
     def form_fields(self, request: HttpRequest, obj: Any) -> Fields:
         raise NotImplementedError
@@ -85,7 +93,12 @@ class FormAdmin(ScopedAdmin):
         return self._edit(request, None)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        return self._edit(request, object_id)
+        try:
+            return self._edit(request, object_id)
+        except Http404:
+            if SEEN not in request.POST or not self.has_view_permission(request):
+                raise
+        return self._gone(request)
 
     def _edit(self, request: HttpRequest, object_id: str | None) -> HttpResponse:
         if request.method != "POST":
@@ -153,6 +166,15 @@ class FormAdmin(ScopedAdmin):
         shown = {"seen": form.seen(), **self._about(request, obj, form)} if obj else {"save_label": _("Add")}
         shown |= {"crumbs": self.crumbs(request, obj), "submission": submissions.new_key()}
         return self.render(request, "form", title, form=form, problem=problem, **shown)
+
+    def _gone(self, request: HttpRequest) -> HttpResponse:
+        """Gives back what was typed for a row that has gone meanwhile, as Back would only find another 404."""
+        typed, hidden = [], getattr(request, "sensitive_post_parameters", ())
+        with suppress(Invalid):
+            typed = typed_texts(request.POST, besides=request.POST if hidden == "__ALL__" else hidden)
+        response = self.render(request, "gone", _("Not found"), typed=typed)
+        response.status_code = 404
+        return response
 
     def _about(self, request: HttpRequest, obj: Any, form: forms.Form) -> Data:
         changes, deletes = self.offers(request, obj, "change"), self.offers(request, obj, "delete")

@@ -6,6 +6,7 @@ now. One that both the user and someone else have changed is a conflict.
 
 import json
 import re
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
@@ -104,15 +105,13 @@ class MergingForm(forms.Form):
                 self.conflicts.add(name)
         problems = [
             _('Nothing has been saved, as a field in which you typed is gone. You typed "%(text)s".') % {"text": text}
-            for name in seen
-            if name not in self.fields and (text := _lines(self.data.get(name, "")))
-            if seen[name] not in (_digest(text), _digest(text.strip()))
+            for text in typed_texts(self.data, besides=self.fields)
         ]
         if self.conflicts:
             problems.append(
                 _(
                     "Nothing has been saved, as someone else has changed the same field meanwhile. The form holds"
-                    " your value, with theirs below it. Make it what it should be, and save again."
+                    " your value, with theirs below it. Edit it as needed, and save again."
                 )
             )
         if problems:
@@ -133,6 +132,16 @@ class MergingForm(forms.Form):
         """A callable `initial` is a suggestion, such as the time, and not something stored."""
         merged: list[Any] = [each for each in self if not (each.field.disabled or callable(each.field.initial))]
         return {each.name: _digest(_comparable(each.field, each.stored)) for each in merged}
+
+
+def typed_texts(data: Mapping[str, Any], *, besides: Container[str]) -> list[str]:
+    """What the user has changed in fields that no longer exist, and so can be neither saved nor shown in a form."""
+    return [
+        text
+        for name, seen in _read(data[SEEN]).items()
+        if name not in besides and (text := _lines(str(data.get(name, "")))) not in ("", "on")  # "on" is a tick
+        if seen not in (_digest(text), _digest(text.strip()))
+    ]
 
 
 def _comparable(field: forms.Field, value: Any) -> str:

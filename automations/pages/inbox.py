@@ -139,7 +139,7 @@ def _act(user: User, form: QueryDict) -> str:
 
 def _accept_repeats(user: User, outcome: Outcome, verdict: Verdict, decisions: dict[UUID, Decision]) -> None:
     """The second request of a double tap finds its own decision made, which is no failure."""
-    refused = Approval.objects.filter(pk__in=[each["id"] for each in outcome.refused])
+    refused = Approval.objects.filter(pk__in=[str(each["id"]) for each in outcome.refused])
     repeats = {
         row.id
         for row in refused.filter(status=verdict, decided_by=user.get_username())

@@ -57,6 +57,13 @@ def module_pages(page):
     submit(page, title="qq mine", body="qq")
     expect(page.locator(".automations-conflict")).to_have_count(2)
     yield "conflict"
+    with page.context.new_page() as other:
+        other.goto(page.url)
+        other.locator(".automations-form summary").click()
+        _follow(other, "[name=remove]")
+    submit(page)
+    expect(page.locator(".automations-conflict").first).to_contain_text("qq mine")
+    yield "deleted meanwhile"
     page.goto("/admin/data/model/add/")
     submit(page, name="qq")
     _follow(page, "a[href*='field/add']")

@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
+from django.contrib import admin
 from django.contrib.auth.models import Permission
 from django.db import connection
 from django.test import Client
 
+from automations import screens
 from automations.access import secrets
 from automations.models import Membership, Role, Run, Secret, Submission, Token
 from automations.runs import clock
@@ -132,6 +134,44 @@ def test_fields_that_came_or_went_meanwhile(owner, record):
     assert "A long note" in edited.send(**{gone.key: "A long note"}).text
     assert untouched.send().status_code == 302
     assert Record.objects.get().whole()["new"] == "Theirs"
+
+
+def test_what_was_typed_for_a_deleted_row_is_given_back(owner, acme, card):
+    secret = secrets.set_secret(acme.owner, acme.org, "KEY", "the first")
+    forms = opened(owner, card), opened(owner, secret)
+    card.delete()
+    secret.delete()
+    gone = forms[0].send(description="<A long text>")
+    assert (gone.status_code, gone.context["typed"][-1]) == (404, "<A long text>")
+    assert "&lt;A long text&gt;" in gone.text
+    assert forms[1].send(value="the second", hosts="example.com").context["typed"] == ["example.com"]
+
+
+def test_limits_on_data_follow_a_renamed_role(owner, acme, record):
+    role = Role.objects.create(organization=acme.org, name="sales")
+    Model.objects.update(access={"sales": "read", "other": "write"})
+    Record.objects.update(access={"sales": "write"})
+    far = Model.objects.create(organization=acme.other, name="far", access={"sales": "read"})
+    assert "a quote or a comma" in opened(owner, role).send(name="sales, north").text
+    opened(owner, role).send(name="selling")
+    assert [each.access for each in (Model.objects.get(name="lead"), Record.objects.get())] == [
+        {"selling": "read", "other": "write"},
+        {"selling": "write"},
+    ]
+    assert Model.objects.get(name="far").access == far.access
+
+
+def test_a_page_without_a_queryset_stays_within_the_users_organizations(owner, outsider, rf):
+    class Plain(screens.FormAdmin):
+        view_permissions = ("flags.view_flag",)
+
+    def shown(model, person):
+        (request := rf.get("/")).user = person.user
+        return Plain(model, admin.site).get_queryset(request).exists()
+
+    owner.make("flags/", name="a")
+    assert (shown(Flag, owner), shown(Flag, outsider)) == (True, False)
+    assert (shown(Permission, owner), shown(Permission, outsider)) == (False, True)  # who has it in the default one
 
 
 def test_a_page_that_the_browser_kept_can_undo_its_own_change(owner):
