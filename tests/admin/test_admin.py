@@ -14,6 +14,7 @@ from automations.runs import clock
 from automations.runs.maintenance import counter, pruner
 from automations.runs.monitoring.overview import overview
 from tests.building import flow, node
+from tests.forms import Form
 from tests.harness import work
 from tests.organizations import BASICS, grant
 
@@ -116,7 +117,8 @@ def test_a_secret_is_written_and_never_shown(acme, client):
 
 def test_a_token_is_shown_once_and_revoked(acme, client):
     client.force_login(acme.owner)
-    token = credential(client.post(f"{A}/token/add/", {"name": "Script", "days": 1}))
+    form = Form(client, f"{A}/token/add/")
+    [token] = {credential(form.send(name="Script")) for _ in range(2)}
     assert token_user(f"Bearer {token}", writing=True) == acme.owner
     client.post(f"{A}/token/{Token.objects.get().pk}/change/", {"remove": "1"})
     assert not Token.objects.exists()
