@@ -1,12 +1,15 @@
+from typing import Any
+
 from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+import automations
 from automations import permissions, screens
 from automations_site.modules.pages import Data, Fields, Paragraphs, ShownAdmin
-from automations_site.modules.rows import find
+from automations_site.modules.rows import Organization, find, lock
 from automations_site.modules.wiki import pages
 from automations_site.modules.wiki.markdown import to_html
 from automations_site.modules.wiki.models import Page
@@ -42,12 +45,11 @@ class PageAdmin(ShownAdmin):
         return [self.list_crumb(), *((self.show_url(id), title) for id, title in above)]
 
     def form_fields(self, request: HttpRequest, obj: Page | None) -> Fields:
-        others = pages.visible(request.user, obj and obj.organization).order_by("title").values_list("id", "title")
         return {
             "title": forms.CharField(label=_("Title"), initial=obj and obj.title),
             "parent": forms.TypedChoiceField(
                 label=_("Parent"),
-                choices=[("", _("None")), *others],
+                choices=[("", _("None")), *self._parents(request, obj)],
                 coerce=int,
                 empty_value=None,
                 required=False,
@@ -62,13 +64,37 @@ class PageAdmin(ShownAdmin):
             ),
         }
 
+    def _parents(self, request: HttpRequest, obj: Page | None) -> list[Any]:
+        """Under the names of their organizations, if the user has to choose one."""
+        organizations = [obj.organization] if obj else self.organizations(request)
+        groups: dict[Any, list[tuple[int, str]]] = {each.pk: [] for each in organizations}
+        rows = pages.visible(request.user).filter(organization__in=organizations).order_by("title")
+        for organization_id, id, title in rows.values_list("organization", "id", "title"):
+            groups[organization_id].append((id, title))
+        if len(organizations) == 1:
+            return groups[organizations[0].pk]
+        return [(str(each), groups[each.pk]) for each in organizations if groups[each.pk]]
+
     def submit(self, request: HttpRequest, obj: Page | None, data: Data) -> Page:
         organization = data.pop("organization")
         if obj:
             return pages.update(request.user, obj, **data)
-        if data["parent"]:
-            organization = find(pages.visible(request.user), data["parent"]).organization
+        if (
+            data["parent"]
+            and (parent := find(pages.visible(request.user), data["parent"])).organization != organization
+        ):
+            problem = _('"%(parent)s" is in %(theirs)s. Choose that organization, or a parent in %(chosen)s.')
+            raise automations.Invalid(
+                problem % {"parent": parent, "theirs": parent.organization, "chosen": organization}
+            )
         return pages.create(request.user, organization, **data)
+
+    def likely_organization(self, request: HttpRequest) -> Organization | None:
+        parent = self.get_object(request, request.GET.get("parent", ""))
+        return parent and parent.organization
+
+    def lock(self, obj: Page) -> None:
+        lock(obj.organization)  # as every change of a page does first
 
     def removal_note(self, obj: Page) -> str:
         return _("The pages below it will move up.") if obj.children.exists() else ""
