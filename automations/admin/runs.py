@@ -1,9 +1,12 @@
 from collections import Counter
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.options import IncorrectLookupParameters
+from django.core.exceptions import BadRequest
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -22,7 +25,7 @@ from automations.graph.issues import parse
 from automations.models import Run
 from automations.models.flows import called
 from automations.outcome import Outcome
-from automations.runs import clock, reading
+from automations.runs import clock, reading, repeats
 from automations.runs.control import Retry
 
 FLOWS_OFFERED = 25
@@ -99,6 +102,13 @@ def _among(runs: QuerySet[Run]) -> Q:
     return Q(pk__in=runs.values("pk"))
 
 
+def _asked_at(request: HttpRequest) -> datetime:
+    try:
+        return datetime.fromisoformat(request.POST["asked_at"])
+    except ValueError:
+        raise BadRequest("That is no time.") from None
+
+
 class RunAdmin(ScopedAdmin):
     list_display = ["created", "of_flow", "outcome", "origin", "took"]
     list_filter = [ByStatus, ByTime, ByFlow]
@@ -110,7 +120,7 @@ class RunAdmin(ScopedAdmin):
     empty_text = gettext_lazy("Runs appear here when a flow is triggered or tested.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        shown = ("created_at", "started_at", "finished_at", "status", "waits_for", "origin", "flow__name")
+        shown = ("created_at", "started_at", "finished_at", "status", "waits_for", "origin", "successor", "flow__name")
         return reading.listable(request.user).select_related("flow").only(*shown)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -128,7 +138,10 @@ class RunAdmin(ScopedAdmin):
     @admin.display(description=gettext_lazy("status"))
     def outcome(self, run: Run) -> str:
         label = WAITS.get(run.waits_for) or run.get_status_display()
-        return format_html('<span class="status {}">{}</span>', run.status, label)
+        status = format_html('<span class="status {}">{}</span>', run.status, label)
+        if not run.successor:
+            return status
+        return format_html('{} <a href="{}">{}</a>', status, self.url("run_change", run.successor), _("Started over"))
 
     @admin.display(description=gettext_lazy("took"))
     def took(self, run: Run) -> str | None:
@@ -146,7 +159,30 @@ class RunAdmin(ScopedAdmin):
 
     retry = _retrying(Retry(), gettext_lazy("Retry selected failed runs"))
     retry_newest = _retrying(Retry(mode="newest"), gettext_lazy("Retry selected failed runs in the newest version"))
-    restart = _retrying(Retry(mode="restart"), gettext_lazy("Start selected failed runs over"))
+
+    @admin.action(description=gettext_lazy("Start selected failed runs over"))
+    def restart(self, request: HttpRequest, runs: QuerySet[Run]) -> HttpResponse | None:
+        how = Retry(mode="restart")
+        if "asked_at" in request.POST:
+            # Only what the question covered. With "select all", a second click would else find the new runs' failures.
+            which = _among(runs) & Q(finished_at__lte=_asked_at(request))
+            outcome = bulk.retry(request.user, which, how)
+        else:
+            which, asked_at, outcome = _among(runs), clock.now(), Outcome(0)
+            if count := (chosen := bulk.to_retry(request.user, which, how)).count():
+                return self._ask_to_restart(request, chosen, count, asked_at)
+        if not (outcome.count or outcome.refused) and runs.filter(successor__isnull=False).exists():
+            self.message_user(request, _("These runs have been started over already."))
+        else:
+            self.report(request, outcome, _queued)
+        return None
+
+    def _ask_to_restart(self, request: HttpRequest, runs: QuerySet[Run], count: int, at: datetime) -> HttpResponse:
+        kept = ("select_across", ACTION_CHECKBOX_NAME)
+        hidden = [(name, value) for name in kept for value in request.POST.getlist(name)]
+        hidden += [("action", "restart"), ("asked_at", at.isoformat())]
+        title = ngettext("Start %(count)s run over?", "Start %(count)s runs over?", count) % {"count": whole(count)}
+        return self.render(request, "start_over", title, hidden=hidden, repeats=repeats.of_runs(request.user, runs))
 
     def report(self, request: HttpRequest, outcome: Outcome, done: Callable[[int], str]) -> None:
         if outcome.count:

@@ -27,6 +27,7 @@ class Problem(Shape):
     error: str
     code: str
     revision: int = 0
+    nodes: list[str] = []
     valid: bool = False
     issues: list[Issue] = []
 
@@ -87,6 +88,21 @@ class Saved(FlowState):
     issues: list[Issue]
 
 
+class Merged(Saved):
+    file: Any = None
+
+
+class EarlierDraft(Shape):
+    id: int
+    revision: int | None
+    saved_by: str
+    saved_at: datetime
+
+
+class EarlierFile(EarlierDraft, File):
+    pass
+
+
 class Version(Shape):
     version: int
     author: str | None
@@ -118,6 +134,18 @@ class Run(Shape):
     started_at: datetime | None
     finished_at: datetime | None
     due_at: datetime | None
+
+
+class Repeat(Shape):
+    flow: str
+    node: str
+    type: str
+    done: int
+    tried: int
+
+
+class Repeats(Shape):
+    steps: list[Repeat]
 
 
 class Retried(Run, Started):

@@ -1,4 +1,4 @@
-"""What the pickers offer. Each list holds only what the user may know of, and any other name can still be typed."""
+"""What the pickers offer. Each list holds only what the user may know of."""
 
 from contextlib import suppress
 
@@ -34,4 +34,5 @@ def choices(user: User, flow: Flow) -> dict[str, Json]:
     found["flow"] = list(published.values_list("name", flat=True)[:MOST])
     found["approver"] = [*(f"role:{name}" for name in found["role"]), *found["user"]]
     found |= {f"relation:{model}": paths for model in fields if (paths := includable(find_source(model)))}
-    return {"names": found, "fields": fields}
+    may_store = rules.allowed(user, rules.CHANGE_SECRET, organization)
+    return {"names": found, "fields": fields, "may_store_secrets": may_store}

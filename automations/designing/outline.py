@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from automations import values
 from automations.conf import config
 from automations.designing.samples import sample_payload
-from automations.flows import webhooks
+from automations.flows import secret_names, webhooks
 from automations.graph.compiler import validate
 from automations.graph.file import parse_file
 from automations.graph.issues import InvalidFlow, Issues
@@ -25,8 +25,11 @@ NEXT_TIMES = 5
 def outline(flow: Flow, document: Json) -> dict[str, Json]:
     wiring = wiring_of(document)
     trigger = trigger_settings(wiring)
+    issues = validate(document, config())
+    if wiring.specs:
+        issues += secret_names.issues_of(document, flow.organization_id)
     return {
-        **validate(document, config()).report(),
+        **issues.report(),
         "outputs": outputs(wiring),
         "sample": sample_payload(trigger),
         "next_times": trigger.next_times(clock.now(), NEXT_TIMES) if isinstance(trigger, ScheduleSettings) else None,

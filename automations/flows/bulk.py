@@ -61,11 +61,15 @@ def retry(user: User, which: Selection | Q, how: Retry, *, resend: bool = False)
             raise Conflict(_NOT_RESENT)
         control.retry(user, run_id, how)
 
+    done = _at_once(user, to_retry(user, which, how), "runs.retried", requeue)
+    return _the_rest(which, done, retry_one)
+
+
+def to_retry(user: User, which: Selection | Q, how: Retry) -> RunQuerySet:
     runs = control.retriable(user, how).filter(status="failed", successor=None)
     if how.mode == "restart":
         runs = runs.filter(awaited=False)  # a new parent starts new children, and nobody waits for another
-    done = _at_once(user, _chosen(user, which, runs), "runs.retried", requeue)
-    return _the_rest(which, done, retry_one)
+    return _chosen(user, which, runs)
 
 
 def _chosen(user: User, which: Selection | Q, runs: RunQuerySet) -> RunQuerySet:

@@ -12,19 +12,34 @@ from django.db import IntegrityError, transaction
 from automations import values
 from automations.access import rules
 from automations.access.backends import AnyOrganization, User
+from automations.access.credentials import digest
 from automations.conf import config
-from automations.errors import Conflict
-from automations.flows import bindings, publishing
+from automations.errors import Conflict, StaleDraft
+from automations.flows import bindings, drafts, publishing, secret_names
 from automations.flows.finding import locked
 from automations.flows.matching import keys_differ, other_key
 from automations.graph.compiler import validate
 from automations.graph.file import canonical, parse_file
 from automations.graph.issues import Issues
-from automations.models import Flow
+from automations.graph.merging import Clash, merge
+from automations.models import Draft, Flow
 from automations.values import Json
 
 # The last two are for flows of a folder that no longer have a file.
 Change = Literal["created", "restored", "renamed", "updated", "unchanged", "pruned", "left"]
+
+
+class DraftsClash(StaleDraft):
+    def __init__(self, flow: Flow, nodes: list[str]) -> None:
+        where = " at " + ", ".join(f'"{node}"' for node in nodes) if nodes else ""
+        super().__init__(
+            f'{flow.saved_by} has saved revision {flow.revision} of "{flow}", whose changes clash with yours{where}.',
+            flow.revision,
+        )
+        self.nodes = nodes
+
+    def report(self) -> dict[str, object]:
+        return {**super().report(), "nodes": self.nodes}
 
 
 @dataclass
@@ -103,10 +118,28 @@ def publish_imported(user: User, imported: Imported, along_with: Collection[UUID
         imported.change = "updated"
 
 
-@transaction.atomic
-def create_flow(user: User, document: Json, organization: AnyOrganization, *, find_free_name: bool = False) -> Flow:
-    """Unlike an import, it never overwrites a draft. It makes a copy, so the file's key does not count."""
+def create_flow(
+    user: User, document: Json, organization: AnyOrganization, *, find_free_name: bool = False, request_key: str = ""
+) -> Flow:
+    """Unlike an import, it never overwrites a draft. It makes a copy, so the file's key does not count.
+
+    The same request with the same `request_key` gets the flow that the first has made.
+    """
     rules.require(user, rules.ADD_FLOW, organization)
+    key = request_key and digest(values.encode([str(user.pk), str(organization.pk), request_key, document]))
+    try:
+        with transaction.atomic():
+            flow = _create(user, document, organization, find_free_name)
+            if key:
+                Flow.objects.filter(pk=flow.pk).update(request_key=key)
+            return flow
+    except (Conflict, IntegrityError):
+        if first := Flow.objects.live().filter(request_key=key, request_key__gt="").first():
+            return first
+        raise
+
+
+def _create(user: User, document: Json, organization: AnyOrganization, find_free_name: bool) -> Flow:
     name = parse_file(document, config()).name
     flows = Flow.objects.filter(organization=organization)
     candidates = chain([name], (f"{name[:190]} {number}" for number in count(2)))
@@ -123,17 +156,48 @@ def save_draft(user: User, flow: Flow, document: Json, revision: int) -> Issues:
         with locked(flow):
             rules.require_edit(user, flow)
             publishing.require_revision(flow, revision)
+            secret_names.require_names(document, flow.organization_id)
             if not _is_same(values.decode(flow.draft), document):
                 if Flow.objects.holding(name).filter(organization=flow.organization_id).exclude(pk=flow.pk).exists():
                     raise publishing.name_taken(name)
+                drafts.keep_current(flow)
                 if flow.published_id is None:
                     flow.name = name
                 flow.draft, flow.draft_name = values.encode(document), "" if name == flow.name else name
                 flow.revision, flow.saved_by = revision + 1, user.get_username()
                 flow.save()
+                drafts.keep(flow, flow.draft, flow.saved_by, flow.revision)
     except IntegrityError:
         raise publishing.name_taken(name) from None
     return validate(document, config())
+
+
+def save_changes(user: User, flow: Flow, document: Json, revision: int, base: Json) -> tuple[Issues, bool]:
+    """Save an edit of `base`, the draft at `revision`, merged with what was saved since. Also says if any was."""
+    with locked(flow):
+        rules.require_edit(user, flow)
+        if is_behind := revision != flow.revision:
+            for each in (document, base):
+                parse_file(each, config())
+            try:
+                document = merge(_without_key(base), _without_key(document), _without_key(export_flow(flow)), config())
+            except Clash as clash:
+                raise DraftsClash(flow, clash.nodes) from None
+        return save_draft(user, flow, document, flow.revision), is_behind
+
+
+def set_aside(user: User, flow: Flow, document: Json) -> Draft:
+    """Keep unsaved work among the earlier drafts. The draft stays as it is."""
+    parse_file(document, config())
+    with locked(flow):
+        rules.require_edit(user, flow)
+        secret_names.require_names(document, flow.organization_id)
+        return drafts.keep(flow, values.encode(_without_key(document)), user.get_username(), None)
+
+
+def restore_draft(user: User, flow: Flow, draft_id: int, revision: int) -> Issues:
+    """Save an earlier draft as a new revision."""
+    return save_draft(user, flow, values.decode(drafts.find_draft(flow, draft_id).document), revision)
 
 
 def _without_key(document: Json) -> Json:

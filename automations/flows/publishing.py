@@ -13,7 +13,7 @@ from automations.access import audit, rules
 from automations.access.backends import User
 from automations.conf import config
 from automations.errors import Conflict, Invalid, NotFound, StaleDraft, suggestion
-from automations.flows import bindings, failures, listening, problems, seen_lists, versions, webhooks
+from automations.flows import bindings, failures, listening, problems, secret_names, seen_lists, versions, webhooks
 from automations.flows.finding import locked
 from automations.flows.needs import needs_of
 from automations.graph.compiler import compile_flow
@@ -33,6 +33,7 @@ def publish(user: User, flow: Flow, revision: int, *, along_with: Collection[UUI
     with locked(flow):
         rules.require_owner(user, flow, "publish it")
         require_revision(flow, revision)
+        secret_names.require_names(values.decode(flow.draft), flow.organization_id)
         version = _checked(user, flow, flow.draft, flow.published, along_with)
         _rename(user, flow)
         return _make_current(user, flow, version, "flow.published")

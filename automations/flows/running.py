@@ -15,7 +15,7 @@ from automations.engine.context import Context
 from automations.engine.pins import read_pins
 from automations.errors import Invalid, NotFound
 from automations.events import cause
-from automations.flows import bindings, on_records, seen_lists
+from automations.flows import bindings, on_records, secret_names, seen_lists
 from automations.flows.bindings import Bindings
 from automations.flows.finding import find_flow
 from automations.graph.compiler import compile_flow
@@ -40,10 +40,12 @@ def start(
     organization: AnyOrganization | None = None,
     refuse_if_full: bool = False,
     wake: bool = True,
+    request_key: str = "",
 ) -> UUID:
     """Queue a run of the published version, in the current transaction, and return its id.
 
     With a `record`, the payload is a record trigger's, and the flow's owner must be able to see the row.
+    A `request_key` that the user has given before gets that run's id, and starts none.
     """
     if record is not None and not (isinstance(record, Model) and payload is None):
         raise Invalid("record takes a model instance, and goes in place of a payload.")
@@ -53,7 +55,14 @@ def start(
     if record is not None:
         payload = on_records.payload_for(target, record)
     payload = _payload(entrance(target.version_id).plan, payload)
-    return enqueue(target, payload, "manual", actor_id=user.pk, refuse_if_full=refuse_if_full, wake=wake)
+    key = _dedupe_key(user, "manual", request_key)
+    return enqueue(
+        target, payload, "manual", actor_id=user.pk, dedupe_key=key, refuse_if_full=refuse_if_full, wake=wake
+    )
+
+
+def _dedupe_key(user: User, origin: str, request_key: str) -> str:
+    return request_key and f"{origin}:{user.pk}:{request_key}"
 
 
 astart = sync_to_async(start)
@@ -84,7 +93,14 @@ def named_in(calls: Bindings, name: str, user: User, organization: AnyOrganizati
 
 
 def start_draft(
-    flow: Flow, payload: object, *, user: User, document: Json = None, pins: Pins | None = None, wake: bool = True
+    flow: Flow,
+    payload: object,
+    *,
+    user: User,
+    document: Json = None,
+    pins: Pins | None = None,
+    wake: bool = True,
+    request_key: str = "",
 ) -> UUID:
     """Queue a test of the draft, or of an unsaved `document`, with the tester's own rights."""
     rules.require_edit(user, flow)
@@ -93,7 +109,7 @@ def start_draft(
         # In one query, or a save in between would pass another's text off as the tester's own.
         draft, saved_by = Flow.objects.values_list("draft", "saved_by").get(pk=flow.pk)
         document, author = values.decode(draft), user if saved_by == user.get_username() else None
-    return _start_test(flow, document, payload, user, author, pins or {}, wake)
+    return _start_test(flow, document, payload, user, author, pins or {}, wake, request_key)
 
 
 @transaction.atomic
@@ -117,10 +133,18 @@ def start_file(
 
 @transaction.atomic
 def _start_test(
-    flow: Flow, document: Json, payload: object, user: User, author: User | None, pins: Pins, wake: bool
+    flow: Flow,
+    document: Json,
+    payload: object,
+    user: User,
+    author: User | None,
+    pins: Pins,
+    wake: bool,
+    request_key: str = "",
 ) -> UUID:
     """`author` is the tester if they sent or saved this very text. Only then may it drive their browser."""
     plan = compile_flow(document, config())
+    secret_names.require_names(document, flow.organization_id)
     read_pins(plan, pins)
     payload = _payload(plan, payload)
     content = {
@@ -133,7 +157,8 @@ def _start_test(
     version = flow.versions.select_for_update(no_key=True).filter(number=None, author=author).order_by("id").last()
     if version is None or any(getattr(version, name) != text for name, text in content.items()):
         version = Version.objects.create(flow=flow, author=author, **content)
-    return enqueue(Target(flow.id, version.id, user.pk), payload, "test", actor_id=user.pk, wake=wake)
+    key = _dedupe_key(user, "test", request_key)
+    return enqueue(Target(flow.id, version.id, user.pk), payload, "test", actor_id=user.pk, dedupe_key=key, wake=wake)
 
 
 def _payload(plan: Plan, given: object) -> Json:

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from automations import values
 from automations.conf import config
 from automations.errors import Invalid, NotFound
+from automations.flows.drafts import find_draft
 from automations.graph.compiler import compile_flow
 from automations.graph.file import canonical
 from automations.models import Flow, Version
@@ -40,8 +41,17 @@ def diff(flow: Flow, old: int | None = None, new: int | None = None) -> str:
         before = find_version(flow, old) if old else None  # 0 is before the first
     after = None if new is None else find_version(flow, new)
     texts = (before.document if before else "{}", after.document if after else flow.draft)
+    return _diff(texts, (str(before or "Nothing"), str(after or f"Draft, revision {flow.revision}")))
+
+
+def diff_to_earlier(flow: Flow, draft_id: int) -> str:
+    """What restoring an earlier draft would change."""
+    earlier = find_draft(flow, draft_id)
+    return _diff((flow.draft, earlier.document), (f"Draft, revision {flow.revision}", str(earlier)))
+
+
+def _diff(texts: tuple[str, str], labels: tuple[str, str]) -> str:
     old_lines, new_lines = (values.pretty(_without_layout(values.decode(text))).split("\n") for text in texts)
-    labels = (str(before or "Nothing"), str(after or f"Draft, revision {flow.revision}"))
     return "\n".join(_with_node_names(difflib.unified_diff(old_lines, new_lines, *labels, lineterm=""), new_lines))
 
 

@@ -28,9 +28,19 @@ def describe(name: str) -> dict[str, Json]:
         "effect": node_type.effect,
         "permission": node_type.permission,
         "outputs": None if callable(node_type.outputs) else list(node_type.outputs),
-        "settings": node_type.settings.model_json_schema(),
+        "settings": _explaining_secrets(node_type.settings.model_json_schema()),
         "result": result_schema(node_type),
     }
+
+
+def _explaining_secrets(schema: Json) -> Json:
+    """A field's description replaces its type's, so that of a SecretName, "An access token", would ask for one."""
+    for part in (schema, *schema.get("$defs", {}).values()):
+        for field in part.get("properties", {}).values():
+            if any(each.get("x-picker") == "secret" for each in (field, *field.get("anyOf", ()))):
+                about = f" About the secret: {field['description']}" if "description" in field else ""
+                field["description"] = f"The name of a stored secret, never its value.{about}"
+    return schema
 
 
 def file_schema() -> Json:

@@ -77,8 +77,11 @@ class Escaped:
     how: Escaping
 
 
-class ForSigning:
+class ForSigning(_Hint):
     """Marks the name of a secret that must be marked for signing."""
+
+    def hints(self) -> dict[str, Json]:
+        return {"x-signing": True}
 
 
 class PerItem:

@@ -6,10 +6,14 @@ from functools import cache
 from pydantic import BaseModel, PydanticInvalidForJsonSchema
 
 from automations.graph.registry import NodeType, RawSettings
-from automations.references.templates import has_reference
+from automations.references.templates import has_reference, is_one_reference
 from automations.values import Json
 
 Place = tuple[Json, str | int]  # a dict or a list, and a key in it
+
+
+class _Defaults(dict[str, Json]):
+    """Holds the values that a node's type gives and its settings leave out."""
 
 
 def picked(node_type: NodeType, settings: RawSettings, kind: str) -> list[str]:
@@ -19,8 +23,21 @@ def picked(node_type: NodeType, settings: RawSettings, kind: str) -> list[str]:
 
 def places(node_type: NodeType, settings: RawSettings, kind: str) -> list[Place]:
     """Where those values are, for replacing them."""
+    return [(holder, key) for holder, key in _all(node_type, settings, kind) if not has_reference(holder[key])]
+
+
+def written(node_type: NodeType, settings: RawSettings, kind: str) -> list[Place]:
+    """Where the file itself has text in such a setting. A password may hold braces, so only one reference is none."""
+    return [
+        (holder, key)
+        for holder, key in _all(node_type, settings, kind)
+        if not isinstance(holder, _Defaults) and not (has_reference(holder[key]) and is_one_reference(holder[key]))
+    ]
+
+
+def _all(node_type: NodeType, settings: RawSettings, kind: str) -> Iterator[Place]:
     schema = _schema(node_type.settings)
-    return list(_find(schema, [settings], 0, kind, schema.get("$defs", {})))
+    return _find(schema, [settings], 0, kind, schema.get("$defs", {}))
 
 
 @cache
@@ -31,8 +48,8 @@ def _schema(model: type[BaseModel]) -> Json:
         return {}
 
 
-def _is_literal(value: Json) -> bool:
-    return bool(value) and type(value) in (str, int) and not has_reference(value)
+def _is_filled(value: Json) -> bool:
+    return bool(value) and type(value) in (str, int)
 
 
 def _find(schema: Json, holder: Json, key: str | int, kind: str, definitions: Json) -> Iterator[Place]:
@@ -43,7 +60,7 @@ def _find(schema: Json, holder: Json, key: str | int, kind: str, definitions: Js
     value = holder[key]
     if schema.get("x-picker") == kind:
         found: list[Place] = [(value, n) for n in range(len(value))] if isinstance(value, list) else [(holder, key)]
-        yield from (place for place in found if _is_literal(place[0][place[1]]))
+        yield from (place for place in found if _is_filled(place[0][place[1]]))
         return
     for option in schema.get("anyOf") or schema.get("oneOf") or ():
         yield from _find(option, holder, key, kind, definitions)
@@ -52,7 +69,7 @@ def _find(schema: Json, holder: Json, key: str | int, kind: str, definitions: Js
             yield from _find(schema.get("items"), value, index, kind, definitions)
     elif isinstance(value, dict):
         fields = schema.get("properties", {})
-        defaults = {name: field["default"] for name, field in fields.items() if field.get("default")}
+        defaults = _Defaults({name: field["default"] for name, field in fields.items() if field.get("default")})
         for name in defaults | value:
             inner = fields.get(name, schema.get("additionalProperties"))
             yield from _find(inner, value if name in value else defaults, name, kind, definitions)

@@ -7,7 +7,7 @@ from automations.models.access import Membership, Organization, Removal, Role, T
 from automations.models.approvals import Approval, Approver, Review
 from automations.models.browsers import BrowserCommand, Pairing
 from automations.models.files import File
-from automations.models.flows import Diagnosis, Flow, Version, Webhook
+from automations.models.flows import Diagnosis, Draft, Flow, Version, Webhook
 from automations.models.notices import AuditEntry, Notification
 from automations.models.records import RecordLink
 from automations.models.runs import Run, Step
@@ -22,6 +22,7 @@ __all__ = [
     "AuditEntry",
     "BrowserCommand",
     "Diagnosis",
+    "Draft",
     "File",
     "Flow",
     "Grant",

@@ -58,6 +58,9 @@ class Flow(models.Model):
     # In place of deleting, which could fail the commit of a transaction that is starting a run.
     archived = models.BooleanField(default=False)
     was_enabled = models.BooleanField(default=True, db_default=True, help_text="Before it was archived.")
+    request_key = models.CharField(
+        max_length=64, blank=True, default="", db_default="", help_text="Of the request that made it, to know a repeat."
+    )
     created_at = Moment(auto_now_add=True)
     updated_at = Moment(auto_now=True, verbose_name=_("updated at"))
 
@@ -78,6 +81,9 @@ class Flow(models.Model):
             models.UniqueConstraint(fields=["organization", "name"], condition=_LIVE, name="automations_flow_name"),
             models.UniqueConstraint(
                 fields=["organization", "key"], condition=_LIVE & models.Q(key__gt=""), name="automations_flow_key"
+            ),
+            models.UniqueConstraint(
+                fields=["request_key"], condition=_LIVE & models.Q(request_key__gt=""), name="automations_flow_request"
             ),
         ]
 
@@ -117,6 +123,23 @@ class Version(models.Model):
         if not self._state.adding:
             raise ValueError("A version never changes: runs and cached plans rely on it.")
         super().save(*args, **kwargs)
+
+
+class Draft(models.Model):
+    """A flow file as it was saved, or, without a revision, as it was set aside unsaved."""
+
+    flow = models.ForeignKey(Flow, models.CASCADE, related_name="drafts")
+    revision = models.IntegerField(null=True)
+    document = models.TextField()
+    size = models.PositiveIntegerField(help_text="The document's, in bytes.")
+    saved_by = models.TextField(blank=True)
+    saved_at = Moment()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return "Set aside" if self.revision is None else f"Draft, revision {self.revision}"
 
 
 class Diagnosis(models.Model):

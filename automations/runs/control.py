@@ -67,8 +67,11 @@ def end_delay(user: User, run_id: UUID | str) -> UUID:
     return run.id
 
 
-def retry(user: User, run_id: UUID | str, how: Retry) -> UUID:
-    """Returns the id of the run that goes on, which is a new one if it starts over."""
+def retry(user: User, run_id: UUID | str, how: Retry, *, attempt: int | None = None) -> UUID:
+    """Returns the id of the run that goes on, which is a new one if it starts over.
+
+    With the `attempt` that the user saw, a repeated request or a stale page cannot retry the run a second time.
+    """
     run = permitted_run(user, run_id, retriable(user, how), "retry")
     settler.settle(Q(pk=run.id) | Q(root=run.root or run.id))
     with bounded_transaction():
@@ -76,6 +79,8 @@ def retry(user: User, run_id: UUID | str, how: Retry) -> UUID:
         for each in (*reversed(list(retries.callers(run))), run):
             lock_run(each.id)
         run = Run.objects.select_related("flow").defer("output", "flow__draft").get(pk=run.id)
+        if attempt not in (None, run.attempt):
+            raise Conflict("The run has changed since you looked: it has been retried. Look at it again.")
         if not run.finished_at if how.mode == "restart" else run.status != "failed":
             raise Conflict(f"The run's status is {run.status}, so it cannot be retried like this.")
         _require_not_done_elsewhere(run, how)

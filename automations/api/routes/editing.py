@@ -3,8 +3,9 @@
 from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from automations.access import secrets
 from automations.access.backends import User
 from automations.api import shapes
 from automations.api.routing import route
@@ -13,6 +14,7 @@ from automations.conf import config
 from automations.designing.choices import choices
 from automations.designing.outline import outline
 from automations.designing.variables import variables
+from automations.flows import secret_names
 from automations.flows.finding import find_flow
 from automations.graph import catalog, compiler, renaming
 from automations.graph.file import parse_file, read_document
@@ -49,11 +51,17 @@ def validate(user: User, body: WithFile) -> Json:
     return compiler.validate(body.file, config()).report()
 
 
+class Reading(BaseModel):
+    flow: str | None = Field(default=None, description="Refuse a pasted secret, as saving into this flow would.")
+
+
 @route("POST", "files/read/", shapes.File, writes=False)
-def read_file(user: User, body: bytes) -> Json:
+def read_file(user: User, body: bytes, query: Reading) -> Json:
     """Parse the body as a flow file, in whichever encoding it was saved."""
     document = read_document(body, config())
     parse_file(document, config())
+    if query.flow:
+        secret_names.require_names(document, find_flow(user, query.flow).organization_id)
     return {"file": document}
 
 
@@ -99,3 +107,17 @@ def get_variables(user: User, flow: str, body: AtNode) -> Json:
 def get_choices(user: User, flow: str) -> Json:
     """For the editor: the names that its pickers offer."""
     return choices(user, find_flow(user, flow))
+
+
+class NewSecret(BaseModel):
+    name: str
+    value: str
+    hosts: list[str] = []
+    signing: bool = False
+
+
+@route("POST", "flows/<str:flow>/secrets/", shapes.Secret, status=201)
+def store_secret(user: User, flow: str, body: NewSecret) -> Json:
+    """For the editor: store a new secret in the flow's organization."""
+    found = find_flow(user, flow)
+    return secrets.summary(secret_names.store_new(user, found, body.name, body.value, body.hosts, signing=body.signing))

@@ -7,7 +7,7 @@ from automations.access.backends import User
 from automations.api import shapes
 from automations.api.routing import InOrganization, KeepingOld, Paging, PagingAcross, Rows, route
 from automations.api.shapes import Page
-from automations.flows import editing, finding, publishing, versions, webhooks
+from automations.flows import drafts, editing, finding, publishing, versions, webhooks
 from automations.flows.finding import find_flow
 from automations.models import Flow
 from automations.replay import report
@@ -28,12 +28,15 @@ def list_flows(user: User, query: PagingAcross) -> Rows:
 class NewFlow(InOrganization):
     file: Any
     find_free_name: bool = False
+    request_key: str = Field(default="", max_length=200, description="A repeat with the same key gets the same flow.")
 
 
 @route("POST", "flows/", shapes.Flow, status=201)
 def create_flow(user: User, body: NewFlow) -> Json:
     """Make a flow with this file as its draft. It is refused if the name is taken."""
-    made = editing.create_flow(user, body.file, body.organization_of(user), find_free_name=body.find_free_name)
+    made = editing.create_flow(
+        user, body.file, body.organization_of(user), find_free_name=body.find_free_name, request_key=body.request_key
+    )
     return finding.summary(made)
 
 
@@ -70,13 +73,56 @@ class AtRevision(BaseModel):
 
 class Saving(AtRevision):
     file: Any
+    base: dict[str, Any] | None = Field(
+        default=None, description="The file at that revision. With it, your changes are merged with later saves."
+    )
 
 
-@route("PUT", "flows/<str:flow>/draft/", shapes.Saved)
+@route("PUT", "flows/<str:flow>/draft/", shapes.Merged)
 def save_draft(user: User, flow: str, body: Saving) -> Json:
-    """Save the draft, errors and all."""
+    """Save the draft, errors and all. The answer has a `file` if it was merged with another's save."""
     found = find_flow(user, flow)
-    return _state(user, found, issues=editing.save_draft(user, found, body.file, body.revision))
+    if body.base is None:
+        return _state(user, found, issues=editing.save_draft(user, found, body.file, body.revision))
+    issues, is_merged = editing.save_changes(user, found, body.file, body.revision, body.base)
+    return _state(user, found, issues=issues) | ({"file": editing.export_flow(found)} if is_merged else {})
+
+
+@route("GET", "flows/<str:flow>/drafts/", Page[shapes.EarlierDraft])
+def list_drafts(user: User, flow: str, query: Paging) -> Rows:
+    """The newest saves, and unsaved work that was set aside, which has no revision."""
+    return Rows(drafts.history(find_flow(user, flow)), drafts.summary)
+
+
+class Unsaved(BaseModel):
+    file: Any
+
+
+@route("POST", "flows/<str:flow>/drafts/", shapes.EarlierDraft, status=201)
+def set_aside(user: User, flow: str, body: Unsaved) -> Json:
+    """Keep a file among the earlier drafts, without changing the draft."""
+    return drafts.summary(editing.set_aside(user, find_flow(user, flow), body.file))
+
+
+@route("GET", "flows/<str:flow>/drafts/<int:draft>/", shapes.EarlierFile)
+def get_earlier_draft(user: User, flow: str, draft: int) -> Json:
+    """One earlier draft, with its file."""
+    earlier = drafts.find_draft(find_flow(user, flow), draft)
+    return {**drafts.summary(earlier), "file": values.decode(earlier.document)}
+
+
+@route("GET", "flows/<str:flow>/drafts/<int:draft>/diff/", shapes.Diff)
+def diff_earlier_draft(user: User, flow: str, draft: int) -> Json:
+    """What restoring an earlier draft would change."""
+    found = find_flow(user, flow)
+    return {"diff": versions.diff_to_earlier(found, draft), "revision": found.revision}
+
+
+@route("POST", "flows/<str:flow>/drafts/<int:draft>/restore/", shapes.Saved)
+def restore_draft(user: User, flow: str, draft: int, body: AtRevision) -> Json:
+    """Save an earlier draft as the draft."""
+    found = find_flow(user, flow)
+    return _state(user, found, issues=editing.restore_draft(user, found, draft, body.revision))
 
 
 class Between(BaseModel):

@@ -15,7 +15,7 @@ from automations.flows.finding import find_flow
 from automations.flows.selection import Selection
 from automations.models import Step
 from automations.outcome import Outcome
-from automations.runs import control, files, polling, reading, unknown
+from automations.runs import control, files, polling, reading, repeats, unknown
 from automations.runs.control import Retry
 from automations.runs.monitoring.overview import overview
 from automations.runs.unknown import MarkDone
@@ -24,6 +24,7 @@ from automations.values import Json
 
 class Start(BaseModel):
     input: Any = None
+    request_key: str = Field(default="", max_length=200, description="A repeat with the same key gets the same run.")
 
 
 class Test(Start):
@@ -44,13 +45,16 @@ def _started(user: User, run_id: UUID, query: Wait) -> Answer | HttpResponseBase
 @route("POST", "flows/<str:flow>/run/", shapes.Started, status=202, others={200: shapes.RunRecord})
 def run_flow(user: User, flow: str, body: Start, query: Wait) -> Answer | HttpResponseBase:
     """Start a run of the published version."""
-    return _started(user, running.start(flow, body.input, user=user, refuse_if_full=True), query)
+    run_id = running.start(flow, body.input, user=user, refuse_if_full=True, request_key=body.request_key)
+    return _started(user, run_id, query)
 
 
 @route("POST", "flows/<str:flow>/test/", shapes.Started, status=202, others={200: shapes.RunRecord})
 def test_flow(user: User, flow: str, body: Test, query: Wait) -> Answer | HttpResponseBase:
     """Start a test of the draft, with your own rights."""
-    run_id = running.start_draft(find_flow(user, flow), body.input, user=user, document=body.file, pins=body.pins)
+    run_id = running.start_draft(
+        find_flow(user, flow), body.input, user=user, document=body.file, pins=body.pins, request_key=body.request_key
+    )
     return _started(user, run_id, query)
 
 
@@ -116,10 +120,20 @@ def end_delay(user: User, run: str) -> Json:
     return reading.brief(control.end_delay(user, run))
 
 
+@route("GET", "runs/<str:run>/repeats/", shapes.Repeats)
+def get_repeats(user: User, run: str) -> Json:
+    """The steps with an effect that starting the run over would do again."""
+    return {"steps": [each._asdict() for each in repeats.of_run(user, run)]}
+
+
+class RetryOne(Retry):
+    attempt: int | None = Field(default=None, description="The run's, as you saw it. Refused if it has gone on since.")
+
+
 @route("POST", "runs/<str:run>/retry/", shapes.Retried, status=202)
-def retry_run(user: User, run: str, body: Retry) -> Json:
+def retry_run(user: User, run: str, body: RetryOne) -> Json:
     """Continue a failed run, or start one over."""
-    run_id = control.retry(user, run, body)
+    run_id = control.retry(user, run, body, attempt=body.attempt)
     return {"run_id": run_id, **reading.brief(run_id)}
 
 
