@@ -166,6 +166,9 @@ def test_unsaved_work_outlives_the_tab_and_another_editors_save(editor, page, si
     editor.click("Load theirs")
     expect(editor.node("theirs")).to_be_visible()
     editor.click("Undo")
+    editor.click("Save")
+    editor.click("Overwrite theirs")
+    expect(editor.dialog).to_have_count(0)
     assert [each["name"] for each in editor.saved()["nodes"]] == ["start", "mine"]
 
 

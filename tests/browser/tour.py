@@ -84,7 +84,7 @@ def editor_pages(editor, flow_id, run_id):
     for name, selector in buttons.items():
         page.locator(selector).first.click()
         yield from _dialog(editor, name)
-    for index, name in {1: "settings", 2: "versions", 6: "shortcuts"}.items():
+    for index, name in {1: "settings", 2: "versions", 3: "drafts", 7: "shortcuts"}.items():
         page.locator("button:has(.lucide-ellipsis)").click()
         if name == "settings":
             yield "menu"

@@ -4,6 +4,7 @@ import { post, useGet } from "./api";
 import { NodeIcon } from "./canvas/NodeIcon";
 import { gettext } from "./i18n";
 import { parse } from "./json";
+import { keyOfVisit, oneAtATime } from "./once";
 import { flowUrl, page } from "./page";
 import type { FlowFile, NodeType, Page } from "./types";
 import { Button } from "./ui/Button";
@@ -18,15 +19,18 @@ const sources = import.meta.glob<string>("../../../examples/**/*.json", {
 const EXAMPLES = Object.values(sources).map((text) => parse<FlowFile>(text));
 const BLANK = { format: 1, name: gettext("Untitled flow"), nodes: [], edges: [] };
 
+const createFlow = oneAtATime(async (body: object) => {
+  const { id } = await post<{ id: string }>("flows/", { ...body, request_key: keyOfVisit() });
+  location.assign(flowUrl(id));
+});
+
 export function NewFlowPage() {
   const [name, setName] = useState("");
   const [organization, setOrganization] = useState(page.organizations[0]?.id);
   const known = useGet<Page<NodeType>>("node-types/").data?.results.map((type) => type.name) ?? [];
   const examples = EXAMPLES.filter((example) => example.nodes.every((node) => known.includes(node.type)));
-  const create = async (file: FlowFile) => {
-    const body = { file: { ...file, name: name.trim() || file.name }, organization, find_free_name: !name.trim() };
-    location.assign(flowUrl((await post<{ id: string }>("flows/", body)).id));
-  };
+  const create = (file: FlowFile) =>
+    createFlow({ file: { ...file, name: name.trim() || file.name }, organization, find_free_name: !name.trim() });
   const importFile = () => chooseFile((chosen) => attempt(async () => create(await readFlowFile(chosen))));
   return (
     <div className="new-flow">

@@ -11,6 +11,8 @@ export class ApiError extends Error {
     readonly code: string,
     /** The one that the draft has moved on to. */
     readonly revision?: number,
+    /** Where its changes clash with ours. */
+    readonly nodes: string[] = [],
   ) {
     super(message);
   }
@@ -27,8 +29,8 @@ async function call<T>(method: string, path: string, body?: BodyInit): Promise<T
   if (!response.headers.get("Content-Type")?.includes("json")) {
     throw new ApiError(gettext("The server answered with status %(status)s.", { status: response.status }), "server");
   }
-  const answer = parse<T & { error: string; code: string; revision?: number }>(await response.text());
-  if (!response.ok) throw new ApiError(answer.error, answer.code, answer.revision);
+  const answer = parse<T & { error: string; code: string; revision?: number; nodes?: string[] }>(await response.text());
+  if (!response.ok) throw new ApiError(answer.error, answer.code, answer.revision, answer.nodes);
   return answer;
 }
 

@@ -51,6 +51,7 @@ export interface Schema {
   "x-seldom"?: boolean;
   "x-labels"?: Record<string, string>;
   "x-picker"?: string;
+  "x-signing"?: boolean;
   "x-reference"?: boolean;
   "x-one-of"?: string[];
 }
@@ -114,6 +115,7 @@ export interface VariableGroup {
 export interface Choices {
   names: Record<string, string[]>;
   fields: Record<string, string[]>;
+  may_store_secrets: boolean;
 }
 
 export interface Run {

@@ -101,8 +101,8 @@ function Tools() {
       <Button icon={Plus} title={gettext("Add a node (N)")} onClick={() => editing.onAdd(slotAfterSelection())}>
         {gettext("Add node")}
       </Button>
-      <Button icon={Undo2} label={gettext("Undo")} disabled={!past.length} onClick={undo} />
-      <Button icon={Redo2} label={gettext("Redo")} disabled={!future.length} onClick={redo} />
+      <Button icon={Undo2} repeats label={gettext("Undo")} disabled={!past.length} onClick={undo} />
+      <Button icon={Redo2} repeats label={gettext("Redo")} disabled={!future.length} onClick={redo} />
       <Button icon={LayoutGrid} label={gettext("Tidy up")} onClick={tidyAndFit} />
     </div>
   );

@@ -14,6 +14,7 @@ import { attempt } from "../ui/notices";
 import { Tabs } from "../ui/Tabs";
 import { editing, rename, updateNode } from "./edits";
 import { NodeOptions } from "./NodeOptions";
+import { hostOf, storeSecret } from "./secrets";
 import { select, setState, useEditor } from "./store";
 import { TriggerInfo } from "./TriggerInfo";
 import { useVariables, VARIABLES_WIDTH, Variables } from "./Variables";
@@ -43,6 +44,8 @@ export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
         ? own(choices.fields, model)
         : (choices.names[`${picker}:${model}`] ?? choices.names[picker])) ?? [],
     onTarget,
+    storeSecret: choices.may_store_secrets ? storeSecret : undefined,
+    host: hostOf(toText(settings.url)),
   };
   return (
     <aside className="panel nokey" aria-label={gettext("Node")} tabIndex={-1}>

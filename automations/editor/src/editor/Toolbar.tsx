@@ -3,6 +3,7 @@ import { useMemo } from "react";
 import { post } from "../api";
 import { gettext, ngettext } from "../i18n";
 import { compact } from "../json";
+import { keyOfVisit } from "../once";
 import { page, runUrl } from "../page";
 import { Button } from "../ui/Button";
 import { chooseFile, download, readFlowFile } from "../ui/files";
@@ -17,7 +18,9 @@ const importFile = () =>
     attempt(async () => replaceFile({ ...(await readFlowFile(chosen)), name: state().file.name })),
   );
 const runNow = () =>
-  attempt(async () => open(runUrl((await post<{ run_id: string }>(`${flowPath}run/`)).run_id), "_self"));
+  attempt(async () =>
+    open(runUrl((await post<{ run_id: string }>(`${flowPath}run/`, { request_key: keyOfVisit() })).run_id), "_self"),
+  );
 
 function takeOver() {
   if (confirm(gettext("New runs of the published version will act with your rights. Take the flow over?")))
@@ -103,6 +106,7 @@ export function Toolbar() {
           [gettext("Run now")]: may.run && version !== null && runNow,
           [gettext("Flow settings")]: () => openDialog("settings"),
           [gettext("Version history")]: () => openDialog("versions"),
+          [gettext("Earlier drafts")]: () => openDialog("drafts"),
           [gettext("Edit as JSON")]: may.edit && (() => openDialog("source")),
           [gettext("Import a file")]: may.edit && importFile,
           [gettext("Export")]: () => download(file),

@@ -7,12 +7,12 @@ import { compact, parse } from "../json";
 import { page } from "../page";
 import type { FlowFile } from "../types";
 import { Button } from "../ui/Button";
-import { change, isDirty, state, useEditor } from "./store";
+import { holdsPastedSecret, withoutTypedSecrets } from "./secrets";
+import { type Base, base, change, isDirty, state, useEditor } from "./store";
 
-interface Copy {
+interface Copy extends Base {
   key: string;
   file: FlowFile;
-  revision: number;
   at: string;
 }
 
@@ -20,11 +20,15 @@ const PREFIX = `automations:${page.user}:${page.id}:`;
 // One for each visit, so that neither another tab nor new edits overwrite a copy that nobody has answered.
 const KEY = PREFIX + Date.now();
 
-function keepCopy() {
-  const { file, flow } = state();
+/** An earlier release may have saved a token in a draft. `tainted` is that revision, of which no copy is made. */
+function keepCopy(tainted?: number) {
+  const { file, outline } = state();
   try {
-    if (isDirty())
-      localStorage.setItem(KEY, compact({ key: KEY, file, revision: flow.revision, at: new Date().toISOString() }));
+    if (isDirty() && base().revision !== tainted && !holdsPastedSecret(outline))
+      localStorage.setItem(
+        KEY,
+        compact({ key: KEY, file: withoutTypedSecrets(file), ...base(), at: new Date().toISOString() }),
+      );
     else localStorage.removeItem(KEY);
   } catch {
     // Storage is full or switched off, which leaves the question on leaving.
@@ -46,9 +50,11 @@ export function Unsaved() {
   useEffect(() => {
     const warn = (event: Event) => isDirty() && event.preventDefault();
     addEventListener("beforeunload", warn);
-    const stop = useEditor.subscribe(
-      (now, before) => (now.file !== before.file || now.saved !== before.saved) && keepCopy(),
-    );
+    const tainted = holdsPastedSecret(state().outline) ? state().flow.revision : undefined;
+    const stop = useEditor.subscribe((now, before) => {
+      const verdictChanged = holdsPastedSecret(now.outline) !== holdsPastedSecret(before.outline);
+      if (now.file !== before.file || now.saved !== before.saved || verdictChanged) keepCopy(tainted);
+    });
     return () => {
       removeEventListener("beforeunload", warn);
       stop();
@@ -60,7 +66,8 @@ export function Unsaved() {
     setCopy(newestCopy());
   };
   const restore = () => {
-    change(copy.file);
+    const { file, revision, text } = copy;
+    change(file, "", { revision, text });
     forget();
   };
   const { revision, saved_by } = state().flow;
@@ -68,7 +75,8 @@ export function Unsaved() {
     <div className="banner">
       <span className="grow">
         {gettext("This browser has unsaved changes from %(time)s.", { time: when(copy.at) })}
-        {copy.revision !== revision && ` ${gettext("%(user)s has saved the draft since.", { user: saved_by })}`}
+        {copy.revision !== revision &&
+          ` ${gettext("%(user)s has saved the draft since, and saving will merge both or ask.", { user: saved_by })}`}
       </span>
       <Button primary onClick={restore}>
         {gettext("Restore")}

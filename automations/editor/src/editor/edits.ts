@@ -6,6 +6,7 @@ import { freeSpot, placed, positionOf, rightOf, tidied } from "../canvas/layout"
 import { edgeId, portOf, portsOf } from "../canvas/ports";
 import { gettext } from "../i18n";
 import { own, withKey } from "../json";
+import { oneAtATime } from "../once";
 import type { FlowEdge, FlowFile, FlowNode, NodeType, Outputs } from "../types";
 import { change, currentPorts, panelOf, select, setState, state } from "./store";
 
@@ -130,7 +131,7 @@ export function selectedPart(): FlowFile {
 }
 
 /** The copies go below what is there. A second trigger is left out. */
-export async function insert(source: FlowFile) {
+export const insert = oneAtATime(async (source: FlowFile) => {
   const triggers = new Set(triggerNode() ? source.nodes.filter(isTrigger).map((node) => node.name) : []);
   const wanted = {
     ...source,
@@ -149,7 +150,7 @@ export async function insert(source: FlowFile) {
   );
   change({ ...file, nodes: [...file.nodes, ...nodes], edges: [...edgesOf(file), ...edgesOf(part)] });
   select(nodes.map((node) => node.name));
-}
+});
 
 /** When one output has got another name, as when a switch's case is retyped, its edges follow. */
 export function followingOutputs(file: FlowFile, before: Outputs, after: Outputs): FlowFile {
@@ -164,7 +165,9 @@ export function followingOutputs(file: FlowFile, before: Outputs, after: Outputs
 
 export const tidy = () => change(tidied(state().file, currentPorts()));
 
+export const withPositions = (file: FlowFile) => placed(file, portsOf(file, state().outline.outputs, state().types));
+
 /** As one edit, which can be undone. */
 export function replaceFile(file: FlowFile) {
-  change(placed(file, portsOf(file, state().outline.outputs, state().types)));
+  change(withPositions(file));
 }

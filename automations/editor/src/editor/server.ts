@@ -4,15 +4,16 @@ import { ApiError, get, messageOf, post, put } from "../api";
 import { placed } from "../canvas/layout";
 import { portsOf } from "../canvas/ports";
 import { gettext } from "../i18n";
-import { compact, type Json } from "../json";
+import { compact, type Json, parse } from "../json";
+import { newKey, oneAtATime } from "../once";
 import type { Choices, Flow, FlowFile, NodeType, Outline, Page, Schema } from "../types";
 import { notify } from "../ui/notices";
-import { followingOutputs, settled } from "./edits";
-import { flowPath, isDirty, openDialog, setState, state, useEditor } from "./store";
+import { followingOutputs, settled, withPositions } from "./edits";
+import { adopt, base, closeDialog, flowPath, isDirty, setState, state, useEditor } from "./store";
 
 const CHECK_AFTER_MS = 250;
 
-export const getDraft = () => get<Flow & { file: FlowFile }>(`${flowPath}draft/`);
+const getDraft = () => get<Flow & { file: FlowFile }>(`${flowPath}draft/`);
 const getOutline = (file: FlowFile) => post<Outline>(`${flowPath}outline/`, { file });
 
 export async function load() {
@@ -61,25 +62,53 @@ export function keepChecking() {
 
 let saving = Promise.resolve(true);
 
-/** Whether the draft is now saved. One at a time, as each save builds on the revision of the last. */
-export function save(revision?: number): Promise<boolean> {
+/**
+ * Whether the draft is now saved. One at a time, as each save builds on the revision of the last.
+ * The server merges it with what others have saved, unless the user has chosen to overwrite a revision.
+ */
+export function save(overwriting?: number): Promise<boolean> {
   saving = saving.then(async () => {
     await settled();
-    const { file, flow } = state();
-    if (!isDirty() && revision === undefined) return true;
+    if (!isDirty() && overwriting === undefined) return true;
     try {
-      setState({
-        flow: await put<Flow>(`${flowPath}draft/`, { file, revision: revision ?? flow.revision }),
-        saved: compact(file),
-      });
+      await send(overwriting);
       return true;
     } catch (error) {
-      if (error instanceof ApiError && error.revision !== undefined) openDialog("conflict");
+      if (error instanceof ApiError && error.revision !== undefined)
+        setState({ dialog: "conflict", clash: error.nodes });
       else notify(gettext("Not saved. %(reason)s", { reason: messageOf(error) }), true);
       return false;
     }
   });
   return saving;
+}
+
+async function send(overwriting?: number) {
+  const { file, behind } = state();
+  const { revision, text } = overwriting === undefined ? base() : { revision: overwriting, text: undefined };
+  const body = { file, revision, base: text && parse(text) };
+  const { file: merged, ...flow } = await put<Flow & { file?: FlowFile }>(`${flowPath}draft/`, body);
+  // After a merge or an overwrite there is nothing to undo: the earlier steps were edits of another draft.
+  const steps = merged || behind || overwriting !== undefined ? { past: [], future: [] } : {};
+  if (!merged) {
+    const stillBehind = state().behind === behind ? undefined : state().behind;
+    return setState({ flow, saved: compact(file), behind: stillBehind, ...steps });
+  }
+  if (state().file === file) adopt(flow, withPositions(merged), []);
+  // What was typed meanwhile is an edit of the file that was sent, and the next save merges it.
+  else setState({ flow, saved: compact(merged), behind: { revision, text: compact(file) }, ...steps });
+  notify(gettext("Saved, and merged with the changes that were saved meanwhile."));
+}
+
+/** Keeps unsaved work among the server's earlier drafts, before something takes its place on the canvas. */
+export async function setAside() {
+  if (isDirty()) await post(`${flowPath}drafts/`, { file: state().file });
+}
+
+export async function loadTheirs({ file, ...flow }: Flow & { file: FlowFile }) {
+  await setAside();
+  adopt(flow, withPositions(file));
+  closeDialog();
 }
 
 /** The revision stays the one that was loaded, or the next save would overwrite someone else's without asking. */
@@ -90,14 +119,16 @@ export async function changeFlow(action: string, body = {}): Promise<Flow> {
   return flow;
 }
 
-export async function startTest(payload: Json) {
+/** A test whose answer was lost may have started, so asking for the same one again uses the same key. */
+let unanswered: { text: string; key: string } | undefined;
+
+export const startTest = oneAtATime(async (payload: Json) => {
   await settled();
   const { file, pins } = state();
   const kept = Object.entries(pins).filter(([name]) => file.nodes.some((node) => node.name === name && !node.disabled));
-  const { run_id } = await post<{ run_id: string }>(`${flowPath}test/`, {
-    file,
-    input: payload,
-    pins: Object.fromEntries(kept),
-  });
+  const body = { file, input: payload, pins: Object.fromEntries(kept) };
+  if (unanswered?.text !== compact(body)) unanswered = { text: compact(body), key: newKey() };
+  const { run_id } = await post<{ run_id: string }>(`${flowPath}test/`, { ...body, request_key: unanswered.key });
+  unanswered = undefined;
   setState({ testRun: run_id, payload, dialog: undefined });
-}
+});

@@ -49,7 +49,7 @@ function onKey(event: KeyboardEvent) {
   if (!act || event.altKey || event.defaultPrevented || document.querySelector("dialog[open], .menu:popover-open"))
     return;
   event.preventDefault();
-  act();
+  if (!event.repeat || act === undo || act === redo) act();
 }
 
 function onCopy(event: ClipboardEvent) {

@@ -10,15 +10,27 @@ const UNDO_STEPS = 200;
 const TYPING_PAUSE_MS = 1000;
 
 export const flowPath = `flows/${page.id}/`;
-export type DialogName = "test" | "publish" | "versions" | "settings" | "source" | "conflict" | "keys" | "issues";
+export type DialogName =
+  "test" | "publish" | "versions" | "settings" | "source" | "conflict" | "drafts" | "keys" | "issues";
 
-export interface State {
-  flow: Flow;
+/** The saved draft that an edit began from. A copy that an earlier release left in the browser lacks its text. */
+export interface Base {
+  revision: number;
+  text?: string;
+}
+
+interface Shown {
   file: FlowFile;
+  /** Set if the file began from an older draft than `saved`. Saving it then has to merge or ask. */
+  behind?: Base;
+}
+
+export interface State extends Shown {
+  flow: Flow;
   /** The text of the draft that the server has. */
   saved: string;
-  past: FlowFile[];
-  future: FlowFile[];
+  past: Shown[];
+  future: Shown[];
   selected: string[];
   outline: Outline;
   types: NodeTypes;
@@ -31,6 +43,8 @@ export interface State {
   testRun?: string;
   slot?: Slot;
   dialog?: DialogName;
+  /** The nodes at which the last save clashed with someone else's. */
+  clash?: string[];
 }
 
 /** Nothing reads it before `load` has filled it. */
@@ -39,6 +53,7 @@ export const { getState: state, setState } = useEditor;
 
 export const currentPorts = () => portsOf(state().file, state().outline.outputs, state().types);
 export const isDirty = () => compact(state().file) !== state().saved;
+export const base = (): Base => state().behind ?? { revision: state().flow.revision, text: state().saved };
 export const openDialog = (dialog: DialogName) => setState({ dialog });
 export const closeDialog = () => setState({ dialog: undefined });
 export const panelOf = (name: string) => (state().renamed?.name === name ? state().renamed?.panel : name);
@@ -46,30 +61,40 @@ export const select = (selected: string[]) => setState({ selected });
 
 let last = { topic: "", at: 0 };
 
+const shown = (): Shown => ({ file: state().file, behind: state().behind });
+
 /** Changes to one topic in quick succession, such as typing in a field, are one step to undo. */
-export function change(file: FlowFile, topic = "") {
-  const { past, file: before, flow } = state();
+export function change(file: FlowFile, topic = "", behind = state().behind) {
+  const { past, flow } = state();
   if (!flow.may.edit) return;
   const goesOn = topic && topic === last.topic && Date.now() - last.at < TYPING_PAUSE_MS;
   last = { topic, at: Date.now() };
-  show(file, goesOn ? past : [...past.slice(-UNDO_STEPS), before], []);
+  show({ file, behind }, goesOn ? past : [...past.slice(-UNDO_STEPS), shown()], []);
+}
+
+/** Shows a draft with someone else's changes. The steps to undo lack those, so they keep the base that they had. */
+export function adopt(flow: Flow, file: FlowFile, steps: Shown[] = [...state().past, shown()]) {
+  const before = { revision: state().flow.revision, text: state().saved };
+  const past = steps.map((each) => ({ ...each, behind: each.behind ?? before }));
+  last.topic = "";
+  show({ file }, past, [], { flow, saved: compact(file) });
 }
 
 export function undo() {
-  const { past, file, future } = state();
+  const { past, future } = state();
   const previous = past.at(-1);
   last.topic = "";
-  if (previous) show(previous, past.slice(0, -1), [file, ...future]);
+  if (previous) show(previous, past.slice(0, -1), [shown(), ...future]);
 }
 
 export function redo() {
-  const { past, file, future } = state();
-  if (future[0]) show(future[0], [...past, file], future.slice(1));
+  const { past, future } = state();
+  if (future[0]) show(future[0], [...past, shown()], future.slice(1));
 }
 
-function show(file: FlowFile, past: FlowFile[], future: FlowFile[]) {
+function show({ file, behind }: Shown, past: Shown[], future: Shown[], more: Partial<State> = {}) {
   const names = new Set(file.nodes.map((node) => node.name));
   const { selected } = state();
   const left = selected.filter((name) => names.has(name));
-  setState({ file, past, future, selected: left.length < selected.length ? left : selected });
+  setState({ ...more, file, behind, past, future, selected: left.length < selected.length ? left : selected });
 }

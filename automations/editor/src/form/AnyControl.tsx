@@ -1,9 +1,11 @@
 import { use, useRef } from "react";
 import { gettext } from "../i18n";
 import { isNumber, isObject, type Json, toNumber, toText } from "../json";
+import { Button } from "../ui/Button";
 import { MapControl } from "./collections";
 import { type ControlProps, InRow } from "./context";
 import { BooleanControl, JsonControl, NumberControl, TextControl } from "./scalars";
+import { looksLikeJson, readJson } from "./typedJson";
 import { useDraft } from "./useDraft";
 
 const CONTROLS = {
@@ -29,47 +31,79 @@ function kindOf(value: Json | undefined, inRow: boolean): Kind {
   return isObject(value) && !inRow ? "Fields" : "JSON";
 }
 
-function converted(value: Json | undefined, kind: Kind): Json | undefined {
-  const text = toText(value);
+const asJson = (value: Json | undefined, literal: boolean) =>
+  typeof value === "string" && looksLikeJson(value) ? readJson(value, literal) : undefined;
+
+function converted(given: Json | undefined, kind: Kind, literal: boolean): Json | undefined {
+  const [text, value] = [toText(given), asJson(given, literal)?.value ?? given];
   const fields = isObject(value) ? value : {};
   return { Text: text, Number: toNumber(text) ?? 0, "Yes/no": text === "true", Fields: fields, JSON: value ?? null }[
     kind
   ];
 }
 
-/** For a setting that takes any value: the user says what kind it is. */
+interface Draft {
+  kind: Kind;
+  /** JSON that is being typed into the text box. The value is what it says. */
+  typed?: string;
+  /** The user has chosen Text for something that looks like JSON. */
+  staysText?: boolean;
+}
+
+/** For a setting that takes any value: the user says what kind it is, or types an object or a list. */
 export function AnyControl(props: ControlProps) {
-  const { label, value, onChange } = props;
+  const { label, value, onChange, literal } = props;
   const inRow = use(InRow);
-  const [kind, change] = useDraft(value, () => kindOf(value, inRow), onChange);
-  const Chosen = CONTROLS[kind];
+  const [draft, change] = useDraft<Draft>(value, () => ({ kind: kindOf(value, inRow) }), onChange);
+  const { typed, staysText } = draft;
+  const [kind, Chosen] = [typed === undefined ? draft.kind : "JSON", CONTROLS[draft.kind]];
   // What each kind held, until something is typed: only looking at another must lose nothing.
   const held = useRef<Partial<Record<Kind, Json>>>({});
   const choose = (next: Kind) => {
     held.current[kind] = value;
-    change(next, next in held.current ? held.current[next] : converted(value, next));
+    const nextValue = next in held.current ? held.current[next] : converted(value, next, literal);
+    change({ kind: next, staysText: next === "Text" && Boolean(asJson(nextValue, literal)) }, nextValue);
   };
   const type = (next: Json | undefined) => {
-    held.current = {};
-    change(kind, next);
+    const read = draft.kind === "Text" && !staysText ? asJson(next, literal)?.value : undefined;
+    held.current = read ? { Text: next } : {};
+    change({ kind: draft.kind, staysText, typed: read ? toText(next) : undefined }, read ?? next);
   };
+  const asText = kind === "Text" ? asJson(value, literal) : undefined;
   return (
-    <div className="any" data-kind={kind}>
-      <Chosen {...props} required={props.required || kind === "Fields"} onChange={type} />
-      <select
-        aria-label={gettext("Kind of %(label)s", { label })}
-        value={kind}
-        onChange={({ target }) => choose(target.value as Kind)}
-      >
-        {Object.entries(NAMES).map(
-          ([name, text]) =>
-            (name !== "Fields" || !inRow) && (
-              <option key={name} value={name}>
-                {text}
-              </option>
-            ),
-        )}
-      </select>
+    <div>
+      <div className="any" data-kind={kind}>
+        <Chosen {...props} value={typed ?? value} required={props.required || kind === "Fields"} onChange={type} />
+        <select
+          aria-label={gettext("Kind of %(label)s", { label })}
+          value={kind}
+          onChange={({ target }) => choose(target.value as Kind)}
+        >
+          {Object.entries(NAMES).map(
+            ([name, text]) =>
+              (name !== "Fields" || !inRow) && (
+                <option key={name} value={name}>
+                  {text}
+                </option>
+              ),
+          )}
+        </select>
+      </div>
+      {asText?.problem && !staysText && (
+        <p className="help bad">
+          {gettext("This looks like JSON, but it is broken, and so counts as text: %(problem)s", {
+            problem: asText.problem,
+          })}
+        </p>
+      )}
+      {asText?.value && (
+        <div className="line">
+          <p className={staysText ? "help grow" : "help bad grow"}>
+            {gettext("This looks like JSON, but it is stored as text.")}
+          </p>
+          <Button onClick={() => choose("JSON")}>{gettext("Make it JSON")}</Button>
+        </div>
+      )}
     </div>
   );
 }

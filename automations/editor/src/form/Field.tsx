@@ -6,6 +6,7 @@ import { AnyControl } from "./AnyControl";
 import { ChoicesControl, ListControl, MapControl } from "./collections";
 import { type ControlProps, FormContext } from "./context";
 import { ObjectControl, VariantsControl } from "./objects";
+import { SecretControl } from "./SecretControl";
 import { BooleanControl, ChoiceControl, JsonControl, NumberControl, TextControl } from "./scalars";
 import { kindOf } from "./schema";
 
@@ -24,6 +25,7 @@ export function Control(props: Props) {
     map: MapControl,
     number: NumberControl,
     object: ObjectControl,
+    secret: SecretControl,
     text: TextControl,
     variants: VariantsControl,
   }[kindOf(props.schema, use(FormContext).root)];

@@ -8,11 +8,22 @@ export interface Target {
   insert: (variable: Variable) => void;
 }
 
+export interface NewSecret {
+  name: string;
+  value: string;
+  hosts: string[];
+  signing: boolean;
+}
+
 export interface Form {
   root: Schema;
   readOnly?: boolean;
   choices?: (picker: string) => string[];
   variables?: Variable[];
+  /** Left out if the user may not. */
+  storeSecret?: (secret: NewSecret) => Promise<void>;
+  /** Where the node sends its secrets, if that is known. */
+  host?: string;
   onTarget?: (change: (before: Target | undefined) => Target | undefined) => void;
 }
 

@@ -1,11 +1,11 @@
 import { use, useEffect, useRef } from "react";
-import { messageOf } from "../api";
 import { gettext, translated } from "../i18n";
 import { compact, own, parse, pretty, toNumber, toText } from "../json";
 import { notify } from "../ui/notices";
 import { type ControlProps, FormContext } from "./context";
 import { optionsOf } from "./schema";
 import { TextEditor } from "./TextEditor";
+import { readJson } from "./typedJson";
 import { useDraft } from "./useDraft";
 
 export function TextControl({
@@ -100,11 +100,8 @@ export function JsonControl({ label, value, onChange, literal }: ControlProps) {
     gettext("%(label)s keeps its last value, as this is no JSON: %(text)s", { label, text: text.slice(0, 500) });
   useEffect(() => () => void (unapplied.current && notify(unapplied.current, true)), []);
   const type = (typed: string) => {
-    try {
-      change({ text: typed, problem: "" }, typed.trim() ? parse(typed) : undefined);
-    } catch (error) {
-      change({ text: typed, problem: messageOf(error) }, value);
-    }
+    const read = typed.trim() ? readJson(typed, literal) : {};
+    change({ text: typed, problem: read.problem ?? "" }, read.problem ? value : read.value);
   };
   return (
     <div>

@@ -6,7 +6,18 @@ import type { Json } from "../json";
 import type { Schema } from "../types";
 
 export type Kind =
-  "any" | "boolean" | "choice" | "choices" | "json" | "list" | "map" | "number" | "object" | "text" | "variants";
+  | "any"
+  | "boolean"
+  | "choice"
+  | "choices"
+  | "json"
+  | "list"
+  | "map"
+  | "number"
+  | "object"
+  | "secret"
+  | "text"
+  | "variants";
 
 /** With references followed, and without null as an alternative: leaving a setting out says that. */
 export function resolved(schema: Schema | boolean | undefined, root: Schema): Schema {
@@ -26,6 +37,7 @@ export const optionsOf = (schema: Schema): Json[] | undefined =>
 
 export function kindOf(schema: Schema, root: Schema): Kind {
   if (optionsOf(schema)) return "choice";
+  if (schema["x-picker"] === "secret" && schema.type === "string") return "secret";
   if (schema["x-json"]) return "json";
   if (schema["x-reference"]) return "text";
   if (schema.discriminator) return "variants";

@@ -19,7 +19,13 @@ export function Pager({ of, index, count, onChange }: Props) {
   const go = (to: number) => onChange(Math.min(Math.max(Math.trunc(to) || 0, 0), count - 1));
   return (
     <div className="pager">
-      <Button icon={ChevronLeft} label={LABELS[of].previous} disabled={index === 0} onClick={() => go(index - 1)} />
+      <Button
+        icon={ChevronLeft}
+        repeats
+        label={LABELS[of].previous}
+        disabled={index === 0}
+        onClick={() => go(index - 1)}
+      />
       <input
         type="number"
         aria-label={LABELS[of].number}
@@ -27,7 +33,13 @@ export function Pager({ of, index, count, onChange }: Props) {
         onChange={({ target }) => go(target.valueAsNumber - 1)}
       />
       <span>{gettext("of %(count)s", { count: count.toLocaleString() })}</span>
-      <Button icon={ChevronRight} label={LABELS[of].next} disabled={index >= count - 1} onClick={() => go(index + 1)} />
+      <Button
+        icon={ChevronRight}
+        repeats
+        label={LABELS[of].next}
+        disabled={index >= count - 1}
+        onClick={() => go(index + 1)}
+      />
     </div>
   );
 }

@@ -1,6 +1,6 @@
 import { Ban, Check, FastForward, RotateCw, X } from "lucide-react";
-import { useMemo, useState } from "react";
-import { get, post, useGet } from "../api";
+import { useEffect, useMemo, useState } from "react";
+import { ApiError, get, post, useGet } from "../api";
 import { Canvas } from "../canvas/Canvas";
 import { placed } from "../canvas/layout";
 import { portsOf } from "../canvas/ports";
@@ -17,6 +17,7 @@ import { attempt } from "../ui/notices";
 import { Status } from "../ui/Status";
 import { NodeSteps } from "./NodeSteps";
 import { RunSummary } from "./RunSummary";
+import { StartedOverBanner, StartOverDialog } from "./StartOver";
 import { MarkDoneDialog, SendAgainDialog, UnknownBanner } from "./UnknownOutcome";
 import { useRunMap } from "./useRunMap";
 
@@ -76,7 +77,7 @@ function Payload() {
 
 function Actions({ map, refresh }: { map: RunMap; refresh: () => void }) {
   const { run, may, unknown } = map;
-  const [asked, ask] = useState<{ retry: object } | "done">();
+  const [asked, ask] = useState<{ retry: object } | "done" | "restart">();
   const close = () => ask(undefined);
   const send = async (action: string, body: object) => {
     const { id } = await post<{ id: string }>(`runs/${run.id}/${action}/`, body);
@@ -86,15 +87,25 @@ function Actions({ map, refresh }: { map: RunMap; refresh: () => void }) {
   // A page that was left open must not send a call of which it has shown no warning.
   const goOn = (action: string, body: object) =>
     attempt(async () => {
-      const now = await get<RunMap>(`runs/${run.id}/map/`);
-      if (now.run.attempt !== run.attempt || compact(now.unknown) !== compact(unknown)) {
+      try {
+        const now = await get<RunMap>(`runs/${run.id}/map/`);
+        if (now.run.attempt !== run.attempt || compact(now.unknown) !== compact(unknown))
+          throw new ApiError(gettext("The run has changed since this page showed it. Look at it again."), "conflict");
+        await send(action, { ...body, attempt: run.attempt });
         close();
-        refresh();
-        throw new Error(gettext("The run has changed since this page showed it. Look at it again."));
+      } catch (error) {
+        if (error instanceof ApiError && error.code === "conflict") {
+          close();
+          refresh();
+        }
+        throw error;
       }
-      await send(action, body);
-      close();
     });
+  // Back from the new run shows this page as it was left.
+  useEffect(() => {
+    addEventListener("pageshow", refresh);
+    return () => removeEventListener("pageshow", refresh);
+  }, [refresh]);
   const retry = (body: object) => () => (unknown.length ? ask({ retry: body }) : goOn("retry", body));
   const act = (action: string) => () => attempt(() => send(action, {}));
   const hasFailed = run.status === "failed";
@@ -142,19 +153,17 @@ function Actions({ map, refresh }: { map: RunMap; refresh: () => void }) {
         )}
         <Menu
           items={{
-            [gettext("Start over as a new run")]: may.drive && run.finished_at !== null && retry({ mode: "restart" }),
+            [gettext("Start over as a new run")]: may.drive && run.finished_at !== null && (() => ask("restart")),
             [gettext("This flow's runs")]: () => location.assign(`${page.runs}?flow=${run.flow}`),
           }}
         />
       </div>
+      <StartedOverBanner run={run} />
       <UnknownBanner map={map} />
-      {asked === "done" && (
-        <MarkDoneDialog
-          map={map}
-          onClose={close}
-          onConfirm={(body) => goOn("mark-done", { ...body, attempt: run.attempt })}
-        />
+      {asked === "restart" && (
+        <StartOverDialog map={map} onClose={close} onConfirm={() => goOn("retry", { mode: "restart" })} />
       )}
+      {asked === "done" && <MarkDoneDialog map={map} onClose={close} onConfirm={(body) => goOn("mark-done", body)} />}
       {typeof asked === "object" && (
         <SendAgainDialog map={map} onClose={close} onConfirm={() => goOn("retry", asked.retry)} />
       )}

@@ -29,7 +29,7 @@ function callName({ node, iteration }: RunMap["unknown"][number]): string {
     : gettext("The call of “%(node)s”", { node });
 }
 
-function Warning({ map: { run, unknown } }: { map: RunMap }) {
+export function Warning({ map: { run, unknown } }: { map: RunMap }) {
   return (
     <>
       {unknown.slice(0, MOST_NAMED).map((each) => (

@@ -4,8 +4,8 @@ import { flowPath } from "../store";
 
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "quiet" };
 
-export function Diff({ query = "" }: { query?: string }) {
-  const { data, error } = useGet<{ diff: string }>(`${flowPath}diff/?${query}`);
+export function Diff({ path = "diff/" }: { path?: string }) {
+  const { data, error } = useGet<{ diff: string }>(flowPath + path);
   if (!data?.diff)
     return (
       <p className="quiet">

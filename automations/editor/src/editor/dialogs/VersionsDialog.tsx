@@ -62,7 +62,7 @@ export function VersionsDialog() {
               </button>
             ))}
           </div>
-          <Diff query={`old=${chosen - 1}&new=${chosen}`} />
+          <Diff path={`diff/?old=${chosen - 1}&new=${chosen}`} />
         </div>
       ) : (
         <p className="quiet">{gettext("Nothing has been published yet.")}</p>

@@ -1,4 +1,5 @@
 import { ConflictDialog } from "./ConflictDialog";
+import { DraftsDialog } from "./DraftsDialog";
 import { SettingsDialog, SourceDialog } from "./file";
 import { IssuesDialog, KeysDialog } from "./lists";
 import { PublishDialog } from "./PublishDialog";
@@ -7,6 +8,7 @@ import { VersionsDialog } from "./VersionsDialog";
 
 export const DIALOGS = {
   conflict: ConflictDialog,
+  drafts: DraftsDialog,
   issues: IssuesDialog,
   keys: KeysDialog,
   publish: PublishDialog,
