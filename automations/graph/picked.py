@@ -23,11 +23,11 @@ def picked(node_type: NodeType, settings: RawSettings, kind: str) -> list[str]:
 
 def places(node_type: NodeType, settings: RawSettings, kind: str) -> list[Place]:
     """Where those values are, for replacing them."""
-    return [(holder, key) for holder, key in _all(node_type, settings, kind) if not has_reference(holder[key])]
+    return [(holder, key) for holder, key in _all(node_type, settings, kind) if _is_literal(holder[key])]
 
 
 def written(node_type: NodeType, settings: RawSettings, kind: str) -> list[Place]:
-    """Where the file itself has text in such a setting. A password may hold braces, so only one reference is none."""
+    """Where the file itself fills such a setting with anything but one whole reference. A password may hold braces."""
     return [
         (holder, key)
         for holder, key in _all(node_type, settings, kind)
@@ -48,8 +48,8 @@ def _schema(model: type[BaseModel]) -> Json:
         return {}
 
 
-def _is_filled(value: Json) -> bool:
-    return bool(value) and type(value) in (str, int)
+def _is_literal(value: Json) -> bool:
+    return type(value) in (str, int) and not has_reference(value)
 
 
 def _find(schema: Json, holder: Json, key: str | int, kind: str, definitions: Json) -> Iterator[Place]:
@@ -60,7 +60,8 @@ def _find(schema: Json, holder: Json, key: str | int, kind: str, definitions: Js
     value = holder[key]
     if schema.get("x-picker") == kind:
         found: list[Place] = [(value, n) for n in range(len(value))] if isinstance(value, list) else [(holder, key)]
-        yield from (place for place in found if _is_filled(place[0][place[1]]))
+        if schema.get("type") != "object":  # whose keys are picked, and not its values
+            yield from (place for place in found if place[0][place[1]])
         return
     for option in schema.get("anyOf") or schema.get("oneOf") or ():
         yield from _find(option, holder, key, kind, definitions)

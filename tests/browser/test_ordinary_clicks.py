@@ -171,7 +171,7 @@ def test_json_typed_into_a_box_is_what_it_looks_like(editor, page, endpoint):
     editor.field("JSON").fill('{"amount": {{ $json.n }}, "name": "{{ $json.name }}", "to": "Dear {{ $json["name"] }}"}')
     name = 'Al", "admin": true, "x": "'
     editor.test(json.dumps({"n": 5, "name": name}))
-    assert json.loads(endpoint.requests[0].body) == {"amount": 5, "name": name, "to": f"Dear {name}"}
+    assert json.loads(endpoint.calls[0].body) == {"amount": 5, "name": name, "to": f"Dear {name}"}
 
     meanings = {
         f'[{WIDE}, {{"a": {{{{ $json.n }}}}}}]': [WIDE, {"a": "{{ $json.n }}"}],
@@ -272,7 +272,8 @@ def test_a_double_click_acts_once_even_if_both_requests_arrive(editor, page, sit
     with page.expect_request("**/files/copy/"):
         page.keyboard.press("Control+d")
         page.keyboard.press("Control+d")
-    page.unroute("**/files/copy/")  # which lets the held requests go
+    page.evaluate("0")  # lets the route's handler run
+    held[0].continue_()
     expect(page.locator(".card")).to_have_count(4)
     assert (len(editor.saved()["nodes"]), len(held)) == (4, 1)
 
