@@ -235,7 +235,7 @@ def test_the_lists_action_asks_too_and_a_second_submit_starts_nothing(page, site
     page.locator("[name=action]").select_option("restart")
     page.locator("[name=select_across]").evaluate("(input) => { input.value = 1; }")  # offered only on long lists
     page.get_by_role("button", name="Go").or_(page.get_by_role("button", name="Run", exact=True)).click()
-    expect(page.locator(".automations-form .form-row")).to_have_text(["Listed › pay http.request Done 1 time."])
+    expect(page.locator(".automations-form .form-row")).to_have_text(["Listed \u203a pay http.request Done 1 time."])
     form, url = page.locator(".automations-form").evaluate("(it) => Object.fromEntries(new FormData(it))"), page.url
     assert len(runs_of(site, "Listed")) == 1
     page.get_by_role("button", name="Start over").click()
