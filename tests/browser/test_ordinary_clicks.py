@@ -187,6 +187,17 @@ def test_json_typed_into_a_box_is_what_it_looks_like(editor, page, endpoint):
     for broken in ("{'a': 1}", "{a: 1}", "[1, 2", '{"{{ $json.n }}": 1}', '{"a": "' + "{{ a }}" * 60):
         editor.field("Values value 1").fill(broken)
         expect(editor.panel).to_contain_text("it is broken")
+    editor.field("Values value 1").fill('{"name": "a", "2025": 1, "2024": {"b": 1, "7": 2}}')
+    editor.saved()
+    page.reload()
+    editor.node("a").click()
+    editor.field("Add to Values").click()
+    editor.field("Values name 2").fill("1")
+    in_order = '{"n": {"name": "a", "2025": 1, "2024": {"b": 1, "7": 2}}, "1": ""}'
+    assert json.dumps(editor.settings("a")["values"]) == in_order
+    editor.field("Kind of Values value 1").select_option("Number")
+    editor.field("Values value 1").fill("1")
+    editor.field("Kind of Values value 1").select_option("Text")
     editor.field("Values value 1").fill('{ "a": 1 }')
     editor.field("Kind of Values value 1").select_option("Text")
     editor.field("Values value 1").fill('{ "a": 2 }')

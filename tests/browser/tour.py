@@ -6,6 +6,12 @@ from tests.building import flow, node
 
 FORMS = ["organization", "membership", "role", "secret", "token", "pairing", "subscription"]
 LISTS = ["overview", "flow", "run", "notification", "auditentry", "webhook", *FORMS]
+# By script, as each theme has controls of its own for a list's actions.
+_START_OVER = """(form) => {
+    form.querySelector("[name=_selected_action]").checked = true;
+    for (const select of form.querySelectorAll("[name=action]")) select.value = "restart";
+    form.submit();
+}"""
 
 
 def fill(site):
@@ -96,6 +102,15 @@ def editor_pages(editor, flow_id, run_id):
     editor.node("qq code").click()
     expect(editor.panel.locator(".status")).to_be_visible()
     yield "step"
+    page.locator("button:has(.lucide-ellipsis)").click()
+    page.locator(".menu button").first.click()
+    expect(editor.dialog.locator(".primary")).to_be_enabled()
+    yield from _dialog(editor, "start over")
+    page.goto("/admin/automations/run/?status=failed")
+    with page.expect_navigation():
+        page.locator("#changelist-form").evaluate(_START_OVER)
+    expect(page.locator("[name=asked_at]")).to_be_attached()
+    yield "start runs over"
 
 
 def submit(page, **values):

@@ -1,4 +1,4 @@
-/** JSON in which a number keeps its digits, also where JavaScript would round it. */
+/** JSON in which a number keeps its digits, and an object the order of its keys, also where JavaScript would not. */
 import { LosslessNumber, parse as parseWith, stringify } from "lossless-json";
 
 export type Json = null | boolean | number | LosslessNumber | string | Json[] | JsonObject;
@@ -8,7 +8,28 @@ const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
 const exact = (text: string) => (String(Number(text)) === text ? Number(text) : new LosslessNumber(text));
 
-export const parse = <T = Json>(text: string) => parseWith(text, null, exact) as T;
+const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?/gs;
+
+export function parse<T = Json>(text: string): T {
+  const value = parseWith(text, null, exact);
+  if (!/"\d+"\s*:/.test(text)) return value as T;
+  // Read again with a mark before each key, so that none is a whole number.
+  const marked = text.replace(STRING, (string, colon) => (colon ? `"_${string.slice(1)}` : string));
+  return unmarked(parseWith(marked, null, exact)) as T;
+}
+
+function unmarked(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(unmarked);
+  return isObject(value) ? objectOf(Object.entries(value).map(([key, each]) => [key.slice(1), unmarked(each)])) : value;
+}
+
+/** `Object.fromEntries` would move keys that are whole numbers to the front, and so reorder a table's columns. */
+export function objectOf<T>(entries: [string, T][]): Record<string, T> {
+  const [object, keys] = [Object.fromEntries(entries), [...new Set(entries.map(([key]) => key))]];
+  const isInOrder = Object.keys(object).every((key, index) => key === keys[index]);
+  return isInOrder ? object : new Proxy(object, { ownKeys: () => keys });
+}
+
 export const compact = (value: unknown) => stringify(value) ?? "";
 export const pretty = (value: unknown) => stringify(value, null, 2) ?? "";
 export const toNumber = (text: string) => (NUMBER.test(text) ? exact(text) : undefined);
@@ -26,6 +47,6 @@ export function own<T>(table: Record<string, T> | undefined, key: string): T | u
 
 /** A copy with one key set, or without it. */
 export function withKey<T extends object>(object: T, key: string, value: unknown): T {
-  const { [key]: _, ...rest } = object as Record<string, unknown>;
-  return (value === undefined ? rest : { ...object, [key]: value }) as T;
+  const entries = Object.entries(object);
+  return objectOf(value === undefined ? entries.filter(([name]) => name !== key) : [...entries, [key, value]]) as T;
 }

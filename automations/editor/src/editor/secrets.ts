@@ -2,7 +2,7 @@
 
 import { post } from "../api";
 import type { NewSecret } from "../form/context";
-import { isObject, type Json } from "../json";
+import { isObject, type Json, objectOf } from "../json";
 import type { FlowFile, Outline } from "../types";
 import { flowPath, setState, state } from "./store";
 
@@ -29,10 +29,10 @@ export function withoutTypedSecrets(file: FlowFile): FlowFile {
   const cleaned = (part: Json): Json => {
     if (Array.isArray(part)) return part.map(cleaned);
     if (!isObject(part)) return part;
-    const entries = Object.entries(part).map(([key, child = null]) =>
+    const entries = Object.entries(part).map(([key, child = null]): [string, Json] =>
       key === "secret" && typeof child === "string" && !isKnown(child) ? [key, ""] : [key, cleaned(child)],
     );
-    return Object.fromEntries(entries);
+    return objectOf(entries);
   };
   const nodes = file.nodes.map((node) =>
     node.settings && (node.type === "browser.action" || !types.has(node.type))

@@ -1,7 +1,7 @@
 import { Plus, X } from "lucide-react";
 import { use } from "react";
 import { gettext } from "../i18n";
-import { isObject, type Json, toText } from "../json";
+import { isObject, type Json, objectOf, toText } from "../json";
 import { Button } from "../ui/Button";
 import { type ControlProps, FormContext, InRow } from "./context";
 import { Control } from "./Field";
@@ -72,7 +72,7 @@ export function MapControl({ schema, label, value, onChange, literal, required }
   const [rows, hold] = useDraft<Row[]>(value, () => (isObject(value) ? Object.entries(value) : []), onChange);
   const change = (next: Row[]) => {
     const filled = next.filter(([key, each]) => key || each !== "");
-    hold(next, filled.length || required ? Object.fromEntries(filled) : undefined);
+    hold(next, filled.length || required ? objectOf(filled) : undefined);
   };
   const picker = schema["x-picker"];
   const keys = picker ? choices?.(picker) : schema.propertyNames?.enum?.map(toText);
