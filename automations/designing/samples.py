@@ -18,9 +18,7 @@ _DEEPEST = 4
 
 def sample_payload(trigger: object) -> Json:
     match trigger:
-        case HttpSettings():
-            return {"body": {}, "query": {}, "headers": {}, "method": trigger.methods[0]}
-        case ServiceSettings():
+        case HttpSettings() | ServiceSettings():
             return trigger.sample()
         case EventSettings(event=name) if name in EVENT_TYPES:
             return sample(EVENT_TYPES[name].fields.model_json_schema(mode="serialization"))

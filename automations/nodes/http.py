@@ -24,7 +24,8 @@ from automations.triggers.http import Method
 from automations.values import Json
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_TAG = re.compile(r"\s*\[[^\]\"]*\]\s*\S")  # as in "[urgent] {{ $json.title }}"
+_OPENING = re.compile(r"""\{\s*([\"'}]|\w+\s*:)|\[\s*[\"{\[]""")
+_LIST = re.compile(r"\[[^\]]*\]")  # but not "[urgent] {{ $json.title }}"
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -83,7 +84,7 @@ def _is_json_text(text: str) -> bool:
             case [Call("json")]:
                 return True
             case [str(start), *_]:
-                return start.startswith(("{", "[")) and text.rstrip().endswith(("}", "]")) and not _TAG.match(text)
+                return bool(_OPENING.match(start)) or (start[0] == "[" and bool(_LIST.fullmatch(text.strip())))
     return False
 
 

@@ -13,7 +13,7 @@ from automations.events.cause import Cause, caused_by
 from automations.graph.order import reach
 from automations.graph.plan import Plan
 from automations.models import Run, Step
-from automations.runs import history, transitions
+from automations.runs import files, history, transitions
 from automations.runs.enqueue import Call, enqueue
 from automations.runs.plans import Compiled, Target, compiled, compiled_if_valid, entrance
 from automations.values import Json, decode
@@ -38,6 +38,7 @@ def replace(run: Run, target: Target, payload: Json, actor_id: Any, *, refuse_if
     if not (run.awaited and run.call and run.call_index is not None and run.status in ("failed", "cancelled")):
         new = enqueue(target, payload, "retry", actor_id=actor_id, refuse_if_full=refuse_if_full)
         old.update(successor=new)
+        files.hand_over(run.id, new, payload)
         return new
     with caused_by(Cause(run_id=run.parent, root_id=run.root, depth=run.depth - 1)):
         call = Call(run.call, run.call_index, awaited=True)

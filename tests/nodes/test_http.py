@@ -98,6 +98,8 @@ def test_a_form_with_files_is_an_upload(flows, endpoint, call):
     [
         ('{"amount": 5}', True),
         (' {"name": "{{ $json.name }}"}\n', True),
+        ('{"name": "{{ $json.name }}"', True),
+        ("{amount: 5}", True),
         ("[1, {{ $json.n }}]", True),
         ("{{ $json | json }}", True),
         ("{{ $json }}", False),

@@ -12,7 +12,7 @@ from automations.access import secrets
 from automations.models import File, Run
 from automations.models.files import storage
 from automations.replay.report import replay
-from automations.runs import clock
+from automations.runs import clock, control
 from automations.runs.maintenance import pruner
 from automations.triggers import firing
 from tests.building import flow, node
@@ -183,3 +183,19 @@ def test_a_replay_reads_the_file_and_erasing_the_run_deletes_it(flows, post, kep
     with django_capture_on_commit_callbacks(execute=True):
         assert automations.erase(note) == 1
     assert kept() == []
+
+
+def test_the_file_moves_to_a_run_that_starts_over(flows, post, kept, settings, django_capture_on_commit_callbacks):
+    settings.AUTOMATIONS_KEEP_RUNS = 0
+    flows.publish(hook(node("boom", "core.fail")))
+    old = post().json()["run_id"]
+    work()
+    flows.publish(hook(node("nap", "core.delay", seconds=101 * 86_400), READ))
+    new = control.retry(flows.user, old, control.Retry(mode="restart"))
+    work()
+    clock.skip(100 * 86_400)
+    with django_capture_on_commit_callbacks(execute=True):
+        pruner.prune()
+    assert (Run.objects.get().id, kept()) == (new, [PDF])
+    drain()
+    assert base64.b64decode(flows.record(new)["output"]["text"]) == PDF

@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("automations", "0014_translatable_names"),
+        ("automations", "0015_submissions"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
