@@ -4,7 +4,7 @@ import base64
 import socket
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from automations.conf import config
 from automations.errors import PermanentError, TemporaryError
@@ -13,9 +13,17 @@ from automations.net.urls import Url
 
 
 def for_host(host: str) -> str:
-    """The proxy's URL, or "" if the host is reached directly."""
-    settings = config()
-    return settings.proxy if settings.proxy and not _is_exempt(host.strip("[]").lower().rstrip(".")) else ""
+    """The proxy's host and port, or "" if the host is reached directly."""
+    url = config().proxy
+    is_used = url and not _is_exempt(host.strip("[]").lower().rstrip("."))
+    return urlsplit(url).netloc.rpartition("@")[2] if is_used else ""
+
+
+def sign_in() -> dict[str, str]:
+    """As a header, since libcurl quotes a proxy's whole URL in its errors, which a flow's owner reads."""
+    through = urlsplit(config().proxy)
+    credential = base64.b64encode(unquote_to_bytes(f"{through.username}:{through.password or ''}"))
+    return {"Proxy-Authorization": f"Basic {credential.decode()}"} if through.username else {}
 
 
 def _is_exempt(host: str) -> bool:
@@ -48,12 +56,9 @@ def refusal(host: str, status: int) -> PermanentError | TemporaryError:
 
 def tunnel(route: str, seconds: float) -> socket.socket:
     """A plain socket through the proxy, for the browser."""
-    through, headers = urlsplit(config().proxy), {}
-    if through.username:
-        credential = base64.b64encode(unquote(f"{through.username}:{through.password or ''}").encode())
-        headers["Proxy-Authorization"] = f"Basic {credential.decode()}"
+    through = urlsplit(config().proxy)
     connection = HTTPConnection(str(through.hostname), through.port, seconds)
-    connection.set_tunnel(route, headers=headers)
+    connection.set_tunnel(route, headers=sign_in())
     try:
         connection.connect()
     except HTTPException as error:

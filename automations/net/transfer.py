@@ -87,6 +87,7 @@ class Transfer:
     def _tunnel(self, through: str, route: str, routes_left: int) -> dict[int, Any]:
         return {
             pycurl.PROXY: through,
+            pycurl.PROXYHEADER: [f"{name}: {value}" for name, value in proxy.sign_in().items()],
             pycurl.NOPROXY: "",
             pycurl.HTTPPROXYTUNNEL: True,
             pycurl.CONNECT_TO: [f"::{route}"],

@@ -1,3 +1,4 @@
+import base64
 import socket
 import ssl
 
@@ -85,6 +86,13 @@ def test_a_change_that_the_proxy_stops_was_not_made(tunnels, endpoint, settings,
         http.request("POST", endpoint.url, {}, b"x", 10, changes=True)
     assert not isinstance(raised.value, OutcomeUnknown)
     assert ("hidden" in str(raised.value), endpoint.calls) == (False, [])
+
+
+def test_its_password_may_be_written_as_it_is_and_goes_only_to_it(tunnels, endpoint, settings):
+    settings.AUTOMATIONS_PROXY = f"http://ana:p@ss word@127.0.0.1:{tunnels.server_port}"
+    get(endpoint.url)
+    assert tunnels.asked[0][1] == f"Basic {base64.b64encode(b'ana:p@ss word').decode()}"
+    assert "proxy-authorization" not in endpoint.calls[0].headers
 
 
 def test_the_environments_proxy_is_not_used(endpoint, monkeypatch):
