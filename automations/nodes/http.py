@@ -159,7 +159,7 @@ def _fields(fields: dict[str, Json]) -> str:
 def read_body(ctx: Context, response: http.Response) -> Json:
     """The call has had its effect, so a body that is not what it claims must not fail the step."""
     text = response.text()
-    if charsets.has_lost_bytes(text, response.body):
+    if "\0" in text or charsets.has_lost_bytes(text, response.body):
         ctx.log("Part of the body is not text in its charset, and is replaced. To keep it whole, use save_as.")
     if not charsets.is_json(response.headers.get("content-type", "")):
         return text

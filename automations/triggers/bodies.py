@@ -132,9 +132,6 @@ def _utf8(raw: bytes) -> str | None:
 
 
 def _text(raw: bytes, kind: str, charset: str) -> str:
-    # Only a page or XML names its own charset. Other text may just quote one.
-    if not charset and not kind.endswith(("html", "xml")) and (text := _utf8(raw)) is not None:
-        return text
     text = charsets.decode(raw, f"{kind}; charset={charset}" if charset else kind)
     if charsets.has_lost_bytes(text, raw):
         raise Invalid("The request body is not text in the charset that it names. Name the right one in Content-Type.")

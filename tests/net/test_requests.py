@@ -85,11 +85,25 @@ def test_a_label_that_is_no_packing_is_passed_over_and_an_unknown_packing_is_not
         ("text/plain; charset=utf8mb4", "née", "utf-8"),
         ("text/csv; charset=utf-8", "née", "utf-16"),
         ("application/json", '"<meta charset=gbk> née"', "utf-8"),
+        ("text/csv", "1,<meta charset=gbk> née", "utf-8"),
+        ("", "Write <meta charset=gbk> for née", "utf-8"),
+        ("", "<meta charset=koi8-r>да", "koi8-r"),
+        ("text/csv", "Größe,München", "cp1252"),
+        ("text/csv", "東京都,山田太郎,お問い合わせ", "cp932"),
+        ("text/csv; charset=latin-1", "5 €", "cp1252"),
+        ("text/csv; charset=IBM850", "Größe", "cp850"),
+        ("text/plain; charset=iso-2022-kr", "한글", "iso2022_kr"),
+        ("application/json; charset=utf-32", '"née"', "utf-32"),
     ],
 )
 def test_text_is_read_as_a_browser_would(endpoint, kind, text, charset):
     endpoint.reply("/", body=text.encode(charset), Content_Type=kind)
     assert send(endpoint.url).text() == text
+
+
+def test_a_character_that_was_cut_in_two_spoils_no_other(endpoint):
+    endpoint.reply("/", body="Größe München 日本語".encode()[:-1], Content_Type="text/plain")
+    assert send(endpoint.url).text() == "Größe München 日本\ufffd"
 
 
 def test_headers_and_bodies_go_as_they_are_given(endpoint):
