@@ -11,7 +11,15 @@ from automations.errors import Invalid
 
 
 def _gzip(data: bytes, most: int) -> bytes:
-    return gzip.GzipFile(fileobj=BytesIO(data)).read(most)
+    file, content = gzip.GzipFile(fileobj=BytesIO(data)), bytearray()
+    try:
+        while piece := file.read1(min(most - len(content), 65_536)):
+            content += piece
+    except gzip.BadGzipFile as error:
+        # Some servers write a line end after the packed bytes.
+        if not (content and str(error).startswith("Not a gzipped file")):
+            raise
+    return bytes(content)
 
 
 def _deflate(data: bytes, most: int) -> bytes:

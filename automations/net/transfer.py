@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import takewhile
 from math import ceil
 from pathlib import Path
 from time import monotonic
@@ -71,13 +72,19 @@ class Transfer:
                 if self.was_sent or not left:
                     raise
         encoding = ",".join(value for name, value in self.received() if name == "content-encoding")
-        content = packing.unpack(bytes(self._content), encoding, getattr(config(), self.limit))
+        content = bytes(self._content)
+        try:
+            content = packing.unpack(content, encoding, getattr(config(), self.limit))
+        except Invalid:
+            if self.status < 300:  # of a redirect or a failure, the status counts
+                raise
         config().check(self.limit, len(content), "The size of the response")
         return content
 
     def received(self) -> list[tuple[str, str]]:
         """The answer's headers, in their order."""
-        lines = (line.decode() if line.isascii() else charsets.decode(line, "text/plain") for line in self._lines)
+        head = takewhile(bytes.strip, self._lines)  # trailers come after the empty line
+        lines = (line.decode() if line.isascii() else charsets.decode(line, "text/plain") for line in head)
         fields = (line.partition(":") for line in lines)
         return [(name.lower(), value.strip(" \t\r\n")) for name, colon, value in fields if colon]
 
@@ -129,8 +136,10 @@ class Transfer:
         return options
 
     def _header_lines(self) -> list[bytes]:
+        # A range of packed bytes could not be unpacked.
+        is_plain = "range" in self.headers or self.headers.get("accept-encoding") == "identity"
         # "Name:" removes a header that libcurl would add, and "Name;" sends an empty one.
-        lines = [f"Accept-Encoding: {packing.ACCEPTED}", "Expect:"]
+        lines = [f"Accept-Encoding: {'identity' if is_plain else packing.ACCEPTED}", "Expect:"]
         if "content-type" not in self.headers:
             lines.append("Content-Type:")
         for name, value in self.headers.items():

@@ -48,6 +48,7 @@ def test_the_usual_port_is_the_same_origin():
 PACKED = {
     "br": brotli.compress,
     "GZIP": lambda data: gzip.compress(data[:1]) + gzip.compress(data[1:]),
+    "gzip": lambda data: gzip.compress(data) + b"\r\n",
     "deflate": zlib.compress,
     "Deflate": lambda data: zlib.compress(data, wbits=-15),
     "gzip, br": lambda data: brotli.compress(gzip.compress(data)),
@@ -73,6 +74,24 @@ def test_a_label_that_is_no_packing_is_passed_over_and_an_unknown_packing_is_not
     assert send(endpoint.url).body == b"hello"
     with pytest.raises(Invalid, match="zstd"):
         send(endpoint.url)
+
+
+def test_a_wrong_label_hides_neither_a_redirect_nor_a_failure(endpoint):
+    endpoint.reply("/", 302, b"moved", Content_Encoding="gzip", Location="/busy")
+    endpoint.reply("/busy", 503, b"busy", Content_Encoding="gzip")
+    assert send(endpoint.url).failure() == "HTTP 503 from 127.0.0.1: busy"
+
+
+def test_a_range_is_asked_for_unpacked(endpoint):
+    for headers in ({"Range": "bytes=0-9"}, {"Accept-Encoding": "identity"}, {"Accept-Encoding": "zstd"}):
+        send(endpoint.url, headers=headers)
+    assert [each.headers["accept-encoding"] for each in endpoint.calls] == ["identity", "identity", "gzip, deflate, br"]
+
+
+def test_a_trailer_is_no_header(endpoint):
+    body = b"1\r\nx\r\n0\r\nContent-Type: application/json\r\n\r\n"
+    endpoint.reply("/", body=body, Transfer_Encoding="chunked", Content_Type="text/plain")
+    assert send(endpoint.url).headers["content-type"] == "text/plain"
 
 
 @pytest.mark.parametrize(
