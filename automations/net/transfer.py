@@ -164,8 +164,8 @@ class Transfer:
             return pycurl.SOCKET_BAD
 
     def _before_sending(self, *_: object) -> int:
-        # libcurl sends a request again if a reused connection ends without an answer.
-        if self.was_sent and self.changes:
+        # libcurl sends a request again if a reused connection ends without an answer, up to five times.
+        if self.was_sent and (self.changes or self.method not in ("GET", "HEAD")):
             return pycurl.PREREQFUNC_ABORT
         self.was_sent, self._refusal = True, None
         return pycurl.PREREQFUNC_OK

@@ -8,7 +8,7 @@ from email.utils import formatdate
 import brotli
 import pytest
 
-from automations.errors import Invalid, PermanentError, TooLarge
+from automations.errors import Invalid, PermanentError, TemporaryError, TooLarge
 from automations.net import http
 from automations.net.urls import parse_target
 from devtools.processes import wait_for
@@ -173,6 +173,15 @@ def test_a_post_that_only_reads_keeps_its_body_when_it_has_moved(endpoint):
     send(f"{endpoint.url}/search", "POST", body=b"x")
     last = endpoint.calls[-1]
     assert (last.method, last.path, last.body) == ("POST", "/s%C3%BCche?q=a%20b", b"x")
+
+
+@pytest.mark.parametrize("method", ["POST", "PUT", "DELETE"])
+def test_only_the_engine_repeats_a_call_whose_connection_ends(endpoint, method):
+    endpoint.replies["/dropped"] = lambda handler: setattr(handler, "close_connection", True)
+    send(endpoint.url)
+    with pytest.raises(TemporaryError, match="Lost the connection"):
+        send(f"{endpoint.url}/dropped", method)
+    assert endpoint.paths == ["/", "/dropped"]
 
 
 def test_many_calls_are_open_at_once(endpoint):
