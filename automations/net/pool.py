@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+from contextlib import suppress
 from queue import SimpleQueue
 
 import pycurl
@@ -19,15 +20,27 @@ class _Pool:
 
     def perform(self, curl: pycurl.Curl) -> None:
         ended: SimpleQueue[BaseException | None] = SimpleQueue()
-        self._loop.call_soon_threadsafe(self._start, curl, ended)
-        if error := ended.get():
+        try:
+            self._loop.call_soon_threadsafe(self._start, curl, ended)
+            error = ended.get()
+        except BaseException:  # such as Ctrl-C. The caller will close the handle, which the thread must let go of first
+            dropped = threading.Event()
+            self._loop.call_soon_threadsafe(self._drop, curl, dropped)
+            dropped.wait()
+            raise
+        if error:
             raise error
 
     def _start(self, curl: pycurl.Curl, ended: "SimpleQueue[BaseException | None]") -> None:
         try:
-            self._multi.add_handle(curl).add_done_callback(lambda future: ended.put(future.exception()))
+            self._multi.add_handle(curl).add_done_callback(lambda done: done.cancelled() or ended.put(done.exception()))
         except Exception as error:
             ended.put(error)
+
+    def _drop(self, curl: pycurl.Curl, dropped: threading.Event) -> None:
+        with suppress(RuntimeError, pycurl.error):  # it has ended meanwhile
+            self._multi.remove_handle(curl)
+        dropped.set()
 
 
 # By process id. A forked child leaves its parent's pool alone, as closing it would end the parent's connections.

@@ -1,5 +1,7 @@
 import gzip
 import os
+import signal
+import threading
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +11,7 @@ import brotli
 import pytest
 
 from automations.errors import Invalid, PermanentError, TemporaryError, TooLarge
-from automations.net import http
+from automations.net import http, pool
 from automations.net.urls import parse_target
 from devtools.processes import wait_for
 
@@ -182,6 +184,19 @@ def test_only_the_engine_repeats_a_call_whose_connection_ends(endpoint, method):
     with pytest.raises(TemporaryError, match="Lost the connection"):
         send(f"{endpoint.url}/dropped", method)
     assert endpoint.paths == ["/", "/dropped"]
+
+
+def test_a_call_that_is_interrupted_is_dropped_by_the_pools_own_thread(endpoint):
+    def interrupt(_):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        endpoint.release.wait(20)
+
+    endpoint.replies["/slow"] = interrupt
+    previous = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        send(f"{endpoint.url}/slow")
+    signal.signal(signal.SIGUSR1, previous)
+    assert (pool._pools[os.getpid()]._multi.futures(), send(endpoint.url).status) == ((), 200)
 
 
 def test_many_calls_are_open_at_once(endpoint):
