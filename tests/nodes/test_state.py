@@ -119,12 +119,21 @@ def test_nodes_are_told_apart_by_the_nodes_that_feed_them(flows, items):
     assert new({"leads": "d"}, issues=[], orders=[], leads=[1, 7]) == [1, 7]
 
 
-@pytest.mark.parametrize(("key", "at_once"), [("count", 1), ("n:{{ trigger.who }}", 2), ("{{ $workflow.id }}", 1)])
-def test_runs_that_read_and_write_one_key_take_turns(flows, key, at_once):
+@pytest.mark.parametrize(
+    ("key", "written", "at_once", "expected"),
+    [
+        ("count", "count", 1, [1, 2, 3, 4]),
+        ("n:{{ trigger.who }}", "n:{{ trigger.who }}", 2, [1, 2, 1, 3]),
+        ("{{ $workflow.id }}", "{{ $workflow.id }}", 1, [1, 2, 3, 4]),
+        ("n:{{ $json.who }}", "n:{{ trigger.who }}", 1, [1, 2, 1, 3]),
+        ("n:{{ trigger.who }}", "m:{{ trigger.who }}", 4, [1, 1, 1, 1]),
+    ],
+)
+def test_runs_that_read_and_write_one_key_take_turns(flows, key, written, at_once, expected):
     counting = flow(
         node("old", "state.get", key=key, default=0),
         node("pause", "core.delay", seconds=60),
-        node("new", "state.set", key=key, value="{{ add $json 1 }}"),
+        node("new", "state.set", key=written, value="{{ add $json 1 }}"),
     )
     published = flows.publish(counting).flow
     runs = [running.start(published, {"who": who}, user=flows.user) for who in "aaba"]
@@ -132,4 +141,4 @@ def test_runs_that_read_and_write_one_key_take_turns(flows, key, at_once):
     assert Run.objects.filter(status="waiting").count() == at_once
     drain()
     counts = [step(flows.record(each), "new")["output"]["value"] for each in runs]
-    assert counts == ([1, 2, 3, 4] if at_once == 1 else [1, 2, 1, 3])
+    assert counts == expected
