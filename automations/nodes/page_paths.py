@@ -13,7 +13,9 @@ _STEP = re.compile(r"""\[\s*(?:"([^"]*)"|'([^']*)'|(-?[0-9]+))\s*\]|\.?([^.\[]+)
 _INDEX = re.compile(r"-?[0-9]{1,9}")
 _MOST_LOOKED_AT = 1_000
 # What APIs call the way to their next page, without case or punctuation.
-_NEXT_NAMES = re.compile(r"next(link|url|page|cursor|page(token|url))?|odatanextlink|hasmore|hasnextpage")
+_NEXT_NAMES = re.compile(
+    r"next(page|records)?(link|ur[il]|href|cursor|token|offset|after)?|odatanextlink|hasmore|hasnextpage"
+)
 
 
 def steps(path: str) -> list[str]:
@@ -59,7 +61,8 @@ def likely_next(body: Json, path: str = "") -> str | None:
     wanted = _plain(steps(path)[-1]) if path else ""
     for place, value in islice(_leaves(body, ()), _MOST_LOOKED_AT):
         name = _plain(place[-1])
-        if value and (_NEXT_NAMES.fullmatch(name) or (wanted and get_close_matches(wanted, [name], cutoff=0.85))):
+        is_usual = _NEXT_NAMES.fullmatch(name) or _NEXT_NAMES.fullmatch(_plain("".join(place[-2:])))  # next.href
+        if value and (is_usual or (wanted and get_close_matches(wanted, [name], cutoff=0.85))):
             return ".".join(place)
     return None
 

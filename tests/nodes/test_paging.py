@@ -159,6 +159,9 @@ def test_a_cursor_in_the_body(flows, endpoint, settings, sent):
         ({"next": "body.paging.after"}, {"paging": {"after": "?p=2"}}, 'but it has "paging.after"'),
         ({"next": "nextlink"}, {"@odata.nextLink": "?p=2"}, 'but it has "@odata.nextLink"'),
         ({"by": "link_header"}, {"has_more": True}, 'but it has "has_more"'),
+        ({"by": "link_header"}, {"_links": {"next": {"href": "?p=2"}}}, 'but it has "_links.next.href"'),
+        ({"by": "link_header"}, {"nextRecordsUrl": "?p=2"}, 'but it has "nextRecordsUrl"'),
+        ({"next": "paging.cursor"}, {"paging": {"next": {"after": "2"}}}, 'but it has "paging.next.after"'),
         ({"next": "nextPageToken"}, {"nextSyncToken": "x", "has_more": False}, None),
     ],
 )
