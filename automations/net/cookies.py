@@ -1,7 +1,7 @@
 """The cookies that are set along one call's redirects."""
 
 from email.message import Message
-from http.cookiejar import CookieJar
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from io import BytesIO
 from urllib.request import Request
 from urllib.response import addinfourl
@@ -23,7 +23,9 @@ class Cookies:
         """With the cookies that a browser would send to `url`, laid over those in the caller's own header."""
         if not self._lines:
             return headers
-        jar, request = CookieJar(), Request(url.url)
+        # By default, a cookie without a Domain would go to subdomains too.
+        policy = DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
+        jar, request = CookieJar(policy), Request(url.url)
         for origin, line in self._lines:
             message = Message()
             message["set-cookie"] = line.encode().decode("latin-1")

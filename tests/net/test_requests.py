@@ -12,6 +12,7 @@ import pytest
 
 from automations.errors import Invalid, PermanentError, TemporaryError, TooLarge
 from automations.net import http, pool
+from automations.net.cookies import Cookies
 from automations.net.urls import parse_target
 from devtools.processes import wait_for
 
@@ -197,6 +198,13 @@ def test_a_call_that_is_interrupted_is_dropped_by_the_pools_own_thread(endpoint)
         send(f"{endpoint.url}/slow")
     signal.signal(signal.SIGUSR1, previous)
     assert (pool._pools[os.getpid()]._multi.futures(), send(endpoint.url).status) == ((), 200)
+
+
+def test_a_cookie_goes_to_a_subdomain_only_if_it_names_its_domain():
+    (cookies := Cookies()).take(
+        parse_target("https://a.example/"), [("set-cookie", "own=1"), ("set-cookie", "wide=2; Domain=a.example")]
+    )
+    assert cookies.add_to({}, parse_target("https://user.a.example/")) == {"cookie": "wide=2"}
 
 
 def test_many_calls_are_open_at_once(endpoint):
