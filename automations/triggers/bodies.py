@@ -1,8 +1,10 @@
 """A request's body as a JSON value and files, in the forms in which senders really post it."""
 
+import binascii
 import codecs
 import mimetypes
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from email.message import Message
 from io import BytesIO
@@ -27,6 +29,10 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _PIECE = re.compile(rb".{1,65536}[^%]*", re.DOTALL)  # it ends before a "%", and so cuts no escape
 _PDF = b"%PDF-"
+_TRANSFER_DECODERS: dict[str, Callable[[bytes], bytes]] = {
+    "base64": binascii.a2b_base64,
+    "quoted-printable": binascii.a2b_qp,
+}
 
 
 class BodyTooLarge(TooLarge):
@@ -172,6 +178,16 @@ def _part(part: MultipartPart, form_charset: str, files: list[NewFile]) -> Json:
     if part.filename == "" and not part.size:  # a browser's file field in which nothing was chosen
         return None
     charset = parameters.get("charset", form_charset)
-    if part.filename is None and not _is_file(part.raw, kind or "text/plain", charset):
-        return _text(part.raw, kind, charset)
-    return _file(part.raw, part.filename or "", kind, files)
+    content = _part_content(part)
+    if part.filename is None and not _is_file(content, kind or "text/plain", charset):
+        return _text(content, kind, charset)
+    return _file(content, part.filename or "", kind, files)
+
+
+def _part_content(part: MultipartPart) -> bytes:
+    """Senders that build a form with a mail library encode its parts as in a mail."""
+    encoding = part.headers.get("content-transfer-encoding", "").strip().lower()
+    try:
+        return _TRANSFER_DECODERS.get(encoding, bytes)(part.raw)
+    except binascii.Error as error:
+        raise Invalid(f"Cannot read the form: a part is not {encoding} ({error}).") from None

@@ -183,3 +183,12 @@ def test_a_replay_reads_the_file_and_erasing_the_run_deletes_it(flows, post, kep
     with django_capture_on_commit_callbacks(execute=True):
         assert automations.erase(note) == 1
     assert kept() == []
+
+
+def test_parts_that_are_encoded_as_in_a_mail_are_decoded(flows, post, kept):
+    flows.publish(hook(READ))
+    part = b"--B\r\nContent-Disposition: form-data; name=%s\r\nContent-Transfer-Encoding: %s\r\n\r\n%s\r\n"
+    text, kind = part % (b"t", b"quoted-printable", b"n=C3=A9e"), "multipart/form-data; boundary=B"
+    post(text + part % (b"f; filename=a.png", b"BASE64", base64.encodebytes(PNG)) + b"--B--", kind)
+    assert (payloads()[0]["body"]["t"], kept()) == ("née", [PNG])
+    assert post(part % (b"f", b"base64", b"a") + b"--B--", kind).status_code == 400
