@@ -33,7 +33,8 @@ class _Pool:
 
     def _start(self, curl: pycurl.Curl, ended: "SimpleQueue[BaseException | None]") -> None:
         try:
-            self._multi.add_handle(curl).add_done_callback(lambda done: done.cancelled() or ended.put(done.exception()))
+            transfer = self._multi.add_handle(curl)
+            transfer.add_done_callback(lambda done: ended.put(None if done.cancelled() else done.exception()))
         except Exception as error:
             ended.put(error)
 
