@@ -51,6 +51,15 @@ def post(client, django_capture_on_commit_callbacks):
     return send
 
 
+def test_parts_that_are_encoded_as_in_a_mail_are_decoded(flows, post, kept):
+    flows.publish(hook(READ))
+    part = b"--B\r\nContent-Disposition: form-data; name=%s\r\nContent-Transfer-Encoding: %s\r\n\r\n%s\r\n"
+    text, kind = part % (b"t", b"quoted-printable", b"n=C3=A9e"), "multipart/form-data; boundary=B"
+    post(text + part % (b"f; filename=a.png", b"BASE64", base64.encodebytes(PNG)) + b"--B--", kind)
+    assert (payloads()[0]["body"]["t"], kept()) == ("née", [PNG])
+    assert post(part % (b"f", b"base64", b"a") + b"--B--", kind).status_code == 400
+
+
 def test_a_binary_body_is_a_file_however_it_is_labelled(flows, post):
     flows.publish(hook(READ))
     for body, kind, disposition, name, stored_as in (
@@ -183,12 +192,3 @@ def test_a_replay_reads_the_file_and_erasing_the_run_deletes_it(flows, post, kep
     with django_capture_on_commit_callbacks(execute=True):
         assert automations.erase(note) == 1
     assert kept() == []
-
-
-def test_parts_that_are_encoded_as_in_a_mail_are_decoded(flows, post, kept):
-    flows.publish(hook(READ))
-    part = b"--B\r\nContent-Disposition: form-data; name=%s\r\nContent-Transfer-Encoding: %s\r\n\r\n%s\r\n"
-    text, kind = part % (b"t", b"quoted-printable", b"n=C3=A9e"), "multipart/form-data; boundary=B"
-    post(text + part % (b"f; filename=a.png", b"BASE64", base64.encodebytes(PNG)) + b"--B--", kind)
-    assert (payloads()[0]["body"]["t"], kept()) == ("née", [PNG])
-    assert post(part % (b"f", b"base64", b"a") + b"--B--", kind).status_code == 400
