@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import takewhile
 from math import ceil
 from pathlib import Path
 from time import monotonic
@@ -71,13 +72,19 @@ class Transfer:
                 if self.was_sent or not left:
                     raise
         encoding = ",".join(value for name, value in self.received() if name == "content-encoding")
-        content = packing.unpack(bytes(self._content), encoding, getattr(config(), self.limit))
+        content = bytes(self._content)
+        try:
+            content = packing.unpack(content, encoding, getattr(config(), self.limit))
+        except Invalid:
+            if self.status < 300:  # of a redirect or a failure, the status counts
+                raise
         config().check(self.limit, len(content), "The size of the response")
         return content
 
     def received(self) -> list[tuple[str, str]]:
         """The answer's headers, in their order."""
-        lines = (line.decode() if line.isascii() else charsets.decode(line, "text/plain") for line in self._lines)
+        head = takewhile(bytes.strip, self._lines)  # trailers come after the empty line
+        lines = (line.decode() if line.isascii() else charsets.decode(line, "text/plain") for line in head)
         fields = (line.partition(":") for line in lines)
         return [(name.lower(), value.strip(" \t\r\n")) for name, colon, value in fields if colon]
 
@@ -87,6 +94,7 @@ class Transfer:
     def _tunnel(self, through: str, route: str, routes_left: int) -> dict[int, Any]:
         return {
             pycurl.PROXY: through,
+            pycurl.PROXYHEADER: [f"{name}: {value}" for name, value in proxy.sign_in().items()],
             pycurl.NOPROXY: "",
             pycurl.HTTPPROXYTUNNEL: True,
             pycurl.CONNECT_TO: [f"::{route}"],
@@ -128,8 +136,10 @@ class Transfer:
         return options
 
     def _header_lines(self) -> list[bytes]:
+        # A range of packed bytes could not be unpacked.
+        is_plain = "range" in self.headers or self.headers.get("accept-encoding") == "identity"
         # "Name:" removes a header that libcurl would add, and "Name;" sends an empty one.
-        lines = [f"Accept-Encoding: {packing.ACCEPTED}", "Expect:"]
+        lines = [f"Accept-Encoding: {'identity' if is_plain else packing.ACCEPTED}", "Expect:"]
         if "content-type" not in self.headers:
             lines.append("Content-Type:")
         for name, value in self.headers.items():
@@ -154,8 +164,8 @@ class Transfer:
             return pycurl.SOCKET_BAD
 
     def _before_sending(self, *_: object) -> int:
-        # libcurl sends a request again if a reused connection ends without an answer.
-        if self.was_sent and self.changes:
+        # libcurl sends a request again if a reused connection ends without an answer, up to five times.
+        if self.was_sent and (self.changes or self.method not in ("GET", "HEAD")):
             return pycurl.PREREQFUNC_ABORT
         self.was_sent, self._refusal = True, None
         return pycurl.PREREQFUNC_OK

@@ -1,5 +1,7 @@
 import gzip
 import os
+import signal
+import threading
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +10,9 @@ from email.utils import formatdate
 import brotli
 import pytest
 
-from automations.errors import Invalid, PermanentError, TooLarge
-from automations.net import http
+from automations.errors import Invalid, PermanentError, TemporaryError, TooLarge
+from automations.net import http, pool
+from automations.net.cookies import Cookies
 from automations.net.urls import parse_target
 from devtools.processes import wait_for
 
@@ -48,6 +51,7 @@ def test_the_usual_port_is_the_same_origin():
 PACKED = {
     "br": brotli.compress,
     "GZIP": lambda data: gzip.compress(data[:1]) + gzip.compress(data[1:]),
+    "gzip": lambda data: gzip.compress(data) + b"\r\n",
     "deflate": zlib.compress,
     "Deflate": lambda data: zlib.compress(data, wbits=-15),
     "gzip, br": lambda data: brotli.compress(gzip.compress(data)),
@@ -75,6 +79,24 @@ def test_a_label_that_is_no_packing_is_passed_over_and_an_unknown_packing_is_not
         send(endpoint.url)
 
 
+def test_a_wrong_label_hides_neither_a_redirect_nor_a_failure(endpoint):
+    endpoint.reply("/", 302, b"moved", Content_Encoding="gzip", Location="/busy")
+    endpoint.reply("/busy", 503, b"busy", Content_Encoding="gzip")
+    assert send(endpoint.url).failure() == "HTTP 503 from 127.0.0.1: busy"
+
+
+def test_a_range_is_asked_for_unpacked(endpoint):
+    for headers in ({"Range": "bytes=0-9"}, {"Accept-Encoding": "identity"}, {"Accept-Encoding": "zstd"}):
+        send(endpoint.url, headers=headers)
+    assert [each.headers["accept-encoding"] for each in endpoint.calls] == ["identity", "identity", "gzip, deflate, br"]
+
+
+def test_a_trailer_is_no_header(endpoint):
+    body = b"1\r\nx\r\n0\r\nContent-Type: application/json\r\n\r\n"
+    endpoint.reply("/", body=body, Transfer_Encoding="chunked", Content_Type="text/plain")
+    assert send(endpoint.url).headers["content-type"] == "text/plain"
+
+
 @pytest.mark.parametrize(
     ("kind", "text", "charset"),
     [
@@ -85,11 +107,25 @@ def test_a_label_that_is_no_packing_is_passed_over_and_an_unknown_packing_is_not
         ("text/plain; charset=utf8mb4", "née", "utf-8"),
         ("text/csv; charset=utf-8", "née", "utf-16"),
         ("application/json", '"<meta charset=gbk> née"', "utf-8"),
+        ("text/csv", "1,<meta charset=gbk> née", "utf-8"),
+        ("", "Write <meta charset=gbk> for née", "utf-8"),
+        ("", "<meta charset=koi8-r>да", "koi8-r"),
+        ("text/csv", "Größe,München", "cp1252"),
+        ("text/csv", "東京都,山田太郎,お問い合わせ", "cp932"),
+        ("text/csv; charset=latin-1", "5 €", "cp1252"),
+        ("text/csv; charset=IBM850", "Größe", "cp850"),
+        ("text/plain; charset=iso-2022-kr", "한글", "iso2022_kr"),
+        ("application/json; charset=utf-32", '"née"', "utf-32"),
     ],
 )
 def test_text_is_read_as_a_browser_would(endpoint, kind, text, charset):
     endpoint.reply("/", body=text.encode(charset), Content_Type=kind)
     assert send(endpoint.url).text() == text
+
+
+def test_a_character_that_was_cut_in_two_spoils_no_other(endpoint):
+    endpoint.reply("/", body="Größe München 日本語".encode()[:-1], Content_Type="text/plain")
+    assert send(endpoint.url).text() == "Größe München 日本\ufffd"
 
 
 def test_headers_and_bodies_go_as_they_are_given(endpoint):
@@ -140,6 +176,35 @@ def test_a_post_that_only_reads_keeps_its_body_when_it_has_moved(endpoint):
     send(f"{endpoint.url}/search", "POST", body=b"x")
     last = endpoint.calls[-1]
     assert (last.method, last.path, last.body) == ("POST", "/s%C3%BCche?q=a%20b", b"x")
+
+
+@pytest.mark.parametrize("method", ["POST", "PUT", "DELETE"])
+def test_only_the_engine_repeats_a_call_whose_connection_ends(endpoint, method):
+    endpoint.replies["/dropped"] = lambda handler: setattr(handler, "close_connection", True)
+    send(endpoint.url)
+    with pytest.raises(TemporaryError, match="Lost the connection"):
+        send(f"{endpoint.url}/dropped", method)
+    assert endpoint.paths == ["/", "/dropped"]
+
+
+def test_a_call_that_is_interrupted_is_dropped_by_the_pools_own_thread(endpoint):
+    def interrupt(_):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        endpoint.release.wait(20)
+
+    endpoint.replies["/slow"] = interrupt
+    previous = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        send(f"{endpoint.url}/slow")
+    signal.signal(signal.SIGUSR1, previous)
+    assert (pool._pools[os.getpid()]._multi.futures(), send(endpoint.url).status) == ((), 200)
+
+
+def test_a_cookie_goes_to_a_subdomain_only_if_it_names_its_domain():
+    (cookies := Cookies()).take(
+        parse_target("https://a.example/"), [("set-cookie", "own=1"), ("set-cookie", "wide=2; Domain=a.example")]
+    )
+    assert cookies.add_to({}, parse_target("https://user.a.example/")) == {"cookie": "wide=2"}
 
 
 def test_many_calls_are_open_at_once(endpoint):
