@@ -13,7 +13,7 @@ from automations.graph.registry import ITEM
 from automations.nodes.data import Value
 from automations.nodes.lists import Items, listed
 from automations.references.compare import identity
-from automations.references.scope import MISSING, look
+from automations.references.scope import MISSING, ask
 from automations.runs import memory
 from automations.runs.sql.database import lock_flow
 from automations.values import Json
@@ -77,7 +77,7 @@ def only_new(ctx: Context, settings: OnlyNew) -> Items:
 
 def _identity(item: Json, path: str) -> str:
     for part in path.split(".") if path else ():
-        item = look(item, part)
+        item = ask(item, part)
         if item is MISSING or item is None:
             raise PermanentError(f'An element has no "{path}", so it cannot be told from the others.')
     return identity(item)

@@ -2,13 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 
 from automations.errors import Invalid, suggestion
-from automations.references.functions import FUNCTIONS
+from automations.references.functions import FUNCTIONS, LAZY
 from automations.references.grammar import Call, Constant, Expression, Path
-from automations.references.scope import MISSING, Key, Scope, is_index, look
+from automations.references.scope import MISSING, Key, KeyOfList, Scope, ask
 from automations.values import Json, to_text
 
 Evaluate = Callable[[Scope], Json]
@@ -47,15 +47,13 @@ def _path(path: Path) -> Evaluate:
     def follow(scope: Scope) -> Json:
         value = start(scope)
         for key in keys:
-            found = look(value, key)
-            if found is MISSING:
-                hint = isinstance(value, list) and not is_index(key)
-                scope.log(
-                    f"{path.text} is missing, so it reads as null."
-                    + f' "{key}" was asked of a list: use core.for_each to go through its items.' * hint
-                )
+            try:
+                value = ask(value, key)
+            except KeyOfList as error:
+                raise type(error)(f"{path.text}: {error}") from None
+            if value is MISSING:
+                scope.log(f"{path.text} is missing, so it reads as null.")
                 return None
-            value = found
         return value
 
     return follow
@@ -101,6 +99,8 @@ def _call(call: Call, reads: list[Path]) -> Evaluate:
         wanted = f"{'at least ' * takes_more}{count} argument{'s' * (count != 1)}"
         raise Invalid(f"{name} takes {wanted}, not {len(call.arguments)}.")
     arguments = [compile_expression(each, reads) for each in call.arguments]
+    if name in LAZY:
+        return lambda scope: function(*[partial(argument, scope) for argument in arguments])
     if takes_scope:
         arguments.insert(0, lambda scope: scope)
 

@@ -6,7 +6,7 @@ from automations import values
 from automations.errors import Invalid
 from automations.references import arithmetic
 from automations.references.compare import BINARY, as_number
-from automations.references.scope import MISSING, Scope, look
+from automations.references.scope import MISSING, KeyOfEmptyList, Scope, ask
 from automations.values import Json, describe, to_text
 
 _WORDS = dict.fromkeys(["true", "yes", "on"], True) | dict.fromkeys(["false", "no", "off", ""], False)
@@ -61,14 +61,33 @@ def _join(scope: Scope, separator: Json, items: Json) -> str:
 
 
 def _index(scope: Scope, collection: Json, key: Json) -> Json:
-    found = look(collection, to_text(key))
+    found = ask(collection, to_text(key))
     if found is MISSING:
         scope.log(f"index found nothing under {describe(key)}, so it reads as null.")
         return None
     return found
 
 
+def _has_key(value: Json, key: Json) -> bool:
+    return bool(value) and isinstance(value, dict | list) and ask(value, to_text(key)) is not MISSING
+
+
+def _default(fallback: Callable[[], Json], given: Callable[[], Json]) -> Json:
+    try:
+        value = given()
+    except KeyOfEmptyList:
+        value = None
+    return fallback() if value is None or value == "" else value
+
+
+# These are given a function for each argument, and call only those that they need.
+LAZY: dict[str, Callable[..., Json]] = {
+    "default": _default,
+    "and": lambda first, second, *more: all(each() for each in (first, second, *more)),
+    "or": lambda first, second, *more: any(each() for each in (first, second, *more)),
+}
 FUNCTIONS: dict[str, Callable[..., Json]] = {
+    **LAZY,
     "upper": lambda text: to_text(text).upper(),
     "lower": lambda text: to_text(text).lower(),
     "trim": lambda text: to_text(text).strip(),
@@ -80,12 +99,11 @@ FUNCTIONS: dict[str, Callable[..., Json]] = {
     "toFloat": lambda value: arithmetic.to_float(arithmetic.number(value)),
     "toBool": _to_bool,
     "now": lambda scope: values.copy(scope.began or scope.now()),
-    "default": lambda fallback, value: fallback if value is None or value == "" else value,
     "replace": _replace,
     "split": _split,
     "join": _join,
     "index": _index,
-    "hasKey": lambda value, key: isinstance(value, dict) and look(value, to_text(key)) is not MISSING,
+    "hasKey": _has_key,
     "add": arithmetic.add,
     "sub": arithmetic.subtract,
     "mul": arithmetic.multiply,
@@ -96,8 +114,6 @@ FUNCTIONS: dict[str, Callable[..., Json]] = {
     "le": BINARY["lte"],
     "gt": BINARY["gt"],
     "ge": BINARY["gte"],
-    "and": lambda first, second, *more: all((first, second, *more)),
-    "or": lambda first, second, *more: any((first, second, *more)),
     "not": lambda value: not value,
     "raw": lambda value: value,
 }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from automations.errors import Invalid
 from automations.limits import Limits
 from automations.references.secrets import Secrets
 from automations.values import Json, storable
@@ -47,6 +48,14 @@ class Headers(dict[str, Json]):
     """The value under a key called `headers`, whose names match in any letter case."""
 
 
+class KeyOfList(Invalid):
+    """A key was asked of a list. As null, it would send every element down the wrong branch of a run that succeeds."""
+
+
+class KeyOfEmptyList(KeyOfList):
+    """No element is overlooked here, and PHP writes an empty object as `[]`, so `default` and `hasKey` accept it."""
+
+
 def look(value: Json, key: Key) -> Json:
     """One step along a path, into JSON and nothing else."""
     if isinstance(value, dict):
@@ -57,7 +66,18 @@ def look(value: Json, key: Key) -> Json:
         return Headers(found) if key == "headers" and isinstance(found, dict) else found
     if isinstance(value, list) and is_index(key) and int(key) < len(value):
         return value[int(key)]
-    return MISSING
+    return len(value) if key == "length" and isinstance(value, list | str) else MISSING
+
+
+def ask(value: Json, key: Key) -> Json:
+    """As `look`, for a path that a user wrote: a list has positions and a length, and any other key is an error."""
+    found = look(value, key)
+    if found is MISSING and isinstance(value, list) and not is_index(str(key).removeprefix("-")):
+        raise (KeyOfList if value else KeyOfEmptyList)(
+            f'"{str(key)[:100]}" was asked of {"a" if value else "an empty"} list. '
+            "Loop over the list with core.for_each, or name one element by its position, such as 0."
+        )
+    return found
 
 
 def is_index(key: Key) -> bool:

@@ -14,6 +14,8 @@ from automations.references.templates import JsonTemplate, compile_text
 DATA = {
     "n": 7,
     "rows": [{"id": 1}, {"id": 2}],
+    "none": [],
+    "box": {"length": 30},
     "first name": "Ana",
     "x-id": "h",
     "größe": 3,
@@ -57,6 +59,16 @@ def evaluate(text, given=None, **options):
         ('{{ split "," "" }}', []),
         ('{{ default "x" "" }}{{ default "x" null }}{{ default "x" 0 }}{{ default "x" false }}', "xx0false"),
         ("{{ len trigger.rows }}", 2),
+        ("{{ trigger.rows.length }} {{ trigger.none.length }} {{ trigger.x-id.length }}", "2 0 1"),
+        ("{{ trigger.box.length }}|{{ trigger.length }}|{{ trigger.n.length }}", "30||"),
+        ('{{ index trigger.rows "length" }}', 2),
+        ("{{ trigger.rows.2.id }}{{ index trigger.rows -1 }}", ""),
+        ("{{ hasKey trigger.rows 1 }} {{ hasKey trigger.rows 2 }}", "true false"),
+        ('{{ hasKey trigger.none "id" }} {{ hasKey "text" "length" }}', "false false"),
+        ('{{ default "x" trigger.none.id }}', "x"),
+        ("{{ default (div 1 0) trigger.n }}", 7),
+        ('{{ and (hasKey trigger "m") (gt trigger.m 1) }}', False),
+        ("{{ or 0 trigger.n (div 1 0) }}", True),
         ("{{ trigger.rows | json | jsonParse }}", DATA["rows"]),
         ('{{ toInt "12.9" }}', 12),
         ('{{ toFloat "12" }}', 12.0),
@@ -100,6 +112,9 @@ def test_value(text, expected):
         ("{{ add 1 null }}", "add: Expected a number, got null"),
         ("{{ add 1 true }}", "Expected a number"),
         ("{{ div 1 0 }}", "zero"),
+        ("{{ and 1 (div 1 0) }}", "zero"),
+        ("{{ default 1 (div 1 0) }}", "zero"),
+        ("{{ and 1 }}", "at least 2 arguments"),
         ("{{ mul 1e300 1e300 }}", "too large"),
         ('{{ toBool "maybe" }}', "true or false"),
     ],
@@ -109,12 +124,25 @@ def test_refusal(text, message):
         evaluate(text)
 
 
-def test_a_missing_path_is_logged_with_a_hint_for_lists():
+def test_a_missing_path_is_logged():
     given = scope()
-    assert evaluate("{{ trigger.nope }}{{ trigger.rows.id }}", given) == ""
+    assert evaluate("{{ trigger.nope }}", given) is None
     assert "trigger.nope" in given.logs[0]
-    assert "core.for_each" not in given.logs[0]
-    assert "core.for_each" in given.logs[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "trigger.rows.id",
+        "trigger.none.id",
+        'index trigger.rows "id"',
+        'hasKey trigger.rows "id"',
+        "default 1 trigger.rows.id",
+    ],
+)
+def test_a_key_asked_of_a_list_says_how_to_loop(text):
+    with pytest.raises(Invalid, match=r'"id" was asked of an? (empty )?list.*core\.for_each'):
+        evaluate(f"{{{{ {text} }}}}")
 
 
 def test_only_listed_environment_variables_are_read(monkeypatch):
@@ -193,8 +221,8 @@ def test_splitting_cannot_multiply_a_text_without_end():
         evaluate('{{ "x" ' + '| split "" | toString ' * 8 + "}}", scope(max_output_bytes=1_000))
 
 
-@pytest.mark.parametrize("text", ["and" + " (upper trigger)" * 9, "eq (upper trigger) (" * 9 + "not 1" + ")" * 9])
-def test_arguments_cannot_pile_up(text):
+def test_arguments_cannot_pile_up():
+    text = "eq (upper trigger) (" * 9 + "not 1" + ")" * 9
     given = scope("x" * 100, max_run_bytes=500)
     with pytest.raises(Error, match="MAX_RUN_BYTES"):
         evaluate(f"{{{{ {text} }}}}", given)
