@@ -1,6 +1,7 @@
 """Runs a script in Monty, a Python interpreter in a process of its own, with no files and no network."""
 
 import os
+import time
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -8,39 +9,19 @@ from typing import TYPE_CHECKING
 from automations import values
 from automations.conf import config
 from automations.errors import Invalid, PermanentError
-from automations.nodes.code.script import Script
+from automations.nodes.code import outside
+from automations.nodes.code.script import DATA, Script
 from automations.references.scope import Key, Scope
 from automations.values import Json
 
 if TYPE_CHECKING:
-    from pydantic_monty import Monty
+    from pydantic_monty import Monty, MontySession
 
 # As many as there can be slots: with fewer, runaway scripts would stall all the others.
 MAX_PROCESSES = 256
 
-_PRELUDE = """
-import json as _flow_json_
-
-def _flow_dot_(value, name):
-    return value[name] if isinstance(value, dict) else getattr(value, name)
-
-def _flow_any_case_(headers, name):
-    if isinstance(headers, dict) and name not in headers:
-        for key in headers:
-            if key.lower() == name.lower():
-                return {name: headers[key]}
-    return headers
-
-def _flow_result_(value):
-    try:
-        return _flow_json_.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"The result must be JSON: {error}")
-
-trigger, steps, vars, item = _flow_json_.loads(_flow_data_)
-_flow_data_ = None
-"""
-_PRELUDE_LINES = _PRELUDE.count("\n")
+# Calls to CPython are bounded by the time limit, and not by their number.
+_MOST_CALLS = 10**9
 
 
 def run(script: Script, scope: Scope, *, again_if_killed: bool = True) -> Json:
@@ -56,13 +37,16 @@ def run(script: Script, scope: Scope, *, again_if_killed: bool = True) -> Json:
                 "max_feed_duration_secs": limits.code_seconds,
                 "max_memory": limits.code_bytes,
                 "max_total_sleep_secs": 0,
-            }
+                "max_suspensions": _MOST_CALLS,
+            },
+            assert_message_annotations=False,
         ) as session:
             # As text, which takes a fraction of the memory that passing the values would.
-            inputs = {"_flow_data_": values.encode(data)}
-            result = session.feed_run(_PRELUDE + script.source, inputs=inputs, print_callback=printed.write)
+            result = _feed(session, script, values.encode(data), printed)
+    except (TimeoutError, MemoryError) as error:
+        raise _failure(error, "", []) from None
     except monty.MontyRuntimeError as error:
-        lines = [script.lines.get(frame.line - _PRELUDE_LINES) for frame in error.traceback()]
+        lines = [script.lines.get(frame.line) for frame in error.traceback()]
         raise _failure(error.exception(), error.display("type-msg"), [line for line in lines if line]) from None
     except monty.MontyError as error:
         # Ctrl-C, or a service manager's SIGTERM, reaches the sandbox too, and is no fault of the script.
@@ -79,6 +63,23 @@ def run(script: Script, scope: Scope, *, again_if_killed: bool = True) -> Json:
         return values.decode(result)
     except Invalid:
         return values.parse(result, limits, "the result")  # which names the cause
+
+
+def _feed(session: "MontySession", script: Script, data: str, printed: "_Printed") -> object:
+    """Answers the script's calls to CPython. A limit that one of them meets ends the script, which cannot catch it."""
+    from pydantic_monty import FunctionSnapshot, MontyComplete
+
+    # The sandbox's own clock stands still while it waits for us.
+    deadline = time.monotonic() + config().code_seconds
+    state = session.feed_start(script.source, inputs={DATA: data}, print_callback=printed.write)
+    while not isinstance(state, MontyComplete):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        if isinstance(state, FunctionSnapshot) and state.function_name == "_flow_outside_" and len(state.args) == 3:
+            state = state.resume({"return_value": outside.call(deadline, *state.args)})
+        else:
+            state = state.resume_auto()
+    return state.output
 
 
 def _failure(cause: BaseException, message: str, lines: list[int]) -> Exception:

@@ -7,9 +7,17 @@ import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 
+from automations.nodes.code.generators import Generators
+from automations.nodes.code.imports import Imports
+from automations.nodes.code.linking import link
+from automations.nodes.code.mending import Mending, decorated, wrap_methods
+from automations.nodes.code.refusals import refuse
+from automations.nodes.code.syntax import Names, load, runtime
 from automations.references.grammar import Path
 
 ROOTS = ("trigger", "steps", "vars", "item")
+DATA = "_flow_data_"  # the input that holds the roots, as JSON text
+_LIBRARY_PROPERTIES = {"lastindex", "lastgroup", "port"}
 
 
 @dataclass(frozen=True)
@@ -37,54 +45,37 @@ def prepare(source: str) -> Script:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(textwrap.dedent(source) if source[:1].isspace() else source)
             compile(tree, "code", "exec")  # finds what the parser lets by, such as a stray `return`
-        _wrap_methods(tree)
+        names = Names(tree)
+        refuse(tree, names, ROOTS)
+        wrap_methods(tree)
         reads = _Reads()
         reads.visit(tree)
         if any(isinstance(n, ast.Name) and n.id == "steps" and isinstance(n.ctx, ast.Store) for n in ast.walk(tree)):
             # The script has a variable of that name, whose keys are no nodes.
             reads.paths = [Path("steps") if path.root == "steps" else path for path in reads.paths]
         has_classes = any(isinstance(node, ast.ClassDef) for node in ast.walk(tree))
-        tree = _Dots(has_classes).visit(tree)
+        dots = _Dots(has_classes, decorated(tree, "property") | _LIBRARY_PROPERTIES)
         is_expression = len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr)
+        for rewriting in (Generators(tree, names), Mending(tree, names), Imports(names), dots):
+            tree = rewriting.visit(tree)
         if tree.body and isinstance(last := tree.body[-1], ast.Expr):
-            last.value = _call("_flow_result_", last.value)
+            last.value = runtime("result", last.value)
+        data = runtime("decode", load(DATA))
+        head = link(ast.Module([*tree.body, ast.Expr(data)], []), names.bound)
+        head += f"{', '.join(ROOTS)} = {ast.unparse(data)}\n{DATA} = None\n"
         rewritten = ast.unparse(tree)
         pairs = zip(_statements(ast.parse(rewritten)), _statements(tree), strict=True)
     except SyntaxError as error:
         raise ValueError(f"{error.msg} (line {error.lineno or 1})") from None
     except (RecursionError, MemoryError):
         raise ValueError("the code nests too deeply") from None
-    return Script(rewritten, is_expression, tuple(reads.paths), {new.lineno: old.lineno for new, old in pairs})
+    offset = head.count("\n")
+    lines = {new.lineno + offset: old.lineno for new, old in pairs}
+    return Script(head + rewritten, is_expression, tuple(reads.paths), lines)
 
 
 def _statements(tree: ast.AST) -> list[ast.stmt]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
-
-
-def _call(function: str, *arguments: ast.expr) -> ast.Call:
-    return ast.Call(ast.Name(function), list(arguments), [])
-
-
-def _wrap_methods(tree: ast.AST) -> None:
-    """The sandbox can call a method but not pass one on, as `max(d, key=d.get)` and `map(str.strip, lines)` do.
-
-    Only where a function is expected: anywhere else, `order.items` is a key, and must raise if it is missing.
-    """
-    for node in list(ast.walk(tree)):
-        match node:
-            case ast.Call(ast.Name("map" | "filter"), [ast.Attribute() as method, *_]):
-                node.args[0] = _as_function(method)
-            case ast.Call(ast.Name("sorted" | "min" | "max" | "groupby") | ast.Attribute(_, "sort" | "groupby")):
-                for keyword in node.keywords:
-                    if keyword.arg == "key" and isinstance(keyword.value, ast.Attribute):
-                        keyword.value = _as_function(keyword.value)
-
-
-def _as_function(method: ast.Attribute) -> ast.expr:
-    if isinstance(method.value, ast.Name) and method.value.id in ("str", "list", "dict", "set"):
-        return ast.parse(f"lambda self, *rest: self.{method.attr}(*rest)", mode="eval").body
-    bind = ast.parse(f"lambda self: lambda *given: self.{method.attr}(*given)", mode="eval").body
-    return ast.Call(bind, [method.value], [])
 
 
 def _lookup(node: ast.AST) -> tuple[ast.expr, str] | None:
@@ -127,8 +118,8 @@ class _Reads(ast.NodeVisitor):
 class _Dots(ast.NodeTransformer):
     """Makes `order.items` read a key, as the sandbox has no `__getattr__`. `order.items()` stays a call."""
 
-    def __init__(self, has_classes: bool) -> None:
-        self._has_classes = has_classes
+    def __init__(self, has_classes: bool, properties: set[str]) -> None:
+        self._has_classes, self._properties = has_classes, properties
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if not isinstance(method := node.func, ast.Attribute):
@@ -147,7 +138,7 @@ class _Dots(ast.NodeTransformer):
         is_data = not isinstance(node.ctx, ast.Load) and re.split(r"[.\[]", ast.unparse(node))[0] in ROOTS
         node.value = self._base(node, node.value)
         if isinstance(node.ctx, ast.Load):
-            return _call("_flow_dot_", node.value, ast.Constant(node.attr))
+            return runtime("computed" if node.attr in self._properties else "dot", node.value, ast.Constant(node.attr))
         # Without a class of the script's own, only a dict can be on the left of an assignment's dot.
         return (
             node if self._has_classes and not is_data else ast.Subscript(node.value, ast.Constant(node.attr), node.ctx)
@@ -158,5 +149,5 @@ class _Dots(ast.NodeTransformer):
         is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         visited: ast.expr = self.visit(base)
         if is_read and outer and inner and inner[1] == "headers":
-            return _call("_flow_any_case_", visited, ast.Constant(outer[1]))
+            return runtime("any_case", visited, ast.Constant(outer[1]))
         return visited

@@ -1,0 +1,197 @@
+"""Python's regular expressions for scripts.
+
+The sandbox has a fast engine of its own, which reads some patterns differently. `describe` spells a pattern so that
+both engines agree, where that is possible. `run` is CPython's engine, for the rest.
+"""
+
+import re
+import sys
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib import import_module
+from itertools import groupby
+from typing import Any
+
+_parser = import_module("re._parser")  # private, so a node that `_Spelling` does not know goes to `run`
+
+_ESCAPE = re.compile(r"(\\(?:g<[^>]*>|0[0-7]{0,2}|[0-7]{3}|[0-9]{1,2}|.?))", re.DOTALL)
+_FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL}
+_PLACES = {"AT_BEGINNING": "^", "AT_BEGINNING_STRING": r"\A", "AT_END": "$", "AT_END_STRING": r"\Z"}
+_CATEGORIES = {"DIGIT": r"\d", "NOT_DIGIT": r"\D", "WORD": r"\w", "NOT_WORD": r"\W", "SPACE": r"\s", "NOT_SPACE": r"\S"}
+_LAST_SPACE = 0x3000
+_DOTTED_AND_DOTLESS_I = "\u0130\u0131"  # only Python takes them for cases of i
+
+
+class _Differs(Exception):
+    """The two engines may not agree on this pattern."""
+
+
+def describe(pattern: str | bytes, flags: int) -> dict[str, Any]:
+    """Only parses, which takes time in proportion to the pattern."""
+    with warnings.catch_warnings(action="ignore"):
+        tree = _parser.parse(pattern, flags)
+    least, most = tree.getwidth()
+    spellings, last = {}, _Spelling(False, False)
+    for kind in ((True, False), (True, True), (False, False), (False, True)):
+        try:
+            if isinstance(pattern, str):
+                spellings[kind] = (spelling := _Spelling(*kind)).scoped(tree, 0, int(tree.state.flags))
+                last = spelling
+        except _Differs:
+            continue
+    return {
+        "flags": int(tree.state.flags),
+        "groups": tree.state.groups - 1,
+        "names": tree.state.groupdict,
+        "spellings": spellings,  # by whether the text is ASCII, and whether it ends in a newline
+        "closing": last.closing,
+        "odd": ("words" in last.needs, "cases" in last.needs),
+        # The engines differ in where they look for an empty match beside a longer one.
+        "scans": least > 0 or most == 0,
+        "deletes": "order" not in last.needs,
+    }
+
+
+@cache
+def odd_characters(words: bool, cases: bool) -> str:
+    """A pattern for the characters on which the engines disagree, as parts of words or as cases of a letter."""
+
+    def is_odd_in_words(code: int) -> bool:
+        is_joiner_or_circled = code in (0x200C, 0x200D) or 0x24B6 <= code <= 0x24E9 or 0x1F130 <= code <= 0x1F189
+        return is_joiner_or_circled or unicodedata.category(chr(code)) in ("Mn", "Mc", "Me", "No", "Pc")
+
+    in_words = _ranges(is_odd_in_words, range(128, 0x20000)) + "\U000e0100-\U000e01ef" if words else ""
+    return f"[{in_words}{_DOTTED_AND_DOTLESS_I * cases}]"
+
+
+def template(text: str, groups: int, names: dict[str, int]) -> list[str | int]:
+    """A replacement, as literal texts and the numbers of groups."""
+    pieces: list[str | int] = []
+    for index, piece in enumerate(_ESCAPE.split(text)):
+        if index % 2 == 0:
+            pieces.append(piece)
+        elif not (group := re.fullmatch(r"\\g<(.+)>|\\([1-9][0-9]?)", piece)):
+            pieces.append(re.sub("", piece, ""))
+        elif (name := group[1] or group[2]) in names:
+            pieces.append(names[name])
+        elif not name.isdecimal():
+            raise IndexError(f"unknown group name {name!r}")
+        elif int(name) > groups:
+            raise re.error(f"invalid group reference {name}")
+        else:
+            pieces.append(int(name))
+    return pieces
+
+
+def run(pattern: Any, flags: int, method: str, *arguments: Any) -> Any:
+    compiled = re.compile(pattern, flags)
+    if method in ("findall", "split", "subn"):
+        return getattr(compiled, method)(*arguments)
+    if method == "finditer":
+        return list(map(_plain, compiled.finditer(*arguments)))
+    found = {"search": compiled.search, "match": compiled.match, "fullmatch": compiled.fullmatch}[method](*arguments)
+    return found and _plain(found)
+
+
+def _plain(match: re.Match[Any]) -> tuple[object, ...]:
+    return (match[0], *match.groups()), match.regs, match.lastindex
+
+
+class _Spelling:
+    """Writes a parsed pattern out again for one kind of text, in the syntax on which both engines agree."""
+
+    def __init__(self, is_ascii: bool, ends_in_newline: bool) -> None:
+        self._is_ascii, self._ends_in_newline = is_ascii, ends_in_newline
+        self.closing: list[int] = []  # the groups, in the order of their closing brackets
+        self.needs: set[str] = set()
+
+    def scoped(self, tree: Any, outer: int, flags: int) -> str:
+        if flags & re.ASCII and not self._is_ascii:
+            raise _Differs
+        if flags & re.IGNORECASE:
+            self.needs.add("cases")
+        on = "".join(letter for letter, flag in _FLAGS.items() if flags & ~outer & flag)
+        off = "".join(letter for letter, flag in _FLAGS.items() if outer & ~flags & flag)
+        return f"(?{on}{'-' * bool(off)}{off}:{self._all(tree, flags)})"
+
+    def _all(self, tree: Any, flags: int) -> str:
+        return "".join(self._one(str(kind), value, flags) for kind, value in tree)
+
+    def _one(self, kind: str, value: Any, flags: int) -> str:
+        match kind, value:
+            case "ANY", _:
+                return "."
+            case "LITERAL", code:
+                return self._literal(code, flags)
+            case "NOT_LITERAL", code:
+                return f"[^{self._literal(code, flags)}]"
+            case "IN", members:
+                return f"[{self._all(members, flags)}]"
+            case "NEGATE", _:
+                return "^"
+            case "RANGE", (low, high):
+                return f"{self._literal(low, flags)}-{self._literal(high, flags)}"
+            case "CATEGORY", name:
+                return self._category(_CATEGORIES[str(name).removeprefix("CATEGORY_")], flags)
+            case "AT", place:
+                return self._place(str(place), flags)
+            case "BRANCH", (_, branches):
+                if any(branch.getwidth()[0] == 0 for branch in branches):
+                    self.needs.add("order")
+                return f"(?:{'|'.join(self._all(branch, flags) for branch in branches)})"
+            case "SUBPATTERN", (group, on, off, body):
+                inner = self.scoped(body, flags, (flags | on) & ~off)
+                self.closing += [group] if group else []
+                return f"({inner})" if group else inner
+            case "MAX_REPEAT" | "MIN_REPEAT", (least, most, body) if most and (most == 1 or body.getwidth()[0]):
+                if is_lazy := kind == "MIN_REPEAT":
+                    self.needs.add("order")
+                return f"(?:{self._all(body, flags)}){{{least},{'' if most == _parser.MAXREPEAT else most}}}{'?' * is_lazy}"
+            case "ASSERT" | "ASSERT_NOT", (direction, body):
+                groups, inner = len(self.closing), self._all(body, flags)
+                if len(self.closing) == groups and (direction > 0 or len(set(body.getwidth())) == 1):
+                    return f"(?{'<' * (direction < 0)}{'=' if kind == 'ASSERT' else '!'}{inner})"
+            case "GROUPREF", group if not flags & re.IGNORECASE:
+                return f"(?:\\{group})"
+        raise _Differs
+
+    def _literal(self, code: int, flags: int) -> str:
+        if flags & re.IGNORECASE and code > 127 and (flags & re.ASCII or chr(code) in _DOTTED_AND_DOTLESS_I):
+            raise _Differs
+        return _character(code)
+
+    def _category(self, escape: str, flags: int) -> str:
+        if self._is_ascii or escape in r"\s\S":
+            return _members(escape, flags & re.ASCII, self._is_ascii)
+        if escape in r"\w\W":
+            self.needs.add("words")
+        return escape
+
+    def _place(self, place: str, flags: int) -> str:
+        if place == "AT_END" and self._ends_in_newline and not flags & re.MULTILINE:
+            return r"(?=\n?\Z)"
+        if place in _PLACES:
+            return _PLACES[place]
+        self.needs.add("words")
+        return r"\b" if place == "AT_BOUNDARY" else r"\B"
+
+
+@cache
+def _members(escape: str, flags: int, is_ascii: bool) -> str:
+    """A class such as `\\w`, written out. For ASCII text it also compiles many times faster."""
+    matches = re.compile(escape, flags).match
+    ranges = _ranges(lambda code: bool(matches(chr(code))), range(128 if is_ascii else _LAST_SPACE + 1))
+    return ranges + f"{chr(_LAST_SPACE + 1)}-{chr(sys.maxunicode)}" * (escape == r"\S" and not is_ascii)
+
+
+def _ranges(is_member: Callable[[int], bool], codes: Iterable[int]) -> str:
+    runs = (list(run) for is_in, run in groupby(codes, is_member) if is_in)
+    return "".join(f"{_character(run[0])}-{_character(run[-1])}" for run in runs)
+
+
+def _character(code: int) -> str:
+    if 0xD800 <= code <= 0xDFFF:
+        raise _Differs
+    return chr(code) if code > 127 or chr(code).isalnum() else f"\\x{code:02x}"

@@ -1,0 +1,8 @@
+import typing
+
+Mapping = MutableMapping = dict
+Sequence = (list, tuple, str, bytes, range)
+# These serve only in annotations.
+Callable = typing.Callable
+Iterable = typing.Iterable
+Iterator = typing.Iterator
