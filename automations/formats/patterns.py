@@ -28,16 +28,20 @@ class _Differs(Exception):
     """The two engines may not agree on this pattern."""
 
 
+def _parse(pattern: str | bytes, flags: int) -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        return _parser.parse(pattern, flags & ~re.DEBUG.value)
+
+
 def describe(pattern: str | bytes, flags: int) -> dict[str, Any]:
     """Only parses, which takes time in proportion to the pattern."""
-    with warnings.catch_warnings(action="ignore"):
-        tree = _parser.parse(pattern, flags)
+    tree = _parse(pattern, flags)
     least, most = tree.getwidth()
-    spellings, last = {}, _Spelling(False, False)
+    spellings, last = {}, _Spelling(False, False, {})
     for kind in ((True, False), (True, True), (False, False), (False, True)):
         try:
             if isinstance(pattern, str):
-                spellings[kind] = (spelling := _Spelling(*kind)).scoped(tree, 0, int(tree.state.flags))
+                spellings[kind] = (spelling := _Spelling(*kind, tree.state.groupdict)).scoped(tree, 0, int(tree.state.flags))
                 last = spelling
         except _Differs:
             continue
@@ -54,20 +58,24 @@ def describe(pattern: str | bytes, flags: int) -> dict[str, Any]:
     }
 
 
-@cache
 def odd_characters(words: bool, cases: bool) -> str:
     """A pattern for the characters on which the engines disagree, as parts of words or as cases of a letter."""
+    return f"[{_odd_in_words() if words else ''}{_DOTTED_AND_DOTLESS_I if cases else ''}]"
 
-    def is_odd_in_words(code: int) -> bool:
+
+@cache
+def _odd_in_words() -> str:
+    def is_odd(code: int) -> bool:
         is_joiner_or_circled = code in (0x200C, 0x200D) or 0x24B6 <= code <= 0x24E9 or 0x1F130 <= code <= 0x1F189
         return is_joiner_or_circled or unicodedata.category(chr(code)) in ("Mn", "Mc", "Me", "No", "Pc")
 
-    in_words = _ranges(is_odd_in_words, range(128, 0x20000)) + "\U000e0100-\U000e01ef" if words else ""
-    return f"[{in_words}{_DOTTED_AND_DOTLESS_I * cases}]"
+    return _ranges(is_odd, range(128, 0x20000)) + "\U000e0100-\U000e01ef"
 
 
-def template(text: str, groups: int, names: dict[str, int]) -> list[str | int]:
-    """A replacement, as literal texts and the numbers of groups."""
+def template(text: str, pattern: str, flags: int) -> tuple[list[str | int], str | None]:
+    """A replacement as literal texts and the numbers of groups, and spelt for the sandbox if it has no backslash."""
+    state = _parse(pattern, flags).state
+    groups, names = state.groups - 1, state.groupdict
     pieces: list[str | int] = []
     for index, piece in enumerate(_ESCAPE.split(text)):
         if index % 2 == 0:
@@ -82,7 +90,9 @@ def template(text: str, groups: int, names: dict[str, int]) -> list[str | int]:
             raise re.error(f"invalid group reference {name}")
         else:
             pieces.append(int(name))
-    return pieces
+    if any(isinstance(each, str) and "\\" in each for each in pieces):
+        return pieces, None
+    return pieces, "".join(each if isinstance(each, str) else f"\\g<{each}>" for each in pieces)
 
 
 def run(pattern: Any, flags: int, method: str, *arguments: Any) -> Any:
@@ -102,7 +112,8 @@ def _plain(match: re.Match[Any]) -> tuple[object, ...]:
 class _Spelling:
     """Writes a parsed pattern out again for one kind of text, in the syntax on which both engines agree."""
 
-    def __init__(self, is_ascii: bool, ends_in_newline: bool) -> None:
+    def __init__(self, is_ascii: bool, ends_in_newline: bool, groups: dict[str, int]) -> None:
+        self._labels = {index: f"?P<{name}>" for name, index in groups.items()}
         self._is_ascii, self._ends_in_newline = is_ascii, ends_in_newline
         self.closing: list[int] = []  # the groups, in the order of their closing brackets
         self.needs: set[str] = set()
@@ -144,7 +155,7 @@ class _Spelling:
             case "SUBPATTERN", (group, on, off, body):
                 inner = self.scoped(body, flags, (flags | on) & ~off)
                 self.closing += [group] if group else []
-                return f"({inner})" if group else inner
+                return f"({self._labels.get(group, '')}{inner})" if group else inner
             case "MAX_REPEAT" | "MIN_REPEAT", (least, most, body) if most and (most == 1 or body.getwidth()[0]):
                 if is_lazy := kind == "MIN_REPEAT":
                     self.needs.add("order")

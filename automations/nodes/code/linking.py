@@ -30,6 +30,10 @@ def symbol(module: str, name: str) -> str:
     return f"_flow_{module.replace('.', '_')}__{name}"
 
 
+def without_symbols(message: str) -> str:
+    return re.sub(r"\b_flow_[a-z_]+?___?(?=[A-Za-z])", "", message)
+
+
 @cache
 def exports(module: str) -> frozenset[str]:
     own = [each for each in _tree(module).body if not isinstance(each, ast.Import | ast.ImportFrom)]
@@ -38,8 +42,8 @@ def exports(module: str) -> frozenset[str]:
 
 def link(tree: ast.AST, shadowed: Collection[str]) -> str:
     """`shadowed` are the script's own names. The library shares its globals, and must still find `list` or `max`."""
-    # The csv module calls `write`, and text may name an attribute, as in `getattr`.
-    attributes = {"write", *_attributes(tree)}
+    # `csv` and `json` call `write` and `read`, and text may name an attribute, as in `getattr`.
+    attributes = {"write", "read", *_attributes(tree)}
     attributes |= {each.value for each in ast.walk(tree) if isinstance(each, ast.Constant) and type(each.value) is str}
     names, size = set(_names(tree)), -1
     while size < (size := len(names) + len(attributes)):

@@ -8,6 +8,7 @@ from automations.nodes.code.syntax import Names, assign, expression, load, runti
 
 BUILT_INS = {"ascii": "as_ascii", "callable": "is_callable", "getattr": "get_attribute", "hasattr": "has_attribute"}
 DECORATORS = {"property": "Property", "staticmethod": "StaticMethod", "classmethod": "ClassMethod"}
+_RIGHT_OR_RAISING = ("encode", "decode", "fromisoformat")
 _TYPES = ("str", "list", "dict", "set")
 
 
@@ -42,16 +43,18 @@ def _unbound(name: str) -> ast.expr:
 
 
 class Mending(ast.NodeTransformer):
-    def __init__(self, tree: ast.AST, names: Names) -> None:
-        self._names, self._class_methods = names, decorated(tree, "classmethod")
+    def __init__(self, tree: ast.AST, names: Names, is_hopeful: bool) -> None:
+        """A hopeful script leaves alone the calls that are right unless they raise."""
+        self._names, self._is_hopeful = names, is_hopeful
+        self._class_methods = decorated(tree, "classmethod")
 
     def visit_Delete(self, node: ast.Delete) -> list[ast.stmt]:
-        return [each for target in node.targets for each in self._delete(target)]
+        return [each for target in node.targets for each in self._delete(target)] or [ast.copy_location(ast.Pass(), node)]
 
     def _delete(self, target: ast.expr) -> list[ast.stmt]:
         match target:
             case ast.Tuple(targets) | ast.List(targets):
-                return [each for inner in targets for each in self._delete(inner)] or [assign("_", load("None"), target)]
+                return [each for inner in targets for each in self._delete(inner)]
             case ast.Name(name):
                 return [assign(name, ast.Constant(None), target)]
             case ast.Attribute(value, name):
@@ -88,7 +91,8 @@ class Mending(ast.NodeTransformer):
         elif isinstance(method := node.func, ast.Attribute):
             if method.attr in self._class_methods:
                 method.value = runtime("with_class", method.value, ast.Constant(method.attr))
-            if method.attr in exports("methods") and not _works_as_it_is(method.attr, node):
+            is_left = _works_as_it_is(method.attr, node) or (self._is_hopeful and method.attr in _RIGHT_OR_RAISING)
+            if method.attr in exports("methods") and not is_left:
                 method.value = ast.Call(load(symbol("methods", method.attr)), [method.value], [])
         return node
 
@@ -132,6 +136,8 @@ def _is_exception(name: str) -> bool:
 def _works_as_it_is(name: str, call: ast.Call) -> bool:
     """The commonest calls, which then cost nothing more."""
     match name, call.args, call.keywords:
+        case "strptime", [_, ast.Constant(str(pattern))], []:
+            return "%Y" not in pattern
         case "encode" | "decode", [] | [ast.Constant("utf-8" | "ascii"), *_], []:
             return True
         case "union" | "intersection" | "difference", [other], []:

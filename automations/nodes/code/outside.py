@@ -23,7 +23,8 @@ def call(deadline: float, name: str, arguments: object, options: object) -> obje
         request = stdlib.pack((name, arguments, options))
     except (TypeError, RecursionError) as error:
         return None, (["TypeError"], str(error))
-    if name in _QUICK and len(request) <= _MOST_QUICK_BYTES:
+    is_flat = type(arguments) is tuple and all(type(each) in (str, int, bool) for each in arguments) and not options
+    if name in _QUICK and is_flat and len(request) <= _MOST_QUICK_BYTES:
         return pickle.loads(_answer_here(request))
     limits, seconds = config(), max(deadline - time.monotonic(), 0.001)
     of_child = replace(limits, max_format_bytes=limits.code_bytes + _INTERPRETER_BYTES)

@@ -71,6 +71,11 @@ def _failing(node: ast.AST, names: Names) -> str | None:
             return next((_lacking(f"{module}.{name}") for name in lacked), None)
         case ast.Attribute(value, name) if (module := names.meaning(value)) in IMPORTABLE and name[0] != "_":
             return None if offers(module, name) else _lacking(f"{module}.{name}")
+        case ast.Attribute(_, "__dict__"):
+            return "__dict__ is not available. Use dataclasses.asdict, or build the dict"
+        case ast.Call(function, _, keywords) if names.meaning(function) in ("json.loads", "json.load"):
+            if hook := next((each.arg for each in keywords if each.arg in ("object_hook", "object_pairs_hook")), None):
+                return f"{hook} is not available. Convert the values after reading them"
         case ast.ClassDef(_, bases, _, body):
             for base in map(names.meaning, bases):
                 if base != "object" and isinstance(kind := getattr(builtins, base, None), type):

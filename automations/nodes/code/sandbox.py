@@ -10,12 +10,13 @@ from automations import values
 from automations.conf import config
 from automations.errors import Invalid, PermanentError
 from automations.nodes.code import outside
-from automations.nodes.code.script import DATA, Script
+from automations.nodes.code.linking import without_symbols
+from automations.nodes.code.script import DATA, OUTSIDE, Program, Script
 from automations.references.scope import Key, Scope
 from automations.values import Json
 
 if TYPE_CHECKING:
-    from pydantic_monty import Monty, MontySession
+    from pydantic_monty import Monty
 
 # As many as there can be slots: with fewer, runaway scripts would stall all the others.
 MAX_PROCESSES = 256
@@ -24,38 +25,25 @@ MAX_PROCESSES = 256
 _MOST_CALLS = 10**9
 
 
-def run(script: Script, scope: Scope, *, again_if_killed: bool = True) -> Json:
-    import pydantic_monty as monty  # here, as most processes never run code
+class _ScriptError(PermanentError):
+    """An exception that the script raised."""
 
+
+def run(script: Script, scope: Scope) -> Json:
     limits = config()
     roots = {"trigger": scope.trigger, "steps": scope.all_steps(), "vars": scope.vars, "item": scope.item}
-    data = [_only(value, [path.keys for path in script.reads if path.root == root]) for root, value in roots.items()]
-    printed = _Printed(scope)
+    # As text, which takes a fraction of the memory that passing the values would.
+    data = values.encode(
+        [_only(value, [path.keys for path in script.reads if path.root == root]) for root, value in roots.items()]
+    )
+    deadline, logged = time.monotonic() + limits.code_seconds, len(scope.logs)
     try:
-        with _pool(os.getpid()).checkout(
-            limits={
-                "max_feed_duration_secs": limits.code_seconds,
-                "max_memory": limits.code_bytes,
-                "max_total_sleep_secs": 0,
-                "max_suspensions": _MOST_CALLS,
-            },
-            assert_message_annotations=False,
-        ) as session:
-            # As text, which takes a fraction of the memory that passing the values would.
-            result = _feed(session, script, values.encode(data), printed)
-    except (TimeoutError, MemoryError) as error:
-        raise _failure(error, "", []) from None
-    except monty.MontyRuntimeError as error:
-        lines = [script.lines.get(frame.line) for frame in error.traceback()]
-        raise _failure(error.exception(), error.display("type-msg"), [line for line in lines if line]) from None
-    except monty.MontyError as error:
-        # Ctrl-C, or a service manager's SIGTERM, reaches the sandbox too, and is no fault of the script.
-        if again_if_killed and isinstance(error, monty.MontyCrashedError) and not error.timed_out:
-            _pool.cache_clear()
-            return run(script, scope, again_if_killed=False)
-        raise PermanentError(f"The code could not run: {error}") from None
-    finally:
-        printed.flush()
+        result = _execute(script.hopeful or script.full, data, scope, deadline)
+    except _ScriptError:
+        if not script.hopeful:
+            raise
+        del scope.logs[logged:]
+        result = _execute(script.full, data, scope, deadline)
     if not isinstance(result, str):
         return None
     limits.check("max_output_bytes", len(result), "The size of the step's output")
@@ -65,21 +53,45 @@ def run(script: Script, scope: Scope, *, again_if_killed: bool = True) -> Json:
         return values.parse(result, limits, "the result")  # which names the cause
 
 
-def _feed(session: "MontySession", script: Script, data: str, printed: "_Printed") -> object:
-    """Answers the script's calls to CPython. A limit that one of them meets ends the script, which cannot catch it."""
-    from pydantic_monty import FunctionSnapshot, MontyComplete
+def _execute(program: Program, data: str, scope: Scope, deadline: float, *, again_if_killed: bool = True) -> object:
+    import pydantic_monty as monty  # here, as most processes never run code
 
-    # The sandbox's own clock stands still while it waits for us.
-    deadline = time.monotonic() + config().code_seconds
-    state = session.feed_start(script.source, inputs={DATA: data}, print_callback=printed.write)
-    while not isinstance(state, MontyComplete):
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        if isinstance(state, FunctionSnapshot) and state.function_name == "_flow_outside_" and len(state.args) == 3:
-            state = state.resume({"return_value": outside.call(deadline, *state.args)})
-        else:
-            state = state.resume_auto()
-    return state.output
+    printed = _Printed(scope)
+    try:
+        with _pool(os.getpid()).checkout(
+            limits={
+                "max_feed_duration_secs": max(deadline - time.monotonic(), 0.001),
+                "max_memory": config().code_bytes,
+                "max_total_sleep_secs": 0,
+                "max_suspensions": _MOST_CALLS,
+            },
+            assert_message_annotations=False,
+        ) as session:
+            state = session.feed_start(program.source, inputs={DATA: data}, print_callback=printed.write)
+            # A limit that is met out here ends the script, which cannot catch it.
+            while not isinstance(state, monty.MontyComplete):
+                if time.monotonic() > deadline:  # the sandbox's own clock stands still while it waits for us
+                    raise TimeoutError
+                if isinstance(state, monty.FunctionSnapshot) and (state.function_name, len(state.args)) == (OUTSIDE, 3):
+                    state = state.resume({"return_value": outside.call(deadline, *state.args)})
+                else:
+                    state = state.resume_auto()
+            return state.output
+    except (TimeoutError, MemoryError) as error:
+        raise _failure(error, "", []) from None
+    except monty.MontyRuntimeError as error:
+        lines = [program.lines.get(frame.line) for frame in error.traceback()]
+        raise _failure(error.exception(), error.display("type-msg"), [line for line in lines if line]) from None
+    except monty.MontyError as error:
+        if isinstance(error, monty.MontyCrashedError) and error.timed_out:
+            raise _failure(TimeoutError(), "", []) from None
+        # Ctrl-C, or a service manager's SIGTERM, reaches the sandbox too, and is no fault of the script.
+        if again_if_killed and isinstance(error, monty.MontyCrashedError):
+            _pool.cache_clear()
+            return _execute(program, data, scope, time.monotonic() + config().code_seconds, again_if_killed=False)
+        raise PermanentError(f"The code could not run: {error}") from None
+    finally:
+        printed.flush()
 
 
 def _failure(cause: BaseException, message: str, lines: list[int]) -> Exception:
@@ -87,7 +99,7 @@ def _failure(cause: BaseException, message: str, lines: list[int]) -> Exception:
         return config().exceeded("code_seconds", "The code's running time, in seconds,")
     if isinstance(cause, MemoryError):
         return config().exceeded("code_bytes", "The code's memory")
-    return PermanentError(message + (f" (line {lines[-1]})" if lines else ""))
+    return _ScriptError(without_symbols(message) + (f" (line {lines[-1]})" if lines else ""))
 
 
 def _only(value: Json, paths: Sequence[Sequence[Key]]) -> Json:

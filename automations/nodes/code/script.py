@@ -12,20 +12,28 @@ from automations.nodes.code.imports import Imports
 from automations.nodes.code.linking import link
 from automations.nodes.code.mending import Mending, decorated, wrap_methods
 from automations.nodes.code.refusals import refuse
+from automations.nodes.code.shortcuts import Shortcuts
 from automations.nodes.code.syntax import Names, load, runtime
 from automations.references.grammar import Path
 
 ROOTS = ("trigger", "steps", "vars", "item")
 DATA = "_flow_data_"  # the input that holds the roots, as JSON text
+OUTSIDE = "_flow_outside_"  # the function by which the library calls CPython
 _LIBRARY_PROPERTIES = {"lastindex", "lastgroup", "port"}
 
 
 @dataclass(frozen=True)
-class Script:
+class Program:
     source: str
+    lines: dict[int, int]  # from a line of `source` to the line that the user wrote
+
+
+@dataclass(frozen=True)
+class Script:
+    full: Program
+    hopeful: Program | None  # quicker, and right unless it raises. Then `full` is run
     is_expression: bool
     reads: tuple[Path, ...]
-    lines: dict[int, int]  # from a line of `source` to the line that the user wrote
 
 
 def check_script(source: str) -> str:
@@ -42,8 +50,8 @@ def check_expression(source: str) -> str:
 @lru_cache(maxsize=1_024)
 def prepare(source: str) -> Script:
     try:
+        tree = _parse(source)
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(textwrap.dedent(source) if source[:1].isspace() else source)
             compile(tree, "code", "exec")  # finds what the parser lets by, such as a stray `return`
         names = Names(tree)
         refuse(tree, names, ROOTS)
@@ -53,25 +61,46 @@ def prepare(source: str) -> Script:
         if any(isinstance(n, ast.Name) and n.id == "steps" and isinstance(n.ctx, ast.Store) for n in ast.walk(tree)):
             # The script has a variable of that name, whose keys are no nodes.
             reads.paths = [Path("steps") if path.root == "steps" else path for path in reads.paths]
-        has_classes = any(isinstance(node, ast.ClassDef) for node in ast.walk(tree))
-        dots = _Dots(has_classes, decorated(tree, "property") | _LIBRARY_PROPERTIES)
         is_expression = len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr)
-        for rewriting in (Generators(tree, names), Mending(tree, names), Imports(names), dots):
-            tree = rewriting.visit(tree)
-        if tree.body and isinstance(last := tree.body[-1], ast.Expr):
-            last.value = runtime("result", last.value)
-        data = runtime("decode", load(DATA))
-        head = link(ast.Module([*tree.body, ast.Expr(data)], []), names.bound)
-        head += f"{', '.join(ROOTS)} = {ast.unparse(data)}\n{DATA} = None\n"
-        rewritten = ast.unparse(tree)
-        pairs = zip(_statements(ast.parse(rewritten)), _statements(tree), strict=True)
+        full = _rewrite(tree, names, is_hopeful=False)
+        hopeful = _hopeful(source, names) if OUTSIDE in full.source else None
     except SyntaxError as error:
         raise ValueError(f"{error.msg} (line {error.lineno or 1})") from None
     except (RecursionError, MemoryError):
         raise ValueError("the code nests too deeply") from None
-    offset = head.count("\n")
-    lines = {new.lineno + offset: old.lineno for new, old in pairs}
-    return Script(head + rewritten, is_expression, tuple(reads.paths), lines)
+    return Script(full, hopeful, is_expression, tuple(reads.paths))
+
+
+def _parse(source: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(textwrap.dedent(source) if source[:1].isspace() else source)
+
+
+def _hopeful(source: str, names: Names) -> Program | None:
+    tree = _parse(source)
+    if any(isinstance(node, ast.Try | ast.With) for node in ast.walk(tree)):  # it could catch the error that we need
+        return None
+    wrap_methods(tree)
+    tree = (shortcuts := Shortcuts(names)).visit(tree)
+    if not shortcuts.complete:
+        return None
+    program = _rewrite(tree, names, is_hopeful=True)
+    return None if OUTSIDE in program.source else program
+
+
+def _rewrite(tree: ast.Module, names: Names, *, is_hopeful: bool) -> Program:
+    has_classes = any(isinstance(node, ast.ClassDef) for node in ast.walk(tree))
+    dots = _Dots(has_classes, decorated(tree, "property") | _LIBRARY_PROPERTIES)
+    for rewriting in (Generators(tree, names), Mending(tree, names, is_hopeful), Imports(names), dots):
+        tree = rewriting.visit(tree)
+    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+        last.value = runtime("result", last.value)
+    data = runtime("decode", load(DATA))
+    head = link(ast.Module([*tree.body, ast.Expr(data)], []), names.bound)
+    head += f"{', '.join(ROOTS)} = {ast.unparse(data)}\n{DATA} = None\n"
+    rewritten, offset = ast.unparse(tree), head.count("\n")
+    pairs = zip(_statements(_parse(rewritten)), _statements(tree), strict=True)
+    return Program(head + rewritten, {new.lineno + offset: old.lineno for new, old in pairs})
 
 
 def _statements(tree: ast.AST) -> list[ast.stmt]:

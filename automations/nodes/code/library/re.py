@@ -80,7 +80,7 @@ class Match:
         return self.span(key)[1]
 
     def expand(self, template: str) -> str:
-        return "".join([each if isinstance(each, str) else self[each] or "" for each in self.re._pieces(template)])
+        return "".join([each if isinstance(each, str) else self[each] or "" for each in self.re._template(template)[0]])
 
 
 class Pattern:
@@ -153,9 +153,9 @@ class Pattern:
         except error:
             return self._run("split", string, maxsplit)
 
-    def _pieces(self, template: str) -> Any:
+    def _template(self, template: str) -> Any:
         if template not in self._templates:
-            self._templates[template] = outside("template", template, self.groups, self.groupindex)
+            self._templates[template] = outside("template", template, self.pattern, self.flags)
         return self._templates[template]
 
     def sub(self, repl: Any, string: Any, count: int = 0) -> Any:
@@ -163,12 +163,9 @@ class Pattern:
             return self._run("subn", repl, string, count)[0]
         if not isinstance(repl, str):
             return _substitute(self, repl, string, count)
-        spelt = repl
-        if "\\" in repl:
-            pieces = self._pieces(repl)
-            if [each for each in pieces if isinstance(each, str) and "\\" in each]:  # the engine cannot write one
-                return _substitute(self, lambda found: found.expand(repl), string, count)
-            spelt = "".join([each if isinstance(each, str) else f"\\g<{each}>" for each in pieces])
+        spelt = self._template(repl)[1] if "\\" in repl else repl
+        if spelt is None:
+            return _substitute(self, lambda found: found.expand(repl), string, count)
         try:
             agrees = self._about["scans"] or (self._about["deletes"] and not repl and not count)
             return self._engine(string, agrees).sub(spelt, string, count)

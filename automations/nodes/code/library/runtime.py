@@ -50,6 +50,12 @@ def _error(names: list[str], message: str) -> Exception:
     return found[0] if found else RuntimeError(message)
 
 
+def usual_text(text: str, only_ascii: bool, minds_newline: bool) -> str:
+    if (only_ascii and not text.isascii()) or (minds_newline and text.endswith("\n")):
+        raise ValueError("This text needs the full script")
+    return text
+
+
 def remote(name: str) -> Callable[..., Any]:
     return lambda *arguments, **options: outside(name, *arguments, **options)
 
