@@ -41,7 +41,9 @@ def describe(pattern: str | bytes, flags: int) -> dict[str, Any]:
     for kind in ((True, False), (True, True), (False, False), (False, True)):
         try:
             if isinstance(pattern, str):
-                spellings[kind] = (spelling := _Spelling(*kind, tree.state.groupdict)).scoped(tree, 0, int(tree.state.flags))
+                spellings[kind] = (spelling := _Spelling(*kind, tree.state.groupdict)).scoped(
+                    tree, 0, int(tree.state.flags)
+                )
                 last = spelling
         except _Differs:
             continue
@@ -159,7 +161,8 @@ class _Spelling:
             case "MAX_REPEAT" | "MIN_REPEAT", (least, most, body) if most and (most == 1 or body.getwidth()[0]):
                 if is_lazy := kind == "MIN_REPEAT":
                     self.needs.add("order")
-                return f"(?:{self._all(body, flags)}){{{least},{'' if most == _parser.MAXREPEAT else most}}}{'?' * is_lazy}"
+                times = f"{least},{'' if most == _parser.MAXREPEAT else most}"
+                return f"(?:{self._all(body, flags)}){{{times}}}{'?' * is_lazy}"
             case "ASSERT" | "ASSERT_NOT", (direction, body):
                 groups, inner = len(self.closing), self._all(body, flags)
                 if len(self.closing) == groups and (direction > 0 or len(set(body.getwidth())) == 1):

@@ -1,3 +1,6 @@
+import threading
+import time
+
 import pytest
 
 from tests.building import flow, node, statuses, step
@@ -33,6 +36,10 @@ def run_code(flows, code):
         ("dict(key=trigger.nul)", {"key": "\0"}),
         ("sorted(steps)", ["start"]),
         ("vars.get('unset')", None),
+        ("del item.order.items, item['headers']\nitem", {"order": {"id": 10**30}, "nul": "\0"}),
+        ("next(line.qty for line in trigger.order.items if line.qty > 2)", 3),
+        ("import html\nhtml = html.escape('<')\nhtml", "&lt;"),
+        ("import html\nlen([html.unescape('&lt;') for _ in range(1_500)])", 1_500),
         ("  x = 1\n  x", 1),
         ("x = 'text'", None),
         ("", None),
@@ -55,7 +62,10 @@ def test_value(flows, code, expected):
         ("import time\ntime.sleep(5)", "sleep"),
         ("open('notes.txt').read()", "PermissionError"),
         ("import os\nos.getenv('PATH')", "not supported"),
-        ("import socket", "ModuleNotFoundError"),
+        ("if item:\n    import socket", "ModuleNotFoundError"),
+        ("import re\n\nre.sub('a', r'\\2', 'a')", "invalid group reference 2 (line 3)"),
+        ("import io\nio.StringIO().tell()", "'StringIO' object has no attribute 'tell'"),
+        ("import pprint\nclass A: pass\npprint.pformat([A()])", "Only text, numbers"),
     ],
 )
 def test_an_error_is_clear_and_permanent(flows, settings, code, message):
@@ -74,3 +84,30 @@ def test_code_works_on_copies_and_pulls_in_what_it_names(flows):
     out = node("out", rate="{{ $json }}", count="{{ len trigger.order.items }}")
     document = flow(code, out, node("the rate", v=2), edges="start>code>out")
     assert flows.output(document, PAYLOAD) == {"rate": 2, "count": 2}
+
+
+def test_a_script_that_starts_again_for_unusual_text_logs_once(flows):
+    run = run_code(flows, "import re\nprint('once')\nre.findall(r'\\w+', 'é²')")
+    assert (run["output"], step(run, "code")["logs"]) == ({"value": ["é²"]}, ["once"])
+
+
+def test_a_catastrophic_pattern_is_stopped_and_leaves_other_threads_running(flows, settings):
+    run_code(flows, "import re\nre.findall('a*', 'a')")  # starts the child process
+    settings.AUTOMATIONS_CODE_SECONDS = 0.5
+    done, ticks = threading.Event(), []
+
+    def tick():
+        while not done.wait(0.01):
+            ticks.append(time.monotonic())
+
+    threading.Thread(target=tick).start()
+    try:
+        code = "import re\nwhile True:\n    try: re.match('(a*)*b', 'a' * 60)\n    except BaseException: pass"
+        assert "AUTOMATIONS_CODE_SECONDS" in run_code(flows, code)["error"]
+    finally:
+        done.set()
+    assert len(ticks) > 10
+
+
+def test_memory_is_limited_in_a_call_to_cpython(flows):
+    assert "AUTOMATIONS_CODE_BYTES" in run_code(flows, "import re\nre.sub('x*', 'x' * 10**5, 'y' * 10**5)")["error"]

@@ -1,10 +1,12 @@
-"""The sandbox makes a list of each generator expression. This has those that may be left unfinished stop early.
+"""The sandbox makes a list of each generator expression, `zip` and `enumerate`.
 
-The others stay lists, which are faster, and which stored scripts may index, return or read twice.
+This has those that may be left unfinished stop early. The others stay lists, which are faster, and which stored
+scripts may index, return or read twice.
 """
 
 import ast
 
+from automations.nodes.code.linking import symbol
 from automations.nodes.code.syntax import Names, expression, load, runtime
 
 _TAKE_PART = ("next", "iter", "itertools.islice", "itertools.takewhile")
@@ -42,7 +44,18 @@ class Generators(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.iter, ast.GeneratorExp):  # its body may break, or change what the conditions read
             node.iter = _iterator(node.iter)
+        elif isinstance(call := node.iter, ast.Call) and call.args and _needs_laziness(node, call):
+            match self._called(call), call.keywords:
+                case ("enumerate" as name, _) | ("zip" as name, []):
+                    call.func = load(symbol("runtime", f"lazy_{name}"))
         return node
+
+
+def _needs_laziness(loop: ast.For, call: ast.Call) -> bool:
+    """Whether the loop may end early, or change what it goes through."""
+    read = {each.id for argument in call.args for each in ast.walk(argument) if isinstance(each, ast.Name)}
+    body = (each for statement in loop.body for each in ast.walk(statement))
+    return any(isinstance(each, ast.Break | ast.Return) or getattr(each, "id", None) in read for each in body)
 
 
 def _first(element: ast.expr, loops: list[ast.comprehension]) -> ast.expr:

@@ -43,9 +43,13 @@ def exports(module: str) -> frozenset[str]:
 def link(tree: ast.AST, shadowed: Collection[str]) -> str:
     """`shadowed` are the script's own names. The library shares its globals, and must still find `list` or `max`."""
     # `csv` and `json` call `write` and `read`, and text may name an attribute, as in `getattr`.
-    attributes = {"write", "read", *_attributes(tree)}
-    attributes |= {each.value for each in ast.walk(tree) if isinstance(each, ast.Constant) and type(each.value) is str}
-    names, size = set(_names(tree)), -1
+    attributes, names, size = {"write", "read"}, set[str](), -1
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(name):
+                names.add(name)
+            case ast.Attribute(_, name) | ast.Constant(str(name)):
+                attributes.add(name)
     while size < (size := len(names) + len(attributes)):
         modules = {name.removeprefix("_flow_").partition("__")[0] for name in names if name.startswith("_flow_")}
         parts = [part for module in _in_order(modules) for part in _parts(module) if part.defines & names]

@@ -49,7 +49,9 @@ class Mending(ast.NodeTransformer):
         self._class_methods = decorated(tree, "classmethod")
 
     def visit_Delete(self, node: ast.Delete) -> list[ast.stmt]:
-        return [each for target in node.targets for each in self._delete(target)] or [ast.copy_location(ast.Pass(), node)]
+        return [each for target in node.targets for each in self._delete(target)] or [
+            ast.copy_location(ast.Pass(), node)
+        ]
 
     def _delete(self, target: ast.expr) -> list[ast.stmt]:
         match target:

@@ -11,20 +11,22 @@ from automations.formats import stdlib
 from automations.formats.isolation import NoResult, isolated
 from automations.limits import MB
 
-# These only parse, or look in a table. For short input that is quicker than asking the child, and as safe.
-_QUICK = ("describe", "template", "odd_characters", "has_attribute")
+# With at most so many arguments, these only parse, in linear time. Short input is then as safe here as in the child,
+# and a loop over thousands of rows does not wait for the child each time.
+_QUICK = {"describe": 2, "template": 3, "odd_characters": 2, "has_attribute": 2, "url": 4, "urljoin": 2}
+_QUICK |= dict.fromkeys(["unescape", "unquote", "parse_qs", "parse_qsl", "date", "datetime", "time"], 1)
+_QUICK |= dict.fromkeys(["identifiers", "parsedate_to_datetime"], 1)
 _MOST_QUICK_BYTES = 2_000
 _INTERPRETER_BYTES = 64 * MB
 
 
-def call(deadline: float, name: str, arguments: object, options: object) -> object:
+def call(deadline: float, name: object, arguments: object, options: object) -> object:
     """The pair that `library.runtime.outside` takes. A limit raises TimeoutError or MemoryError."""
     try:
         request = stdlib.pack((name, arguments, options))
     except (TypeError, RecursionError) as error:
         return None, (["TypeError"], str(error))
-    is_flat = type(arguments) is tuple and all(type(each) in (str, int, bool) for each in arguments) and not options
-    if name in _QUICK and is_flat and len(request) <= _MOST_QUICK_BYTES:
+    if len(request) <= _MOST_QUICK_BYTES and not options and _is_quick(name, arguments):
         return pickle.loads(_answer_here(request))
     limits, seconds = config(), max(deadline - time.monotonic(), 0.001)
     of_child = replace(limits, max_format_bytes=limits.code_bytes + _INTERPRETER_BYTES)
@@ -36,6 +38,12 @@ def call(deadline: float, name: str, arguments: object, options: object) -> obje
         if time.monotonic() < deadline:
             raise
         raise TimeoutError from None
+
+
+def _is_quick(name: object, arguments: object) -> bool:
+    if not isinstance(name, str) or not isinstance(arguments, tuple):
+        return False
+    return len(arguments) <= _QUICK.get(name, -1) and all(type(each) in (str, int, bool) for each in arguments)
 
 
 @lru_cache(maxsize=512)

@@ -19,6 +19,7 @@ from automations.references.grammar import Path
 ROOTS = ("trigger", "steps", "vars", "item")
 DATA = "_flow_data_"  # the input that holds the roots, as JSON text
 OUTSIDE = "_flow_outside_"  # the function by which the library calls CPython
+_SMALL = 5_000  # characters. A longer script takes longer to load than the library does
 _LIBRARY_PROPERTIES = {"lastindex", "lastgroup", "port"}
 
 
@@ -63,7 +64,7 @@ def prepare(source: str) -> Script:
             reads.paths = [Path("steps") if path.root == "steps" else path for path in reads.paths]
         is_expression = len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr)
         full = _rewrite(tree, names, is_hopeful=False)
-        hopeful = _hopeful(source, names) if OUTSIDE in full.source else None
+        hopeful = _hopeful(source, names) if OUTSIDE in full.source and len(source) <= _SMALL else None
     except SyntaxError as error:
         raise ValueError(f"{error.msg} (line {error.lineno or 1})") from None
     except (RecursionError, MemoryError):

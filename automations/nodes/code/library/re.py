@@ -86,7 +86,12 @@ class Match:
 class Pattern:
     def __init__(self, pattern: Any, flags: int) -> None:
         about = self._about = outside("describe", pattern, flags)
-        self.pattern, self.flags, self.groups, self.groupindex = pattern, about["flags"], about["groups"], about["names"]
+        self.pattern, self.flags, self.groups, self.groupindex = (
+            pattern,
+            about["flags"],
+            about["groups"],
+            about["names"],
+        )
         self._numbers = {index: index for index in range(self.groups + 1)} | self.groupindex
         self._engines: dict[Any, Any] = {}
         self._templates: dict[str, Any] = {}
@@ -140,12 +145,14 @@ class Pattern:
         except error:
             return self._run("findall", string, pos, endpos)
 
-    def finditer(self, string: Any, pos: int = 0, endpos: int = 2**62) -> list[Match]:
+    def _all(self, string: Any, pos: int = 0, endpos: int = 2**62) -> Any:
         try:
-            found = self._engine(string, self._about["scans"] and not pos and endpos == 2**62).finditer(string)
+            return self._engine(string, self._about["scans"] and not pos and endpos == 2**62).finditer(string)
         except error:
-            found = [_Found(*each) for each in self._run("finditer", string, pos, endpos)]
-        return [Match(self, string, each) for each in found]
+            return [_Found(*each) for each in self._run("finditer", string, pos, endpos)]
+
+    def finditer(self, string: Any, pos: int = 0, endpos: int = 2**62) -> list[Match]:
+        return [Match(self, string, each) for each in self._all(string, pos, endpos)]
 
     def split(self, string: Any, maxsplit: int = 0) -> Any:
         try:
@@ -180,9 +187,9 @@ class Pattern:
 def _substitute(pattern: Pattern, function: Any, string: Any, count: int) -> Any:
     between, nothing = pattern.split(string, count)[:: pattern.groups + 1], string[:0]
     pieces = between[:1]
-    for found, after in zip(pattern.finditer(string), between[1:], strict=False):
-        new = function(found)
-        pieces += [nothing if new is None else new, after]
+    for found in pattern._all(string)[: len(between) - 1]:
+        new = function(Match(pattern, string, found))
+        pieces += [nothing if new is None else new, between[len(pieces) // 2 + 1]]
     return nothing.join(pieces)
 
 

@@ -35,7 +35,7 @@ def result(value: Any) -> str:
 
 def outside(name: str, *arguments: Any, **options: Any) -> Any:
     """Calls one of `formats.stdlib.FUNCTIONS`."""
-    value, failure = _flow_outside_(name, arguments, options)
+    value, failure = _flow_outside_(name, arguments, options)  # noqa: F821
     if failure:
         raise _error(*failure)
     return value
@@ -84,7 +84,18 @@ def delete(collection: Any, key: Any) -> None:
 
 def while_open(gate: list[int], values: Iterable[Any]) -> Iterator[Any]:
     """Takes no further value once `gate` has been emptied."""
-    return map(lambda _, value: value, itertools.takewhile(bool, itertools.repeat(gate)), values)
+    is_open = itertools.takewhile(bool, itertools.repeat(gate))
+    if isinstance(values, (list, tuple, dict, set, str, range)):  # quicker, but would lose a value of an iterator
+        return itertools.compress(values, is_open)
+    return map(lambda _, value: value, is_open, values)
+
+
+def lazy_enumerate(iterable: Iterable[Any], start: int = 0) -> Iterator[Any]:
+    return map(lambda value, index: (index, value), iterable, itertools.count(start))
+
+
+def lazy_zip(*iterables: Iterable[Any]) -> Iterator[Any]:
+    return map(lambda *values: values, *iterables)
 
 
 def lazily(values: Iterable[Any], results: Callable[[Any], Iterable[Any]]) -> Iterator[Any]:

@@ -24,7 +24,9 @@ def quote_plus(string: Any, safe: str = "", encoding: str | None = None, errors:
 
 
 def unquote(string: Any, encoding: str = "utf-8", errors: str = "replace") -> Any:
-    return string if isinstance(string, str) and "%" not in string else outside("unquote", string, encoding, errors)
+    if (encoding, errors) != ("utf-8", "replace"):
+        return outside("unquote", string, encoding, errors)
+    return string if isinstance(string, str) and "%" not in string else outside("unquote", string)
 
 
 def unquote_plus(string: str, encoding: str = "utf-8", errors: str = "replace") -> Any:
