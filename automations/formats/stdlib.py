@@ -19,6 +19,7 @@ from typing import Any
 from automations.formats import patterns
 
 _TIMES = (datetime.date, datetime.datetime, datetime.time, datetime.timedelta, datetime.timezone)
+_BUILT_IN = (str, bytes, int, float, bool, list, tuple, dict, set, frozenset, range, *_TIMES)
 
 
 def _url(text: str, with_params: bool, *arguments: Any, **options: Any) -> tuple[object, ...]:
@@ -57,7 +58,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ratio": lambda *given: difflib.SequenceMatcher(*given).ratio(),
     "has_attribute": lambda kind, name: any(each.__name__ == kind and hasattr(each, name) for each in _BUILT_IN),
 }
-_BUILT_IN = (str, bytes, int, float, bool, list, tuple, dict, set, frozenset, range, *_TIMES)
 
 
 class _PlainPickler(pickle.Pickler):

@@ -121,7 +121,7 @@ def test_neither_a_library_nor_a_bad_url_spills_it(call, store, caplog):
 
 def test_its_name_is_literal_and_code_never_sees_it(acme, call):
     assert "no secret called" in call(auth={"type": "bearer", "secret": '{{ "KEY" }}'})["error"]
-    assert "NameError" in acme.flows.run(flow(node("a", "core.code", code="secrets.KEY")))["error"]
+    assert "NameError" in acme.flows.run(flow(node("a", "core.code", code="item or secrets.KEY")))["error"]
 
 
 @pytest.mark.usefixtures("unchecked")

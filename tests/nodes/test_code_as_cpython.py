@@ -80,6 +80,8 @@ def test_a_snippet_gives_the_same_value_or_the_same_kind_of_error(topic):
         ("import json\njson.loads('1', object_hook=dict)", "object_hook is not"),
         ("def f():\n    return bytearray()\nf()", "bytearray is not"),
         ("[triger.id for _ in item]", 'Did you mean "trigger"'),
+        ("secrets.KEY", "cannot read a flow's secrets"),
+        ("raise ConnectionError('down')", "Use Exception or ValueError"),
         ("json.dumps(1)", "Import it first"),
     ],
 )

@@ -46,7 +46,7 @@ class Imports(ast.NodeTransformer):
     """A module of ours becomes an object that has those of its names which the script mentions."""
 
     def __init__(self, names: Names) -> None:
-        self._attributes = names.attributes
+        self._attributes, self._is_dynamic = names.attributes, bool(names.loaded & {"getattr", "eval", "exec"})
 
     def visit_Import(self, node: ast.Import) -> list[ast.stmt]:
         statements: list[ast.stmt] = []
@@ -82,5 +82,6 @@ class Imports(ast.NodeTransformer):
         return load(symbol(module, name)) if name in _ours(module) else None
 
     def _members(self, module: str) -> ast.Dict:
-        found = {name: value for name in sorted(self._attributes) if (value := self._member(module, name))}
+        wanted = self._attributes | (_ours(module) if self._is_dynamic and module not in NATIVE else set())
+        found = {name: value for name in sorted(wanted) if (value := self._member(module, name))}
         return ast.Dict([ast.Constant(name) for name in found], list(found.values()))

@@ -24,7 +24,7 @@ _ADVICE = {
     "fractions": "Use decimal",
     "functools.cmp_to_key": "Give key= a function that returns a tuple",
     "typing.TypedDict typing.NamedTuple": "Use a dict or a dataclass",
-    "bytearray memoryview": "Use bytes, or a list of numbers",
+    "bytearray memoryview io.BytesIO": "Use bytes, or a list of numbers",
     "exit quit": "Put the rest of the script under an if",
     "delattr": "Keep the values in a dict, and use del",
 }
@@ -70,7 +70,8 @@ def _failing(node: ast.AST, names: Names) -> str | None:
             lacked = (each.name for each in aliases if each.name != "*" and not offers(module, each.name))
             return next((_lacking(f"{module}.{name}") for name in lacked), None)
         case ast.Attribute(value, name) if (module := names.meaning(value)) in IMPORTABLE and name[0] != "_":
-            return None if offers(module, name) else _lacking(f"{module}.{name}")
+            is_imported = ast.unparse(value).partition(".")[0] in names.bound
+            return None if offers(module, name) or not is_imported else _lacking(f"{module}.{name}")
         case ast.Attribute(_, "__dict__"):
             return "__dict__ is not available. Use dataclasses.asdict, or build the dict"
         case ast.Call(function, _, keywords) if names.meaning(function) in ("json.loads", "json.load"):
@@ -94,6 +95,8 @@ def _unknown_name(node: ast.AST, names: Names, roots: Collection[str]) -> str | 
         return _lacking(node.id, "Use Exception or ValueError" if node.id[0].isupper() else "Do without it")
     if node.id in (*roots, *BUILT_INS, *DECORATORS) or hasattr(builtins, node.id) or "exec" in names.loaded:
         return None
+    if node.id == "secrets":
+        return "Code cannot read a flow's secrets. For Python's module of that name, import it first"
     if node.id in IMPORTABLE:
         return f"{node.id} is not defined. Import it first"
     hint = suggestion(node.id, [*names.bound, *roots])

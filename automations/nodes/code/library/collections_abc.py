@@ -3,6 +3,6 @@ import typing
 Mapping = MutableMapping = dict
 Sequence = (list, tuple, str, bytes, range)
 # These serve only in annotations.
-Callable = typing.Callable
+Callable: object = typing.Callable
 Iterable = typing.Iterable
 Iterator = typing.Iterator
