@@ -61,6 +61,11 @@ class Secrets:
         if self._words:
             self._short = re.compile(f"{_WORD_START}(?:{_any_of(self._words)}){_WORD_END}")
 
+    def conceal_joined(self, before: str, secret: str, after: str) -> None:
+        """A short secret is masked only as a whole word, so the word that a setting makes of it is concealed too."""
+        if secret in self._words:
+            self.conceal(re.split(r"\W", before[-LONG:])[-1] + secret + re.split(r"\W", after[:LONG])[0])
+
     def mask_long(self, text: str) -> str:
         """For keys, and whatever else a short secret would match only by chance."""
         return self._long.sub(MASK, text) if self._long else text

@@ -1,7 +1,7 @@
 """Text and whole JSON values with references in them."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Literal
 from urllib.parse import quote
@@ -39,7 +39,8 @@ def compile_text(text: str, reads: list[Path], *, escaping: Escaping = None) -> 
             if isinstance(part, str)
             else _as_text(part, reads, None if (escaping, index) == ("url", 0) else escaping)
             for index, part in enumerate(parts)
-        ]
+        ],
+        [index for index, part in enumerate(parts) if isinstance(part, Path) and part.root == "secrets"],
     )
 
 
@@ -72,7 +73,7 @@ def _for_url(text: str) -> str:
     return text.replace(".", "%2E") if text in (".", "..") else quote(text, safe="")
 
 
-def _concatenate(parts: list[str | Render]) -> Render:
+def _concatenate(parts: list[str | Render], secrets_at: Sequence[int] = ()) -> Render:
     def render(scope: Scope) -> str:
         pieces = []
         room = scope.limits.max_run_bytes
@@ -82,6 +83,8 @@ def _concatenate(parts: list[str | Render]) -> Render:
             if (room := room - len(piece)) < 0:
                 raise scope.limits.exceeded("max_run_bytes", "The size of the step's settings")
             pieces.append(piece)
+        for index in secrets_at:
+            scope.secrets.conceal_joined("".join(pieces[:index]), pieces[index], "".join(pieces[index + 1 :]))
         return "".join(pieces)
 
     return render

@@ -82,6 +82,13 @@ def test_a_short_one_is_masked_as_a_word_and_never_in_a_key(call, endpoint, stor
     assert output["body"] == kept | {"echo": "ana:[secret], pw%3D[secret], Basic [secret]"}
 
 
+def test_a_short_one_is_masked_where_a_setting_joins_it_to_a_word(call, endpoint, store):
+    store(value="zq47x")
+    call(f"{endpoint.url}/bot{{{{ secrets.KEY }}}}/send", headers={"X-Key": "a_long_start_{{ secrets.KEY }}1"})
+    assert endpoint.paths == ["/botzq47x/send"]
+    assert "zq47x" not in everything_stored()
+
+
 def test_a_short_one_breaks_neither_a_number_nor_a_binary_file():
     used = Secrets()
     used.conceal("1234", "secret", "long-enough")
