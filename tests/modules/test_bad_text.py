@@ -1,7 +1,7 @@
 import pytest
 
 
-@pytest.mark.parametrize("text", ["a\0", "a\ud800", "a" * 100_001], ids=["nul", "half a pair", "long"])
+@pytest.mark.parametrize("text", ["a\0", "a" * 100_001], ids=["nul", "long"])
 def test_text_that_cannot_be_stored_is_refused(owner, text):
     board = owner.make("kanban/boards/", name="Work")["id"]
     model = owner.make("data/models/", name="lead", fields=[{"name": "a", "type": "text"}])["id"]
@@ -17,3 +17,7 @@ def test_text_that_cannot_be_stored_is_refused(owner, text):
         (f"data/models/{model}/records/", {"access": {text: "read"}}),
     ]:
         assert owner.call("POST", path, **body).status_code in (400, 404), path
+
+
+def test_half_an_emoji_is_replaced(owner):
+    assert owner.make("kanban/boards/", name="a\ud800")["name"] == "a\ufffd"

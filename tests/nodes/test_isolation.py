@@ -36,7 +36,7 @@ def test_an_interrupted_call_leaves_no_process(child, monkeypatch):
 def test_a_child_that_nobody_waits_for_ends_itself(child):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         target = {"host": "127.0.0.1", "port": silent.getsockname()[1], "user": "nobody"}
-        arguments = (target, "SELECT 1", [], True, 60, LIMITS)
+        arguments = (target, True, "SELECT 1", [], True, 60, LIMITS)
         pickle.dump(("postgres.query", arguments, 1 - isolation.GRACE_SECONDS), child.stdin)
         child.stdin.close()
         assert child.wait(30) == -signal.SIGALRM
