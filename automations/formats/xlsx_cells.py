@@ -20,7 +20,8 @@ from automations.values import Json
 MOST_EXACT = 10**15  # Excel keeps fifteen digits
 _LONGEST_ID = 10**30
 Merged = Literal["repeat", "once"] | None
-_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|(.)')
+_DECIMAL = re.compile(r"[+-]?\d+[.,]\d\d")
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|_.|(.)')  # "_" leaves a space as wide as what follows it
 
 
 class Cells:
@@ -108,10 +109,10 @@ def _from_time(cell: Any) -> Json:
 
 
 def _mask(code: str) -> list[str] | None:
-    """The text around each digit, if the format pads a code with zeros, as 00000 and "INV-"000-00 do."""
+    """The text around each digit, if the format pads a code with zeros, as 00000, 0# ## and "INV-"000-00 do."""
     around = [""]
     for quoted, escaped, plain in _FORMAT_PART.findall(re.sub(r"\[[^]<>=]*]", "", code).partition(";")[0]):
-        if plain == "0":
+        if plain == "0" or (plain == "#" and len(around) > 1):
             around.append("")
         elif plain in ("", "-", " ", "(", ")", "/"):
             around[-1] += quoted + escaped + plain
@@ -137,7 +138,9 @@ def with_merges(rows: Iterator[Row], ranges: set[str], merged: Merged) -> Iterat
         left, top, right, bottom = (bound or 0 for bound in range_boundaries(name))
         starts.setdefault(top, []).append((left - 1, right, bottom, name))
     reaching: list[tuple[int, int, int, Json]] = []
+    widest = 0  # a range may reach to the sheet's edge, far past any column with a name
     for number, row in rows:
+        widest = max(widest, len(row))
         if not starts and not reaching:
             yield number, row
             continue
@@ -145,10 +148,10 @@ def with_merges(rows: Iterator[Row], ranges: set[str], merged: Merged) -> Iterat
         for left, _, _, value in reaching:
             row += [None] * (left + 1 - len(row))
             row[left] = value
+        first = next(index for index, cell in enumerate(row) if not is_blank(cell))
         for left, right, bottom, name in starts.pop(number, ()):
             if left < len(row) and not is_blank(value := row[left]):
-                # A number that begins its row is an id or a year. A later one may be an amount, to be counted once.
-                if not merged and type(value) in (int, float) and not all(map(is_blank, row[:left])):
+                if not merged and _may_be_amount(value, is_first=left == first):
                     value = Unreadable(
                         f'The number in {name} is merged over several cells. Set merged_cells to "repeat" to give '
                         'it to each, or to "once" if it must count only once.'
@@ -156,6 +159,14 @@ def with_merges(rows: Iterator[Row], ranges: set[str], merged: Merged) -> Iterat
                 reaching.append((left, right, bottom, value))
         if sum(not is_blank(cell) for cell in row) > 1:  # else it is a heading across the table
             for left, right, _, value in reaching:
-                row += [None] * (right - len(row))
-                row[left + 1 : right] = [Covered(value)] * (right - left - 1)
+                end = min(right, widest)
+                row += [None] * (end - len(row))
+                row[left + 1 : end] = [Covered(value)] * (end - left - 1)
         yield number, row
+
+
+def _may_be_amount(value: Json, is_first: bool) -> bool:
+    """A whole number is an id or a year if it begins its row, or is text."""
+    if isinstance(value, str):
+        return bool(_DECIMAL.fullmatch(value))
+    return isinstance(value, float) or (type(value) is int and not is_first)

@@ -9,7 +9,9 @@ from openpyxl.utils.datetime import MAC_EPOCH
 
 from automations.errors import Invalid
 from automations.formats import workbooks
+from automations.formats.cells import Covered
 from automations.formats.tables import Layout
+from automations.formats.xlsx_cells import with_merges
 from automations.limits import Limits
 
 
@@ -53,7 +55,11 @@ def test_strict_open_xml():
         (12345678, r"00000\-0000", "01234-5678"),
         (42, '"INV-"0000', "INV-0042"),
         (191, r"000\.000\.000\-00;@", "000.000.001-91"),
+        (612345678, '0#" "##" "##" "##" "##', "06 12 34 56 78"),
+        (1234, "00000_)", "01234"),
         (5, "0", 5),
+        (5, "0_)", 5),
+        (1234, "#,##0", 1234),
         (5, "00.00", 5),
         (5, '00" kg"', 5),
         (1234.5, '#,##0.00 "€"', 1234.5),
@@ -144,3 +150,17 @@ def test_files_that_are_no_workbook():
     for message, data in files.items():
         with pytest.raises(Invalid, match=message):
             read(data)
+
+
+@pytest.mark.parametrize(
+    "rows", [[["postage", "line"], [4.5, "a"], [None, "b"]], [["n", "line"], ["4.50", "a"], [None, "b"]]]
+)
+def test_a_merged_amount_in_the_first_column(rows):
+    with pytest.raises(Invalid, match="A2:A3 is merged"):
+        read(saved(book_of(*rows, merges=["A2:A3"])))
+
+
+def test_a_range_to_the_edge_of_the_sheet_does_not_widen_the_rows():
+    rows = [(1, ["a", "b", "c"]), (2, [1, "x"]), (3, [2])]
+    *_, (_, last) = with_merges(iter(rows), {"B2:XFD1048576"}, None)
+    assert last == [2, "x", Covered("x")]
