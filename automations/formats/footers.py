@@ -20,14 +20,23 @@ _WITHIN = re.compile(rf"\b({_WORD})\b", re.IGNORECASE)
 
 def refuse_total(last: Sequence[Row], items: list[dict[str, Json]], places: dict[str, int]) -> None:
     """`last` are the rows of the last few items."""
-    for count, (number, row) in enumerate(reversed(last), 1):
-        previous = last[-count - 1][1] if count < len(last) else []
-        if _is_total(row, previous, items[:-count], places):
-            raise Invalid(
-                f"Row {number} looks like a total. Set footer_rows to {count} to leave it out, or to 0 to keep it."
-            )
-        if len(places) == 1 == len(previous) or sum(not is_blank(cell) for cell in row) > 1:
-            return  # only notes, of one cell each, may follow a total
+    found, is_end = 0, True
+    for count, (_, row) in enumerate(reversed(last), 1):
+        previous, above = last[-count - 1][1] if count < len(last) else [], items[:-count]
+        if _is_total(row, previous, above, places) if is_end else _is_proven_total(row, above, places):
+            found = count  # the topmost, as a subtotal and a tax may come before the total
+        is_note = sum(not is_blank(cell) for cell in row) == 1 and not len(places) == 1 == len(previous)
+        is_end = is_end and is_note
+    if found:
+        raise Invalid(
+            f"Row {last[-found][0]} looks like a total. Set footer_rows to {found} to leave it out, or to 0 to keep it."
+        )
+
+
+def _is_proven_total(row: list[Json], above: list[dict[str, Json]], places: dict[str, int]) -> bool:
+    """One with further rows below it, such as an average, must both be labelled and add up."""
+    label = next(cell for cell in row if not is_blank(cell))
+    return isinstance(label, str) and bool(_LABEL.fullmatch(label)) and _adds_up(row, above, places)
 
 
 def _is_total(row: list[Json], previous: list[Json], above: list[dict[str, Json]], places: dict[str, int]) -> bool:
@@ -45,7 +54,7 @@ def _is_total(row: list[Json], previous: list[Json], above: list[dict[str, Json]
     if has_gap and _LABEL.fullmatch(label) and all(map(is_blank, row[:index])):
         return True
     amounts = {name: place for name, place in places.items() if place > index}  # ids add up by chance: 1, 2, 3
-    return (has_gap or len(above) > 1) and _adds_up(row, above, amounts)
+    return (has_gap or not index or len(above) > 1) and _adds_up(row, above, amounts)
 
 
 def _adds_up(row: list[Json], above: list[dict[str, Json]], places: dict[str, int]) -> bool:

@@ -40,11 +40,13 @@ def _below_account_lines(sample: list[Row], first: int) -> int | None:
     top, above = sample[first]
     for index in range(first + 1, min(len(sample), first + _MOST_ACCOUNT_LINES)):
         number, cells = sample[index]
-        if is_labelled(cells) or not _could_be_names(cells) or _width(cells) < _width(above) or cells == above:
+        if is_labelled(cells) or not could_be_names(cells) or _width(cells) < _width(above) or cells == above:
             continue
         below = sample[index + 1 :]
         headed = figure_columns(cells, below)
         is_apart = number > sample[index - 1][0] + 1 and (not below or below[0][0] == number + 1)
+        if headed and not is_apart and _is_amid_figures(cells, sample[first + 1 : index], below):
+            continue
         if all(is_labelled(row) or _width(row) == 1 for _, row in sample[first:index]) and is_labelled(above):
             if headed or is_apart:
                 return number
@@ -52,6 +54,11 @@ def _below_account_lines(sample: list[Row], first: int) -> int | None:
             continue
         raise Invalid(f"Row {top} and row {number} both look like the header. Set header_row to the one that is.")
     return None
+
+
+def _is_amid_figures(cells: list[Json], above: list[Row], below: list[Row]) -> bool:
+    """Whether the figures below its words also stand above them, as with "pending" in a column of dates."""
+    return figure_columns(cells, above) >= figure_columns(cells, above + below) == figure_columns(cells, below)
 
 
 def figure_columns(names: list[Json], below: list[Row]) -> int:
@@ -63,7 +70,7 @@ def figure_columns(names: list[Json], below: list[Row]) -> int:
     return count
 
 
-def _could_be_names(cells: list[Json]) -> bool:
+def could_be_names(cells: list[Json]) -> bool:
     if any(map(is_figure, cells)):
         return False
     names = [name.casefold() for name in names_in(cells) if name]

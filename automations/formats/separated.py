@@ -44,6 +44,10 @@ def _separator(text: str, layout: tables.Layout) -> str:
     is_note = any(line.startswith("#") or ": " in line for _, [line] in uncut[:2])
     if is_note or number > uncut[-1][0] + 1 or headers.is_labelled(cells) or headers.figure_columns(cells, below):
         return best
+    # Programs quote a cell that holds a comma or a tab, and people type a space after a comma.
+    is_by_program = best in ",\t" and best.join(cells) in text and headers.could_be_names(cells)
+    if is_by_program and len(cells) > 2 and {len(row) for _, row in below} == {len(cells)}:
+        return best
     if below and len(below[0][1]) == 1 and 2 * sum(len(row) > 1 for _, row in below) < len(below):
         return _NO_SEPARATOR
     raise Invalid(

@@ -48,6 +48,9 @@ def test_two_rows_that_could_be_the_header(above, row):
         "id,firm,amount\n1,Shell,1\n2,BP,2\n3,Total,7",
         "name,kind,amount\nAna,total,1\nBo,part,2\n,total,3",
         "note\nhello; world\nfoo\nbar",
+        "name,start,end\nAl,2030-01-01,2030-01-02\nAna,pending,open\nBo,2030-01-01,2030-01-02",
+        "name,2029,2030\nAl,1,2\nAna,closed,4 or 5\nBo,3,4",
+        "firm,amount\nShell,5\nTotal,3\nBP,7",
         "a,b\n1,1\n2,2\n3,3",
     ],
 )
@@ -57,7 +60,8 @@ def test_ordinary_tables_are_read_whole(text):
 
 
 @pytest.mark.parametrize(
-    "cells", [["a;b", "c;d"], ["Lee, Bo", "Kim, Al"], ["1,5", "2,5"], ["a|b"], ["x", "a;b", "c;d"]]
+    "cells",
+    [["a;b", "c;d"], ["Lee, Bo", "Kim, Al"], ["1,5", "2,5"], ["a|b"], ["x", "a;b", "c;d"], ["a, b, c", "d, e, f"]],
 )
 def test_a_single_column_is_not_cut(cells):
     text = "\n".join(["tags", *cells])
@@ -76,6 +80,8 @@ def test_a_single_column_is_not_cut(cells):
         "Summe,,3",
         'January total,2 rows,"3,00"',
         "Grand Total:,,3\nMade on Monday",
+        "Total,,3\nAverage,,1.5",
+        ",Subtotal,3\n,VAT,0.6\n,Total,3.6",
     ],
 )
 def test_a_total_row_is_asked_about(footer):
@@ -96,3 +102,14 @@ def test_an_empty_file_is_no_table(text):
 @pytest.mark.parametrize("above", ["Customers\n\n", "Customers,\n", "# made on Monday\n", "Source: the shop\n"])
 def test_a_title_above_a_table_of_text(above):
     assert read(above + "name,city\nAna,Oslo") == [{"name": "Ana", "city": "Oslo"}]
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_bare_title_above_several_columns_of_text(separator):
+    text = "Customers\nname,city,land\nAna,Oslo,Norway".replace(",", separator)
+    assert read(text) == [{"name": "Ana", "city": "Oslo", "land": "Norway"}]
+
+
+def test_the_total_of_a_single_row():
+    with pytest.raises(Invalid, match="Row 3 looks like a total"):
+        read("name,amount\nAna,5\nTotal amount,5")
