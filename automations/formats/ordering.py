@@ -12,12 +12,20 @@ from automations.values import Json, describe
 _NUMBER, _TIME, _TEXT, _TRUTH = range(4)
 _Key = tuple[int, Any]
 _SIGNS = r"[\s$€£¥₹%()+\u2212-]{0,4}"
-# Numbers and dates in a local spelling. Their order as text is not their order.
+_CURRENCY = r"(EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|R\$|kr\.?|zł|Kč)?"
+# Numbers and dates in a local spelling, but no phone numbers or IP addresses. Their order as text is not their order.
 _LOCAL_NUMBER = re.compile(
-    rf"(?!\+?\d+( \d+)+$){_SIGNS}(\d{{1,3}}([,.'\u2019\s]\d{{2,3}}){{0,5}}[,.'\u2019\s]\d{{3}}|\d{{1,30}})"
-    rf"([.,]\d{{1,30}})?{_SIGNS}"
+    rf"(?!\+?\d+( \d+)+$|\d+(\.\d+){{3}}$){_CURRENCY}{_SIGNS}"
+    rf"(\d{{1,3}}([,.'\u2019\s]\d{{2,3}}){{0,5}}[,.'\u2019\s]\d{{3}}|\d{{1,30}})([.,]\d{{1,30}})?{_SIGNS}{_CURRENCY}"
 )
-_LOCAL_DATE = re.compile(r"\d\d?[./-]\d\d?[./-]\d{4}(,? \d\d?:.{2,12})?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_LOCAL_DATE = re.compile(
+    rf"([a-z]{{3,9}}, )?(\d\d?[./-]\d\d?[./-]\d{{4}}|\d\d?/\d\d?/\d\d|\d\d?\.?[ -]{_MONTH}[ -]\d\d(\d\d)?"
+    rf"|{_MONTH} \d\d?, \d{{4}})(,? \d\d?:.{{2,16}})?",
+    re.IGNORECASE,
+)
+_EARLY_HOUR = re.compile(r"\d:\d\d(:\d\d)?")
+_YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not take apart into a letter and an accent.
 _PLAIN = str.maketrans(
@@ -29,7 +37,8 @@ def sorted_indexes(found: list[Json], descending: bool = False) -> list[int]:
     """Empty values come last in both directions, and before them any text among mostly numbers or times."""
     keys = {index: _key(value) for index, value in enumerate(found) if not empty(value)}
     kinds = Counter(kind for kind, _ in keys.values())
-    if len(kinds) > 1 and not all(isinstance(found[index], str) for index in keys):
+    has_placeholders = len(kinds) == 2 and 0 < 2 * kinds[_TEXT] < len(keys)
+    if len(kinds) > 1 and not has_placeholders and not all(isinstance(found[index], str) for index in keys):
         _refuse_mixture(found, keys)
     _refuse_local(found, keys)
     order = sorted(keys, key=keys.__getitem__, reverse=descending)
@@ -51,6 +60,8 @@ def comparable(left: Json, right: Json) -> tuple[_Key, _Key]:
     """Two values that are not empty, in a form that `<` orders."""
     keys = {0: _key(left), 1: _key(right)}
     if keys[0][0] != keys[1][0]:
+        if all(as_time(each) or (isinstance(each, str) and _YEAR_OR_MONTH.fullmatch(each)) for each in (left, right)):
+            return (_TEXT, left), (_TEXT, right)  # as in day >= "2030-01"
         _refuse_mixture([left, right], keys)
     if keys[0][0] == _TEXT:
         _refuse_local([left, right], keys)
@@ -67,7 +78,7 @@ def _key(value: Json) -> _Key:
     if time := as_time(value):
         return _TIME, time
     if isinstance(value, str):
-        return _TEXT, _alphabetical(value)
+        return _TEXT, _alphabetical(f"0{value}" if _EARLY_HOUR.fullmatch(value) else value)
     if isinstance(value, bool):
         return _TRUTH, value
     raise Invalid(f"To be ordered, the values must all be numbers, all times or all text. One is {describe(value)}.")
