@@ -1,5 +1,6 @@
 """Between XML and objects."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from automations.errors import Invalid
 from automations.values import Json
 
 _TEXT, _ORDER = "#text", "#order"
+_VALUE_START = re.compile(r"[+-]?[A-Za-z0-9]")
 
 
 @dataclass(slots=True)
@@ -21,6 +23,7 @@ class _Open:
     own: str = ""
     children: list[str] = field(default_factory=list)
     is_prose: bool = False
+    has_tail: bool = False  # its own text came after its children
 
 
 class _Reader:
@@ -34,14 +37,21 @@ class _Reader:
         # "See <b>this</b>" is one sentence, and "10<unit>kg</unit>" a value with a note.
         if not parent.children and parent.own.strip() and parent.own.rstrip(" ")[-1] not in "\n\t":
             parent.is_prose = parent.own.endswith(" ")
+        parent.is_prose |= parent.has_tail
         parent.children.append(name)
         self.open.append(_Open({f"@{key}": value for key, value in attributes.items()}, len(self._pieces)))
 
     def text(self, piece: str) -> None:
         element = self.open[-1]
+        is_spaced = len(self._pieces) > element.start and self._pieces[-1].endswith(" ")
         self._pieces.append(piece)
+        if element.is_prose:
+            return
         if not element.children:
             element.own += piece
+        elif element.has_tail or (_VALUE_START.match(piece) and not is_spaced and not element.own.strip()):
+            element.own += piece  # "<unit>kg</unit>10", as the writer puts a value
+            element.has_tail = True
         elif not piece.isspace():
             element.is_prose = True
 

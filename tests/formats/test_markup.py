@@ -37,6 +37,9 @@ def test_base():
         ("See <b>this <i>one</i></b>", "See this one"),
         ("<b>Note</b>: x", "Note: x"),
         ("10<b>kg</b>", "10"),
+        ("<b>kg</b>10", "10"),
+        ("<b>Do </b>open", "Do open"),
+        ("<b>W</b>ord <b>two</b>", "Word two"),
         ("\n  10\n  <b>kg</b>\n", "10"),
     ],
 )
@@ -56,6 +59,11 @@ def test_elements_that_alternate_keep_their_order():
 def test_data_has_the_form_that_the_writer_takes():
     text = '<r xmlns:x="u">\n <x:a b="1"> t </x:a><!-- c -->\n <e/><e><![CDATA[<]]></e><one><f>1</f></one>\n</r>'
     assert xml_objects.read(text, ["one"]) == xmltodict.parse(text, force_list=["one"])
+
+
+def test_a_value_beside_an_element_is_read_as_it_was_written():
+    value = {"currency": "EUR", "#text": "-10"}
+    assert xml_objects.read(xml_objects.write("price", value), []) == {"price": value}
 
 
 def test_an_entity_from_an_outside_dtd_does_not_vanish():
