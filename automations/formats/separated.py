@@ -24,6 +24,8 @@ _FORMULA_STARTS = tuple("=+-@\t\r\n\uff1d\uff0b\uff0d\uff20")
 def read(text: str, separator: str | None, layout: tables.Layout) -> Json:
     csv.field_size_limit(len(text) + 1)
     text = text.removeprefix("\ufeff")
+    if fenced := re.fullmatch(r"```\w*(\r?\n.*)```\s*", text, re.DOTALL):  # as in a language model's answer
+        text = fenced[1]
     if named := re.match(r'"?sep=([^"\r\n])"?(?=[\r\n])', text):  # Excel's hint
         separator, text = separator or named[1], text[named.end() :]
     return tables.to_items(filled(_rows(text, separator or _separator(text, layout))), layout, blank="")

@@ -113,3 +113,7 @@ def test_a_bare_title_above_several_columns_of_text(separator):
 def test_the_total_of_a_single_row():
     with pytest.raises(Invalid, match="Row 3 looks like a total"):
         read("name,amount\nAna,5\nTotal amount,5")
+
+
+def test_a_markdown_fence_is_no_row():
+    assert read(f"```csv\n{TABLE}```\n") == read(TABLE)
