@@ -1,9 +1,12 @@
 """Operators, filters and tests for templates, which treat numeric text and null as the rest of a flow does."""
 
 import operator
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
+
+import minijinja
 
 from automations import values
 from automations.errors import Invalid
@@ -13,7 +16,8 @@ from automations.references.compare import as_number, contains, empty, equal, id
 from automations.values import Json
 
 _ABSENT = object()
-_NUMBERS = (int, float)
+_NUMBERS = (int, float, bool)
+_CODE = re.compile(r"0\d")  # such as an area code or a month
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _ARITHMETIC: dict[str, Callable[[Json, Json], Json]] = {
     "+": arithmetic.add,
@@ -32,6 +36,9 @@ def _holds(sign: str, left: Json, right: Json) -> bool:
         return (left == right or equal(left, right)) == (sign == "==")
     if sign in ("in", "not in"):
         return _is_in(left, right) == (sign == "in")
+    if isinstance(left, list | tuple) and isinstance(right, list | tuple):  # as in (year, month) > (2030, 6)
+        unequal = (pair for pair in zip(left, right, strict=False) if _holds("!=", *pair))
+        return _holds(sign, *next(unequal, (len(left), len(right))))
     # An optional amount is neither above nor below anything.
     return not empty(left) and not empty(right) and bool(_ORDERS[sign](*ordering.comparable(left, right)))
 
@@ -47,16 +54,20 @@ def _compare(*chain: Json) -> bool:
     return all(map(_holds, chain[1::2], chain[::2], chain[2::2]))
 
 
-def _calculate(result: Json, *chain: Json, means_text: bool = False) -> Json:
+def _calculate(state: Any, result: Json, *chain: Json, means_text: bool = False) -> Json:
     for sign, right in zip(chain[::2], chain[1::2], strict=True):
         left = int(result) if isinstance(result, bool) else result
         right = int(right) if isinstance(right, bool) else right
         if sign == "+" and isinstance(left, list | tuple) and isinstance(right, list | tuple):
             result = [*left, *right]
         elif sign == "+" and _joins(left, right, means_text):
-            result = f"{left}{right}"
+            is_markup = state.auto_escape and (hasattr(left, "__html__") or hasattr(right, "__html__"))
+            result = (
+                minijinja.safe(f"{minijinja.escape(left)}{minijinja.escape(right)}") if is_markup else f"{left}{right}"
+            )
         elif sign == "*" and _repeats(left, right, means_text):
-            result = left * right
+            is_markup = hasattr(left, "__html__") or hasattr(right, "__html__")
+            result = minijinja.safe(left * right) if is_markup else left * right
         else:
             result = _number(_ARITHMETIC[sign](left, right))
     return result
@@ -65,10 +76,11 @@ def _calculate(result: Json, *chain: Json, means_text: bool = False) -> Json:
 def _joins(left: Json, right: Json, means_text: bool) -> bool:
     if not isinstance(left, str) or not isinstance(right, str):
         return False
-    # Two amounts are added, or fail if one is written as "1,200.00".
-    return means_text or not all(
-        as_number(each) is not None or ordering.is_local_number(each) for each in (left, right)
-    )
+    if means_text or not all(as_number(each) is not None or ordering.is_local_number(each) for each in (left, right)):
+        return True
+    if _CODE.match(left) or _CODE.match(right):
+        raise Invalid(f'"{left}" + "{right}" may join or add them. Write ~ to join, or |int after each to add.')
+    return False  # two amounts are added, or fail if one is written as "1,200.00"
 
 
 def _repeats(left: Json, right: Json, means_text: bool) -> bool:
@@ -126,13 +138,21 @@ def _child(parent: Json, part: str) -> Json:
 
 
 def _sum(items: Iterable[Json] | None, attribute: str | None = None, start: Json = 0) -> Json:
-    return _number(arithmetic.total([start, *(each for each in _column(items, attribute) if not empty(each))]))
+    found = [each for each in _column(items, attribute) if not empty(each)]
+    if isinstance(start, list):
+        return [part for each in (start, *found) for part in each]
+    return _number(arithmetic.total([start, *(int(each) if isinstance(each, bool) else each for each in found)]))
 
 
-def _extreme(items: Iterable[Json] | None, attribute: str | None = None, *, greatest: bool) -> Json:
+def _extreme(
+    items: Iterable[Json] | None, case_sensitive: bool = False, attribute: str | None = None, *, greatest: bool
+) -> Json:
     listed = list(items or ())
     column = _column(listed, attribute)
-    found = ordering.extreme(column, greatest)
+    if case_sensitive and all(isinstance(each, str) for each in column):
+        found = (max if greatest else min)(column, default=None)
+    else:
+        found = ordering.extreme(column, greatest)
     return None if found is None else listed[column.index(found)]
 
 
@@ -141,7 +161,7 @@ def _sort(
 ) -> list[Json]:
     listed = list(items or ())
     for path in reversed(str(attribute).split(",")) if attribute is not None else [None]:
-        column = _column(listed, path)
+        column = _column(listed, path, is_needed=False)
         # Pairs, as `items` gives them, are sorted by each of their parts.
         if column and all(isinstance(each, list | tuple) for each in column):
             prefix = "" if path is None else f"{path}."
@@ -177,7 +197,11 @@ def _groupby(
     return _sort(groups.values(), case_sensitive=case_sensitive, attribute="0")
 
 
-GLOBALS = {"_compare": _compare, "_calculate": _calculate, "_combine": partial(_calculate, means_text=True)}
+GLOBALS = {
+    "_compare": _compare,
+    "_calculate": minijinja.pass_state(partial(_calculate)),
+    "_combine": minijinja.pass_state(partial(_calculate, means_text=True)),
+}
 FILTERS: dict[str, Callable[..., Any]] = {
     "_text": _text,
     "_texts": _texts,

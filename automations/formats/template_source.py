@@ -15,6 +15,7 @@ _TOKEN = re.compile(
 _START = re.compile(r"\{[{%#][-+]?")
 _END = re.compile(r"\s*[-+]?[%}]\}")
 _CLOSING = re.compile(r"\s*[)\]}]")
+_SLICE = re.compile(r"\[[-\d\s]*:")
 _END_OF_RAW = re.compile(r"\{%[-+]?\s*endraw\s*[-+]?%\}")
 _BETWEEN_EXPRESSIONS = {",", ":", "=", "and", "or", "not", "if", "else", "recursive"}
 _LEVELS = ({"==", "!=", "<", "<=", ">", ">=", "in", "not in"}, {"+", "-"}, {"~"}, {"*", "/", "//", "%"})
@@ -138,14 +139,22 @@ def _expression(tokens: list[_Token], level: int) -> str:
     if "~" in _LEVELS[level]:
         listed = " ~".join(f" ({operand})|_text" for operand in operands)
         return listed + "\n" * _joined([tokens[cut] for cut in cuts]).count("\n")
-    # With quoted text, as in '+49' + phone or '-' * 40, the author means text.
-    is_text = any(len(part) == 1 and part[0].word.startswith(("'", '"')) for part in parts)
-    function = "_compare" if not level else "_combine" if is_text else "_calculate"
+    function = "_compare" if not level else "_combine" if any(map(_is_text, parts)) else "_calculate"
     rest = "".join(
         f",'{tokens[cut].word}'," + "\n" * tokens[cut].source.count("\n") + operand
         for cut, operand in zip(cuts, operands[1:], strict=True)
     )
     return f" {function}({operands[0]}{rest})"
+
+
+def _is_text(operand: list[_Token]) -> bool:
+    """Whether its author means text, as with '+49', id|string, day[:4] or (a ~ b)."""
+    *rest, last = operand
+    if rest and last.source.lstrip().startswith("("):  # the arguments of a filter
+        *rest, last = rest
+    if rest:
+        return last.word in ("string", "format") or bool(_SLICE.match(last.source))
+    return last.word.startswith(("'", '"')) or "~" in last.source
 
 
 def _joined(tokens: list[_Token]) -> str:

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import minijinja
+
 from automations import values
 from automations.errors import Invalid, TooLarge
 from automations.formats import template_functions
@@ -12,6 +14,7 @@ from automations.values import Json
 
 FUEL = 20_000_000  # instructions: enough for 100,000 rows
 _WIDEST = 2**127
+_IS = r"\s+is\s+(?:not\s+)?"
 _BUILT_IN = {"range", "dict", "namespace", "debug", "loop", "self", "super", "caller", "varargs", "kwargs"}
 
 
@@ -24,29 +27,29 @@ def needed_names(source: str) -> set[str]:
 
 
 def _paths(source: str) -> set[str]:
-    import minijinja
-
     try:
         return set(minijinja.Environment(debug=False).undeclared_variables_in_str(source, nested=True))
     except minijinja.TemplateError as error:
         raise Invalid(f"{error.detail or error.kind} (line {error.line}).") from None
 
 
-def _refuse_key_of_list(path: str, context: dict[str, Json]) -> None:
+def _refuse_key_of_list(path: str, source: str, context: dict[str, Json]) -> None:
     found: Any = context
     parts = path.split(".")
     for index, part in enumerate(parts):
         if isinstance(found, list) and not part.isdigit() and not hasattr(found, part):
             name = ".".join(parts[:index])
-            raise Invalid(f'{name} is a list, so it has no "{part}". Loop over it with {{% for row in {name} %}}.')
+            loop = f"Loop over it with {{% for row in {name} %}}."
+            remedy = f"Write {name}|length." if part in ("length", "size") else loop
+            # A template that tests for it expects either a list or an object.
+            if not re.search(rf"\b{name}(\.{part}{_IS}(un)?defined|{_IS}(mapping|sequence|iterable))\b", source):
+                raise Invalid(f'{name} is a list, so it has no "{part}". {remedy}')
         found = found.get(part) if isinstance(found, dict) else None
 
 
 def render(source: str, context: dict[str, Json], is_html: bool, limits: Limits) -> str:
-    import minijinja
-
     for path in sorted(_paths(source)):
-        _refuse_key_of_list(path, context)
+        _refuse_key_of_list(path, source, context)
     environment = minijinja.Environment(
         filters=template_functions.FILTERS,
         tests=template_functions.TESTS,

@@ -6,7 +6,7 @@ from automations.formats import templates
 from automations.limits import Limits
 
 ROWS = [{"n": "9", "s": "Zoe"}, {"n": "250", "s": "Émile"}, {"n": "10.10", "s": "bo"}, {"n": "", "s": None}]
-GIVEN = {"rows": ROWS, "nine": "9", "hundred": "100", "null": None, "odd": "1,200.00"}
+GIVEN = {"rows": ROWS, "nine": "9", "hundred": "100", "null": None, "odd": "1,200.00", "area": "030"}
 
 
 def render(source, is_html=False):
@@ -29,6 +29,7 @@ def render(source, is_html=False):
         ("rows[:3]|groupby('n')|map(attribute='grouper')|join(' ')", "9 10.10 250"),
         ("{'b': {'x': 1}, 'a': {'x': 2}}|items|sort|map('first')|join", "ab"),
         ("rows[2].n|round(1)", "10.1"),
+        ("['b', 'C']|max ~ ['b', 'C']|max(case_sensitive=true)", "Cb"),
     ],
 )
 def test_numeric_text_and_null(expression, expected):
@@ -44,6 +45,9 @@ def test_numeric_text_and_null(expression, expected):
         ("[nine, 'n/a']|max", "must all be"),
         ("rows|sum(attribute='m')", 'No element has "m"'),
         ("rows.n", "rows is a list"),
+        ("rows.n if rows is defined", "rows is a list"),
+        ("rows.length", r"Write rows\|length"),
+        ("area + hundred", "Write ~ to join"),
         ("1 / 0", "divide by zero"),
         ("1\n+\n2 ~\n3|nothing", "line 4"),
     ],
@@ -86,6 +90,13 @@ def test_only_a_line_of_tags_loses_its_end(source, expected):
         "{{ ['<'|safe, '<']|join }} {{ '<'|safe|default('x') }} {{ '<'|e|upper }} {{ 'a b'.split()|reverse|join }}",
         "{% filter upper|trim %} a {% endfilter %}{% set t|upper %}b{% endset %}{{ t }}"
         "{% with a = 1 + 1, b = 2 %}{{ a }}{% endwith %}",
+        "{% macro b(x) %}<b>{{ x }}{% endmacro %}{{ b(1) + b(2) + '<' }} {{ '<'|e + '<br>'|safe }} {{ '<'|safe * 2 }}",
+        "{{ 1|string + 2|string }} {{ hundred[:1] + hundred[1:] }} {{ (nine ~ 1) + nine }}",
+        "{{ '%02d'|format(1) + nine }}",
+        "{{ [true, false, true]|sum }} {{ [[1], [2]]|sum(start=[])|join }} {{ rows|sort(attribute='due')|length }}",
+        "{{ 'y' if '2030-01-31' > '2030-01' and '2030-01-31' < '2031' and (1, 2) < (1, 3) and [1] > [] and true > 0 }}",
+        "{{ rows.n if rows is mapping else 'list' }}",
+        "{{ rows.error if rows.error is defined else 'list' }}",
         "{{ range(4)|sum }} {{ range(4)|select('odd')|max }}"
         " {{ 'y' if 'n' in rows[0] and 2 in range(3) and 'o' in 'Zoe' }}",
         "{% for g in rows[:3]|groupby('s')|sort(attribute='grouper') if g.grouper != 'Émile' %}{{ g.grouper }}"
@@ -106,3 +117,7 @@ def test_all_else_is_as_in_the_library(source):
 def test_needed_names():
     source = "{% if a %}{% set b = 1 %}{% endif %}{{ b }}{{ c|default(1) }}{{ d if d is defined }}{{ range(e.f) }}"
     assert templates.needed_names(source) == {"a", "e"}
+
+
+def test_joining_markup_escapes_nothing_in_plain_text():
+    assert render("{{ '<'|safe + '<' }}") == "<<"
