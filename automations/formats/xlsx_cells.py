@@ -82,7 +82,7 @@ class Cells:
             is_span = is_timedelta_format(code)
             return lambda saved: self._time(_number(saved), is_span)
         if mask := _mask(code):
-            return lambda saved: _padded(_number(saved), mask)
+            return lambda saved: _padded(_number(saved), *mask)
         return _number
 
     def _time(self, serial: float, is_span: bool) -> Json:
@@ -108,27 +108,28 @@ def _from_time(cell: Any) -> Json:
     return cell.total_seconds() if isinstance(cell, timedelta) else cell
 
 
-def _mask(code: str) -> list[str] | None:
-    """The text around each digit, if the format pads a code with zeros, as 00000, 0# ## and "INV-"000-00 do."""
-    around = [""]
+def _mask(code: str) -> tuple[list[str], list[str]] | None:
+    """If the format pads a code, as 00000 and "INV-"0#-## do: the text around each digit, and its padding."""
+    around, pads = [""], list[str]()
     for quoted, escaped, plain in _FORMAT_PART.findall(re.sub(r"\[[^]<>=]*]", "", code).partition(";")[0]):
-        if plain == "0" or (plain == "#" and len(around) > 1):
+        if plain == "0" or (plain == "#" and pads):
             around.append("")
+            pads.append(plain.strip("#"))
         elif plain in ("", "-", " ", "(", ")", "/"):
             around[-1] += quoted + escaped + plain
         else:
             return None
     is_amount = around[-1].strip() or re.search("[$€£¥]", around[0])
-    return around if len(around) > 2 and not is_amount else None
+    return (around, pads) if len(pads) > 1 and not is_amount else None
 
 
-def _padded(number: float, around: list[str]) -> Json:
+def _padded(number: float, around: list[str], pads: list[str]) -> Json:
     if not isinstance(number, int) or number < 0:
         return number
-    digits = str(number).zfill(len(around) - 1)
-    extra = len(digits) - len(around) + 1
+    digits = [*pads[: -len(str(number))], *str(number)]
+    extra = len(digits) - len(pads)
     placed = (digit + after for digit, after in zip(digits[extra:], around[1:], strict=True))
-    return (around[0] + digits[:extra] + "".join(placed)).strip()
+    return "".join([around[0], *digits[:extra], *placed]).strip()
 
 
 def with_merges(rows: Iterator[Row], ranges: set[str], merged: Merged) -> Iterator[Row]:
