@@ -23,20 +23,25 @@ def refuse_total(last: Sequence[Row], items: list[dict[str, Json]], places: dict
     found, is_end = 0, True
     for count, (_, row) in enumerate(reversed(last), 1):
         previous, above = last[-count - 1][1] if count < len(last) else [], items[:-count]
-        if _is_total(row, previous, above, places) if is_end else _is_proven_total(row, above, places):
-            found = count  # the topmost, as a subtotal and a tax may come before the total
+        if is_end:
+            found = count if _is_total(row, previous, above, places) else found
+        elif _is_labelled(row):  # with a tax or an average below it, so it must also add up
+            if not _adds_up(row, above, places):
+                break  # the subtotal of one group among several
+            found = count
         is_note = sum(not is_blank(cell) for cell in row) == 1 and not len(places) == 1 == len(previous)
         is_end = is_end and is_note
     if found:
+        below = ", with the rows below it" if found > 1 else ""
         raise Invalid(
-            f"Row {last[-found][0]} looks like a total. Set footer_rows to {found} to leave it out, or to 0 to keep it."
+            f"Row {last[-found][0]} looks like a total. Set footer_rows to {found} to leave it out{below}, "
+            "or to 0 to keep it."
         )
 
 
-def _is_proven_total(row: list[Json], above: list[dict[str, Json]], places: dict[str, int]) -> bool:
-    """One with further rows below it, such as an average, must both be labelled and add up."""
+def _is_labelled(row: list[Json]) -> bool:
     label = next(cell for cell in row if not is_blank(cell))
-    return isinstance(label, str) and bool(_LABEL.fullmatch(label)) and _adds_up(row, above, places)
+    return isinstance(label, str) and bool(_LABEL.fullmatch(label))
 
 
 def _is_total(row: list[Json], previous: list[Json], above: list[dict[str, Json]], places: dict[str, int]) -> bool:

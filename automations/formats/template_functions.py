@@ -67,7 +67,7 @@ def _calculate(state: Any, result: Json, *chain: Json, means_text: bool = False)
             )
         elif sign == "*" and _repeats(left, right, means_text):
             is_markup = hasattr(left, "__html__") or hasattr(right, "__html__")
-            result = minijinja.safe(left * right) if is_markup else left * right
+            result = minijinja.safe(str(left * right)) if is_markup else left * right
         else:
             result = _number(_ARITHMETIC[sign](left, right))
     return result

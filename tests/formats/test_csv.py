@@ -117,3 +117,8 @@ def test_the_total_of_a_single_row():
 
 def test_a_markdown_fence_is_no_row():
     assert read(f"```csv\n{TABLE}```\n") == read(TABLE)
+
+
+def test_the_subtotals_of_groups_are_no_footer():
+    with pytest.raises(Invalid, match=r"Row 6 looks like a total. Set footer_rows to 1 "):
+        read("name,amount\na,1\nSubtotal,1\nb,2\nSubtotal,2\nTotal,3")
