@@ -24,6 +24,8 @@ _FORMULA_STARTS = tuple("=+-@\t\r\n\uff1d\uff0b\uff0d\uff20")
 def read(text: str, separator: str | None, layout: tables.Layout) -> Json:
     csv.field_size_limit(len(text) + 1)
     text = text.removeprefix("\ufeff")
+    if fenced := re.fullmatch(r"```\w*(\r?\n.*)```\s*", text, re.DOTALL):  # as in a language model's answer
+        text = fenced[1]
     if named := re.match(r'"?sep=([^"\r\n])"?(?=[\r\n])', text):  # Excel's hint
         separator, text = separator or named[1], text[named.end() :]
     return tables.to_items(filled(_rows(text, separator or _separator(text, layout))), layout, blank="")
@@ -43,6 +45,10 @@ def _separator(text: str, layout: tables.Layout) -> str:
         return _NO_SEPARATOR if header_row < number else best
     is_note = any(line.startswith("#") or ": " in line for _, [line] in uncut[:2])
     if is_note or number > uncut[-1][0] + 1 or headers.is_labelled(cells) or headers.figure_columns(cells, below):
+        return best
+    # Programs quote a cell that holds a comma or a tab, and people type a space after a comma.
+    is_by_program = best in ",\t" and best.join(cells) in text and headers.could_be_names(cells)
+    if is_by_program and len(cells) > 2 and {len(row) for _, row in below} == {len(cells)}:
         return best
     if below and len(below[0][1]) == 1 and 2 * sum(len(row) > 1 for _, row in below) < len(below):
         return _NO_SEPARATOR

@@ -20,7 +20,8 @@ from automations.values import Json
 MOST_EXACT = 10**15  # Excel keeps fifteen digits
 _LONGEST_ID = 10**30
 Merged = Literal["repeat", "once"] | None
-_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|(.)')
+_DECIMAL = re.compile(r"[+-]?\d+[.,]\d\d")
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|_.|(.)')  # "_" leaves a space as wide as what follows it
 
 
 class Cells:
@@ -81,7 +82,7 @@ class Cells:
             is_span = is_timedelta_format(code)
             return lambda saved: self._time(_number(saved), is_span)
         if mask := _mask(code):
-            return lambda saved: _padded(_number(saved), mask)
+            return lambda saved: _padded(_number(saved), *mask)
         return _number
 
     def _time(self, serial: float, is_span: bool) -> Json:
@@ -107,27 +108,28 @@ def _from_time(cell: Any) -> Json:
     return cell.total_seconds() if isinstance(cell, timedelta) else cell
 
 
-def _mask(code: str) -> list[str] | None:
-    """The text around each digit, if the format pads a code with zeros, as 00000 and "INV-"000-00 do."""
-    around = [""]
+def _mask(code: str) -> tuple[list[str], list[str]] | None:
+    """If the format pads a code, as 00000 and "INV-"0#-## do: the text around each digit, and its padding."""
+    around, pads = [""], list[str]()
     for quoted, escaped, plain in _FORMAT_PART.findall(re.sub(r"\[[^]<>=]*]", "", code).partition(";")[0]):
-        if plain == "0":
+        if plain == "0" or (plain == "#" and pads):
             around.append("")
+            pads.append(plain.strip("#"))
         elif plain in ("", "-", " ", "(", ")", "/"):
             around[-1] += quoted + escaped + plain
         else:
             return None
     is_amount = around[-1].strip() or re.search("[$€£¥]", around[0])
-    return around if len(around) > 2 and not is_amount else None
+    return (around, pads) if len(pads) > 1 and not is_amount else None
 
 
-def _padded(number: float, around: list[str]) -> Json:
+def _padded(number: float, around: list[str], pads: list[str]) -> Json:
     if not isinstance(number, int) or number < 0:
         return number
-    digits = str(number).zfill(len(around) - 1)
-    extra = len(digits) - len(around) + 1
+    digits = [*pads[: -len(str(number))], *str(number)]
+    extra = len(digits) - len(pads)
     placed = (digit + after for digit, after in zip(digits[extra:], around[1:], strict=True))
-    return (around[0] + digits[:extra] + "".join(placed)).strip()
+    return "".join([around[0], *digits[:extra], *placed]).strip()
 
 
 def with_merges(rows: Iterator[Row], ranges: set[str], merged: Merged) -> Iterator[Row]:
@@ -137,7 +139,9 @@ def with_merges(rows: Iterator[Row], ranges: set[str], merged: Merged) -> Iterat
         left, top, right, bottom = (bound or 0 for bound in range_boundaries(name))
         starts.setdefault(top, []).append((left - 1, right, bottom, name))
     reaching: list[tuple[int, int, int, Json]] = []
+    widest = 0  # a range may reach to the sheet's edge, far past any column with a name
     for number, row in rows:
+        widest = max(widest, len(row))
         if not starts and not reaching:
             yield number, row
             continue
@@ -145,10 +149,10 @@ def with_merges(rows: Iterator[Row], ranges: set[str], merged: Merged) -> Iterat
         for left, _, _, value in reaching:
             row += [None] * (left + 1 - len(row))
             row[left] = value
+        first = next(index for index, cell in enumerate(row) if not is_blank(cell))
         for left, right, bottom, name in starts.pop(number, ()):
             if left < len(row) and not is_blank(value := row[left]):
-                # A number that begins its row is an id or a year. A later one may be an amount, to be counted once.
-                if not merged and type(value) in (int, float) and not all(map(is_blank, row[:left])):
+                if not merged and _may_be_amount(value, is_first=left == first):
                     value = Unreadable(
                         f'The number in {name} is merged over several cells. Set merged_cells to "repeat" to give '
                         'it to each, or to "once" if it must count only once.'
@@ -156,6 +160,14 @@ def with_merges(rows: Iterator[Row], ranges: set[str], merged: Merged) -> Iterat
                 reaching.append((left, right, bottom, value))
         if sum(not is_blank(cell) for cell in row) > 1:  # else it is a heading across the table
             for left, right, _, value in reaching:
-                row += [None] * (right - len(row))
-                row[left + 1 : right] = [Covered(value)] * (right - left - 1)
+                end = min(right, widest)
+                row += [None] * (end - len(row))
+                row[left + 1 : end] = [Covered(value)] * (end - left - 1)
         yield number, row
+
+
+def _may_be_amount(value: Json, is_first: bool) -> bool:
+    """A whole number is an id or a year if it begins its row, or is text."""
+    if isinstance(value, str):
+        return bool(_DECIMAL.fullmatch(value))
+    return isinstance(value, float) or (type(value) is int and not is_first)
