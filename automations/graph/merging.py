@@ -1,9 +1,12 @@
 """Joining two edits of one flow file. What both have changed is left to a person."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from automations.graph.compiler import validate
-from automations.graph.file import canonical
+from automations.graph.file import canonical, parse_file
+from automations.graph.issues import Issues
+from automations.graph.wiring import wire
 from automations.limits import Limits
 from automations.values import Json, encode
 
@@ -23,6 +26,8 @@ def merge(base: Json, mine: Json, theirs: Json, limits: Limits) -> Json:
     """`theirs` with the changes from `base` to `mine`, or a Clash. All three are flow files."""
     files = base, mine, theirs
     nodes, edges = _nodes(*map(_by_name, files)), _edges(*map(_edges_of, files))
+    if reused := _reused_names(base, mine, theirs, limits):
+        raise Clash(*reused)
     merged, clashes = _parts(*(each | dict.fromkeys(["nodes", "edges", "settings"]) for each in files))
     settings, more = _parts(*(each.get("settings", {}) for each in files))
     if clashes or more:
@@ -85,7 +90,38 @@ def _order(kept: Parts, base: Parts, mine: Parts, theirs: Parts) -> Iterator[str
     old, own, other = ([name for name in side if name in shared] for side in (base, mine, theirs))
     if own != old and other not in (old, own):
         raise Clash
-    return (name for name in (theirs | mine if own == old else mine | theirs) if name in kept)
+    # A new name goes after the node that it follows in its own file, so a renamed node keeps its turn.
+    spine = mine if own != old else theirs if other != old else base
+    after: dict[str | None, list[str]] = {name: [] for name in (None, *spine)}
+    for side in (theirs, mine):
+        last = None
+        for name in side:
+            last = name if name in spine else last
+            after[last].append(name)
+    return (name for name in dict.fromkeys(chain(*after.values())) if name in kept)
+
+
+def _reused_names(base: Json, mine: Json, theirs: Json, limits: Limits) -> list[str]:
+    """Names that one edit may have given to another node, while the other has begun to read or connect the old one.
+
+    Nodes have no ids. So a name counts as given to another if both its node and its edges have changed.
+    """
+    old, found = _by_name(base), []
+    before, own, other = (_links(each, limits) for each in (base, mine, theirs))
+    for side, new_links in ((mine, other - own - before), (theirs, own - other - before)):
+        rewired = {edge[end] for edge in _edges_of(base).keys() ^ _edges_of(side).keys() for end in (0, 2)}
+        suspects = rewired & old.keys() & set(chain(*new_links))
+        for name, node in _by_name(side).items():
+            if name in suspects and not _same(_undrawn(old[name]), _undrawn(node)):
+                found.append(name)
+    return found
+
+
+def _links(file: Json, limits: Limits) -> set[tuple[str, str]]:
+    """Each pair of nodes that an edge or a reference joins."""
+    wiring = wire(parse_file(file, limits), Issues())
+    reads = {(read.node, name) for name, reads in wiring.reads.items() for read in reads}
+    return reads | {(source, target) for source, _, target in _edges_of(file)}
 
 
 def _edges_of(file: Json) -> dict[Edge, Json]:
