@@ -88,8 +88,14 @@ class Saved(FlowState):
     issues: list[Issue]
 
 
+class MergedIn(Shape):
+    saved_by: list[str]
+    diff: str
+
+
 class Merged(Saved):
     file: Any = None
+    merged_in: MergedIn | None = None
 
 
 class EarlierDraft(Shape):

@@ -3,6 +3,8 @@
 from django.db.models import QuerySet
 
 from automations import values
+from automations.access import rules
+from automations.access.backends import User
 from automations.errors import NotFound
 from automations.flows import secret_names
 from automations.models import Draft, Flow
@@ -14,16 +16,23 @@ MOST, MOST_BYTES = 50, 10_000_000
 ALWAYS_KEPT = 3
 
 
-def history(flow: Flow) -> QuerySet[Draft]:
+def history(user: User, flow: Flow) -> QuerySet[Draft]:
+    """For editors only, as earlier drafts hold what was taken out again, such as a token in a header."""
+    rules.require_edit(user, flow)
     return flow.drafts.defer("document").order_by("-id")
+
+
+def saved_since(flow: Flow, revision: int) -> set[str]:
+    """The names of those who have saved a later revision."""
+    return {flow.saved_by, *flow.drafts.filter(revision__gt=revision).values_list("saved_by", flat=True)}
 
 
 def summary(draft: Draft) -> dict[str, Json]:
     return {"id": draft.id, "revision": draft.revision, "saved_by": draft.saved_by, "saved_at": draft.saved_at}
 
 
-def find_draft(flow: Flow, draft_id: int) -> Draft:
-    draft = flow.drafts.filter(pk=draft_id).first() if 0 < draft_id < 2**63 else None
+def find_draft(user: User, flow: Flow, draft_id: int) -> Draft:
+    draft = history(user, flow).defer(None).filter(pk=draft_id).first() if 0 < draft_id < 2**63 else None
     if draft is None:
         raise NotFound(f'"{flow}" has no earlier draft {draft_id}. Only the newest {MOST} are kept.')
     return draft

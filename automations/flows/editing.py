@@ -172,18 +172,18 @@ def save_draft(user: User, flow: Flow, document: Json, revision: int) -> Issues:
     return validate(document, config())
 
 
-def save_changes(user: User, flow: Flow, document: Json, revision: int, base: Json) -> tuple[Issues, bool]:
-    """Save an edit of `base`, the draft at `revision`, merged with what was saved since. Also says if any was."""
+def save_changes(user: User, flow: Flow, document: Json, revision: int, base: Json) -> tuple[Issues, set[str]]:
+    """Save an edit of `base`, the draft at `revision`, merged with what was saved since. Also says who saved that."""
     with locked(flow):
         rules.require_edit(user, flow)
-        if is_behind := revision != flow.revision:
+        if merged_with := drafts.saved_since(flow, revision) if revision != flow.revision else set():
             for each in (document, base):
                 parse_file(each, config())
             try:
                 document = merge(_without_key(base), _without_key(document), _without_key(export_flow(flow)), config())
             except Clash as clash:
                 raise DraftsClash(flow, clash.nodes) from None
-        return save_draft(user, flow, document, flow.revision), is_behind
+        return save_draft(user, flow, document, flow.revision), merged_with
 
 
 def set_aside(user: User, flow: Flow, document: Json) -> Draft:
@@ -197,7 +197,7 @@ def set_aside(user: User, flow: Flow, document: Json) -> Draft:
 
 def restore_draft(user: User, flow: Flow, draft_id: int, revision: int) -> Issues:
     """Save an earlier draft as a new revision."""
-    return save_draft(user, flow, values.decode(drafts.find_draft(flow, draft_id).document), revision)
+    return save_draft(user, flow, values.decode(drafts.find_draft(user, flow, draft_id).document), revision)
 
 
 def _without_key(document: Json) -> Json:

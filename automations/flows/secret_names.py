@@ -63,12 +63,24 @@ def store_new(user: User, flow: Flow, name: str, value: str, hosts: list[str], *
         return secrets.set_secret(user, flow.organization, name, value, hosts=hosts, signing=signing)
 
 
-def _pasted(document: Json, organization_id: Any) -> list[tuple[str, Place]]:
-    found = [(node["name"], place, str(place[0][place[1]])) for node in document["nodes"] for place in _places(node)]
-    doubtful = {text for *_, text in found if not is_plainly_a_name(text)}
+def require_name(user: User, flow: Flow, text: str) -> None:
+    """Refuse what a save would, before the editor puts it into the flow."""
+    rules.require_edit(user, flow)
+    if _not_names({text}, flow.organization_id):
+        raise Invalid(_PASTED)
+
+
+def _not_names(texts: set[str], organization_id: Any) -> set[str]:
+    doubtful = {text for text in texts if not is_plainly_a_name(text)}
     if doubtful:
         # All names are read and compared here, as a token in a query would reach the database's log.
         doubtful -= set(Secret.objects.filter(organization=organization_id).values_list("name", flat=True))
+    return doubtful
+
+
+def _pasted(document: Json, organization_id: Any) -> list[tuple[str, Place]]:
+    found = [(node["name"], place, str(place[0][place[1]])) for node in document["nodes"] for place in _places(node)]
+    doubtful = _not_names({text for *_, text in found}, organization_id)
     return [(node, place) for node, place, text in found if text in doubtful]
 
 

@@ -9,10 +9,9 @@ from django.db.models import QuerySet
 from automations import values
 from automations.conf import config
 from automations.errors import Invalid, NotFound
-from automations.flows.drafts import find_draft
 from automations.graph.compiler import compile_flow
 from automations.graph.file import canonical
-from automations.models import Flow, Version
+from automations.models import Draft, Flow, Version
 from automations.runs import clock
 from automations.triggers.schedules import ScheduleSettings
 from automations.values import Json
@@ -44,10 +43,14 @@ def diff(flow: Flow, old: int | None = None, new: int | None = None) -> str:
     return _diff(texts, (str(before or "Nothing"), str(after or f"Draft, revision {flow.revision}")))
 
 
-def diff_to_earlier(flow: Flow, draft_id: int) -> str:
+def diff_to_earlier(flow: Flow, earlier: Draft) -> str:
     """What restoring an earlier draft would change."""
-    earlier = find_draft(flow, draft_id)
     return _diff((flow.draft, earlier.document), (f"Draft, revision {flow.revision}", str(earlier)))
+
+
+def diff_of_merge(flow: Flow, sent: Json) -> str:
+    """What a merge has added to the file that was sent."""
+    return _diff((values.encode(sent), flow.draft), ("Yours", f"Draft, revision {flow.revision}"))
 
 
 def _diff(texts: tuple[str, str], labels: tuple[str, str]) -> str:

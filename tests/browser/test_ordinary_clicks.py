@@ -13,7 +13,7 @@ WIDE = 8202522731445525542
 ADD_BOB = """
 from django.contrib.auth.models import Permission, User
 bob = User.objects.create_user("bob", password="bob", is_staff=True)
-bob.user_permissions.set(Permission.objects.filter(codename__in=["add_flow", "change_flow"]))
+bob.user_permissions.set(Permission.objects.filter(codename="change_flow"))
 """
 
 
@@ -86,6 +86,19 @@ def test_work_restored_after_a_reload_is_merged_with_another_users_save(editor, 
     expect(page.get_by_role("button", name="Undo")).to_be_disabled()
     set_value(editor, "a", "later")
     assert values_in(editor.saved()) == ["later", "theirs"]
+    for button in ("Test", "Publish"):
+        editor.click(button)
+        expect(editor.dialog).to_contain_text("changes that bob saved")
+        expect(editor.dialog.locator(".merged-in .added")).to_have_text(['+ "n": "theirs"'])
+        page.keyboard.press("Escape")
+
+    set_value(editor, "a", "before the reload")
+    page.reload()
+    set_value(editor, "b", "after it")
+    editor.click("Restore")
+    expect(page.locator(".banner")).to_have_count(0)
+    editor.menu("Earlier drafts")
+    expect(editor.dialog.locator(".added")).to_contain_text("after it")
 
 
 def test_two_tabs_that_change_one_node_are_asked_and_lose_nothing(editor, page, browser, site):
@@ -136,6 +149,13 @@ def test_a_secret_is_chosen_or_stored_and_a_pasted_one_is_kept_nowhere(editor, p
     bob.node("call").click()
     expect(bob.field("Secret")).to_have_value("API_KEY")
     expect(bob.field("Store a new secret for Secret")).to_have_count(0)
+    bob.click("Type a name for Secret")  # he may not list them
+    bob.field("Name").fill(TOKEN)
+    bob.click("Use this name")
+    expect(bob.dialog).to_contain_text("perhaps the token itself")
+    bob.field("Name").fill("OTHER_KEY")
+    bob.click("Use this name")
+    expect(bob.field("Secret")).to_have_value("OTHER_KEY")
 
     editor.menu("Edit as JSON")
     editor.field("Flow file").fill(json.dumps(flow(call)).replace("LATER", TOKEN))

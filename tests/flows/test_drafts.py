@@ -24,7 +24,7 @@ def made(acme):
     return editing.create_flow(acme.owner, file(), acme.org)
 
 
-def test_an_earlier_draft_is_read_and_restored_by_those_who_may_do_so_to_the_draft(acme, api, made):
+def test_an_earlier_draft_is_read_and_restored_only_by_those_who_may_edit(acme, api, made):
     editing.save_draft(acme.owner, made, file(a=1), 1)
     path = f"flows/{made.id}/drafts/"
     listed = api(acme.owner, path).json()["results"]
@@ -35,7 +35,7 @@ def test_an_earlier_draft_is_read_and_restored_by_those_who_may_do_so_to_the_dra
     for user in (acme.teammate, acme.outsider):
         assert {api(user, *each).status_code for each in requests} == {404}
     grant(acme.teammate, acme.org, "view_flow")
-    assert [api(acme.teammate, *each).status_code for each in requests] == [200, 200, 200, 403, 403]
+    assert [api(acme.teammate, *each).status_code for each in requests] == [403] * 5
     other = editing.create_flow(acme.outsider, file(), acme.other)
     assert api(acme.outsider, first.replace(str(made.id), str(other.id))).status_code == 404
 
@@ -57,11 +57,19 @@ def test_a_stale_save_with_its_base_is_merged_or_refused(acme, made, client):
     refused = put(file=file(b=2), revision=1, base=file())
     assert (refused["code"], refused["revision"], refused["nodes"]) == ("conflict", 3, ["b"])
     assert put(file=file(), revision=1, base={})["code"] == "invalid"
+    assert "merged_in" not in answer
+
+    grant(acme.teammate, acme.org, "change_flow")
+    editing.save_draft(acme.teammate, made, file(a=1, b="theirs"), 3)
+    editing.save_draft(acme.owner, made, file(a=1, b="theirs") | {"name": "In another tab"}, 4)
+    merged_in = put(file=file(a="mine", b=1), revision=3, base=file(a=1, b=1))["merged_in"]
+    assert merged_in["saved_by"] == ["teammate"]
+    assert ("theirs" in merged_in["diff"], "mine" in merged_in["diff"]) == (True, False)
 
 
 def test_earlier_drafts_are_bounded_and_saves_never_push_out_what_was_set_aside(acme, made, monkeypatch):
     def kept():
-        return list(drafts.history(made).values_list("revision", flat=True))
+        return list(drafts.history(acme.owner, made).values_list("revision", flat=True))
 
     monkeypatch.setattr(drafts, "MOST", 4)
     for _ in range(2):

@@ -62,6 +62,9 @@ def test_no_way_in_stores_or_repeats_a_pasted_token(acme, api, tmp_path, caplog,
         *(api(acme.owner, f"flows/{made.id}/{path}/", {"file": pasted}) for path in ("test", "drafts", "outline")),
     ]
     assert {answer.json()["issues"][0]["code"] for answer in answers} == {"pasted-secret"}
+    check = f"flows/{made.id}/secrets/check-name/"
+    answers += [api(user, check, {"name": TOKEN}) for user in (acme.owner, acme.outsider)]
+    assert [answer.status_code for answer in answers[-2:]] == [400, 404]
     said = [answer.text for answer in answers]
     for attempt in (
         lambda: changing.save_flow(acme.owner, pasted, 1, flow=str(made.id)),

@@ -109,8 +109,18 @@ def get_choices(user: User, flow: str) -> Json:
     return choices(user, find_flow(user, flow))
 
 
-class NewSecret(BaseModel):
+class SecretName(BaseModel):
     name: str
+
+
+@route("POST", "flows/<str:flow>/secrets/check-name/", Object, writes=False)
+def check_secret_name(user: User, flow: str, body: SecretName) -> Json:
+    """For the editor: refuse a name that could be a pasted token."""
+    secret_names.require_name(user, find_flow(user, flow), body.name)
+    return {"name": body.name}
+
+
+class NewSecret(SecretName):
     value: str
     hosts: list[str] = []
     signing: bool = False

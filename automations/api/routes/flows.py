@@ -84,14 +84,19 @@ def save_draft(user: User, flow: str, body: Saving) -> Json:
     found = find_flow(user, flow)
     if body.base is None:
         return _state(user, found, issues=editing.save_draft(user, found, body.file, body.revision))
-    issues, is_merged = editing.save_changes(user, found, body.file, body.revision, body.base)
-    return _state(user, found, issues=issues) | ({"file": editing.export_flow(found)} if is_merged else {})
+    issues, merged_with = editing.save_changes(user, found, body.file, body.revision, body.base)
+    answer = _state(user, found, issues=issues)
+    if merged_with:
+        answer["file"] = editing.export_flow(found)
+    if others := sorted(merged_with - {user.get_username()}):
+        answer["merged_in"] = {"saved_by": others, "diff": versions.diff_of_merge(found, body.file)}
+    return answer
 
 
 @route("GET", "flows/<str:flow>/drafts/", Page[shapes.EarlierDraft])
 def list_drafts(user: User, flow: str, query: Paging) -> Rows:
     """The newest saves, and unsaved work that was set aside, which has no revision."""
-    return Rows(drafts.history(find_flow(user, flow)), drafts.summary)
+    return Rows(drafts.history(user, find_flow(user, flow)), drafts.summary)
 
 
 class Unsaved(BaseModel):
@@ -107,7 +112,7 @@ def set_aside(user: User, flow: str, body: Unsaved) -> Json:
 @route("GET", "flows/<str:flow>/drafts/<int:draft>/", shapes.EarlierFile)
 def get_earlier_draft(user: User, flow: str, draft: int) -> Json:
     """One earlier draft, with its file."""
-    earlier = drafts.find_draft(find_flow(user, flow), draft)
+    earlier = drafts.find_draft(user, find_flow(user, flow), draft)
     return {**drafts.summary(earlier), "file": values.decode(earlier.document)}
 
 
@@ -115,7 +120,7 @@ def get_earlier_draft(user: User, flow: str, draft: int) -> Json:
 def diff_earlier_draft(user: User, flow: str, draft: int) -> Json:
     """What restoring an earlier draft would change."""
     found = find_flow(user, flow)
-    return {"diff": versions.diff_to_earlier(found, draft), "revision": found.revision}
+    return {"diff": versions.diff_to_earlier(found, drafts.find_draft(user, found, draft)), "revision": found.revision}
 
 
 @route("POST", "flows/<str:flow>/drafts/<int:draft>/restore/", shapes.Saved)

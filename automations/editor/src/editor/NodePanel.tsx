@@ -14,7 +14,7 @@ import { attempt } from "../ui/notices";
 import { Tabs } from "../ui/Tabs";
 import { editing, rename, updateNode } from "./edits";
 import { NodeOptions } from "./NodeOptions";
-import { hostOf, storeSecret } from "./secrets";
+import { checkSecretName, hostOf, storeSecret } from "./secrets";
 import { select, setState, useEditor } from "./store";
 import { TriggerInfo } from "./TriggerInfo";
 import { useVariables, VARIABLES_WIDTH, Variables } from "./Variables";
@@ -45,6 +45,7 @@ export function NodePanel({ node, map }: { node: FlowNode; map?: RunMap }) {
         : (choices.names[`${picker}:${model}`] ?? choices.names[picker])) ?? [],
     onTarget,
     storeSecret: choices.may_store_secrets ? storeSecret : undefined,
+    checkSecretName,
     host: hostOf(toText(settings.url)),
   };
   return (

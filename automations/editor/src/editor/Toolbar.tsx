@@ -106,7 +106,7 @@ export function Toolbar() {
           [gettext("Run now")]: may.run && version !== null && runNow,
           [gettext("Flow settings")]: () => openDialog("settings"),
           [gettext("Version history")]: () => openDialog("versions"),
-          [gettext("Earlier drafts")]: () => openDialog("drafts"),
+          [gettext("Earlier drafts")]: may.edit && (() => openDialog("drafts")),
           [gettext("Edit as JSON")]: may.edit && (() => openDialog("source")),
           [gettext("Import a file")]: may.edit && importFile,
           [gettext("Export")]: () => download(file),

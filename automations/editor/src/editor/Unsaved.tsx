@@ -7,7 +7,9 @@ import { compact, parse } from "../json";
 import { page } from "../page";
 import type { FlowFile } from "../types";
 import { Button } from "../ui/Button";
+import { attempt } from "../ui/notices";
 import { holdsPastedSecret, withoutTypedSecrets } from "./secrets";
+import { setAside } from "./server";
 import { type Base, base, change, isDirty, state, useEditor } from "./store";
 
 interface Copy extends Base {
@@ -65,8 +67,9 @@ export function Unsaved() {
     localStorage.removeItem(copy.key);
     setCopy(newestCopy());
   };
-  const restore = () => {
+  const restore = async () => {
     const { file, revision, text } = copy;
+    await setAside();
     change(file, "", { revision, text });
     forget();
   };
@@ -78,7 +81,7 @@ export function Unsaved() {
         {copy.revision !== revision &&
           ` ${gettext("%(user)s has saved the draft since, and saving will merge both or ask.", { user: saved_by })}`}
       </span>
-      <Button primary onClick={restore}>
+      <Button primary onClick={() => attempt(restore)}>
         {gettext("Restore")}
       </Button>
       <Button onClick={forget}>{gettext("Discard")}</Button>

@@ -13,6 +13,8 @@ export async function storeSecret(secret: NewSecret) {
   setState({ choices: { ...choices, names } });
 }
 
+export const checkSecretName = (name: string) => post(`${flowPath}secrets/check-name/`, { name });
+
 /** The host of a URL, if no reference is in it. */
 export const hostOf = (url: string) => url.match(/^\s*https?:\/\/([\w.-]+(?::\d+)?)(?:[/?#]|\s*$)/i)?.[1];
 

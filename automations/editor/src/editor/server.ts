@@ -9,7 +9,7 @@ import { newKey, oneAtATime } from "../once";
 import type { Choices, Flow, FlowFile, NodeType, Outline, Page, Schema } from "../types";
 import { notify } from "../ui/notices";
 import { followingOutputs, settled, withPositions } from "./edits";
-import { adopt, base, closeDialog, flowPath, isDirty, setState, state, useEditor } from "./store";
+import { adopt, base, closeDialog, flowPath, isDirty, type MergedIn, setState, state, useEditor } from "./store";
 
 const CHECK_AFTER_MS = 250;
 
@@ -87,7 +87,10 @@ async function send(overwriting?: number) {
   const { file, behind } = state();
   const { revision, text } = overwriting === undefined ? base() : { revision: overwriting, text: undefined };
   const body = { file, revision, base: text && parse(text) };
-  const { file: merged, ...flow } = await put<Flow & { file?: FlowFile }>(`${flowPath}draft/`, body);
+  const answer = await put<Flow & { file?: FlowFile; merged_in?: MergedIn }>(`${flowPath}draft/`, body);
+  const { file: merged, merged_in, ...flow } = answer;
+  const earlier = state().mergedIn?.filter(({ diff }) => diff !== merged_in?.diff) ?? [];
+  if (merged_in?.diff) setState({ mergedIn: [...earlier, merged_in] });
   // After a merge or an overwrite there is nothing to undo: the earlier steps were edits of another draft.
   const steps = merged || behind || overwriting !== undefined ? { past: [], future: [] } : {};
   if (!merged) {

@@ -19,6 +19,12 @@ export interface Base {
   text?: string;
 }
 
+/** Other users' changes that a save has brought into the draft. */
+export interface MergedIn {
+  saved_by: string[];
+  diff: string;
+}
+
 interface Shown {
   file: FlowFile;
   /** Set if the file began from an older draft than `saved`. Saving it then has to merge or ask. */
@@ -45,6 +51,8 @@ export interface State extends Shown {
   dialog?: DialogName;
   /** The nodes at which the last save clashed with someone else's. */
   clash?: string[];
+  /** Since the page was opened, or the draft was published. */
+  mergedIn?: MergedIn[];
 }
 
 /** Nothing reads it before `load` has filled it. */

@@ -1,4 +1,4 @@
-import { Plus } from "lucide-react";
+import { Pencil, Plus } from "lucide-react";
 import { use, useState } from "react";
 import { messageOf } from "../api";
 import { gettext } from "../i18n";
@@ -9,13 +9,19 @@ import { type ControlProps, FormContext, type NewSecret } from "./context";
 
 /** A choice and no text box, so that a token cannot be pasted into the flow. */
 export function SecretControl({ schema, label, value, onChange }: ControlProps) {
-  const { choices, storeSecret, host = "" } = use(FormContext);
-  const [isAdding, setAdding] = useState(false);
+  const { choices, storeSecret, checkSecretName, host = "" } = use(FormContext);
+  const [dialog, setDialog] = useState<"new" | "name">();
+  const close = () => setDialog(undefined);
   const [current, stored] = [toText(value), choices?.("secret") ?? []];
   const store = async (secret: NewSecret) => {
     await storeSecret?.(secret);
     onChange(secret.name);
-    setAdding(false);
+    close();
+  };
+  const choose = async (name: string) => {
+    await checkSecretName?.(name);
+    onChange(name);
+    close();
   };
   return (
     <div>
@@ -29,28 +35,64 @@ export function SecretControl({ schema, label, value, onChange }: ControlProps) 
             <option key={name}>{name}</option>
           ))}
         </select>
+        <Button
+          icon={Pencil}
+          label={gettext("Type a name for %(label)s", { label })}
+          onClick={() => setDialog("name")}
+        />
         {storeSecret && (
           <Button
             icon={Plus}
             aria-label={gettext("Store a new secret for %(label)s", { label })}
-            onClick={() => setAdding(true)}
+            onClick={() => setDialog("new")}
           >
             {gettext("New")}
           </Button>
         )}
       </div>
       {!storeSecret && !stored.includes(current) && (
-        <p className="help">{gettext("If yours is not listed, ask someone who may store secrets.")}</p>
+        <p className="help">
+          {gettext("If yours is not listed, type its name, or ask someone who may store secrets.")}
+        </p>
       )}
-      {isAdding && (
-        <NewSecretDialog
-          host={host}
-          signing={Boolean(schema["x-signing"])}
-          onStore={store}
-          onClose={() => setAdding(false)}
-        />
+      {dialog === "name" && <NameDialog onChoose={choose} onClose={close} />}
+      {dialog === "new" && (
+        <NewSecretDialog host={host} signing={Boolean(schema["x-signing"])} onStore={store} onClose={close} />
       )}
     </div>
+  );
+}
+
+/** For a secret that the user may not list, or that is stored later. The server checks the name before it is used. */
+function NameDialog({ onChoose, onClose }: { onChoose: (name: string) => Promise<void>; onClose: () => void }) {
+  const [name, setName] = useState("");
+  const [problem, setProblem] = useState("");
+  const choose = () => onChoose(name.trim()).catch((error) => setProblem(messageOf(error)));
+  const actions = (
+    <Button primary disabled={!name.trim()} onClick={choose}>
+      {gettext("Use this name")}
+    </Button>
+  );
+  return (
+    <Dialog title={gettext("Name a secret")} onClose={onClose} actions={actions}>
+      <NameField name={name} onChange={setName} />
+      {problem && <p className="problem error">{problem}</p>}
+    </Dialog>
+  );
+}
+
+function NameField({ name, onChange }: { name: string; onChange: (name: string) => void }) {
+  return (
+    <label className="field">
+      <span className="label">{gettext("Name")}</span>
+      <input
+        data-focus
+        autoComplete="off"
+        placeholder="STRIPE_KEY"
+        value={name}
+        onChange={({ target }) => onChange(target.value)}
+      />
+    </label>
   );
 }
 
@@ -83,16 +125,7 @@ function NewSecretDialog({ host, signing, onStore, onClose }: Props) {
   );
   return (
     <Dialog title={gettext("Store a new secret")} onClose={onClose} actions={actions}>
-      <label className="field">
-        <span className="label">{gettext("Name")}</span>
-        <input
-          data-focus
-          autoComplete="off"
-          placeholder="STRIPE_KEY"
-          value={name}
-          onChange={({ target }) => setName(target.value)}
-        />
-      </label>
+      <NameField name={name} onChange={setName} />
       <label className="field">
         <span className="label">{gettext("Value")}</span>
         {/* Not a password input, which would drop the line ends of a key and be offered to a password manager. */}

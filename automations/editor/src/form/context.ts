@@ -22,6 +22,8 @@ export interface Form {
   variables?: Variable[];
   /** Left out if the user may not. */
   storeSecret?: (secret: NewSecret) => Promise<void>;
+  /** Rejects what could be a token. */
+  checkSecretName?: (name: string) => Promise<unknown>;
   /** Where the node sends its secrets, if that is known. */
   host?: string;
   onTarget?: (change: (before: Target | undefined) => Target | undefined) => void;

@@ -1,6 +1,6 @@
 import { useGet } from "../../api";
 import { gettext } from "../../i18n";
-import { flowPath } from "../store";
+import { flowPath, useEditor } from "../store";
 
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "quiet" };
 
@@ -12,9 +12,25 @@ export function Diff({ path = "diff/" }: { path?: string }) {
         {error ?? (data ? gettext("There is no difference, apart from where nodes are drawn.") : gettext("Loading…"))}
       </p>
     );
+  return <Lines diff={data.diff} />;
+}
+
+/** A test or a version runs with its user's rights, so they are shown what a merge has added to their own work. */
+export function OthersChanges() {
+  return useEditor((state) => state.mergedIn)?.map(({ saved_by, diff }) => (
+    <section key={diff} className="merged-in">
+      <p className="problem warning">
+        {gettext("This includes changes that %(users)s saved while you were editing:", { users: saved_by.join(", ") })}
+      </p>
+      <Lines diff={diff} />
+    </section>
+  ));
+}
+
+function Lines({ diff }: { diff: string }) {
   return (
     <pre className="diff">
-      {data.diff
+      {diff
         .split("\n")
         .slice(2)
         .map((line, index) => (

@@ -19,7 +19,7 @@ interface Draft {
 }
 
 export function DraftsDialog() {
-  const { may, revision: current } = useEditor((state) => state.flow);
+  const current = useEditor((state) => state.flow.revision);
   const { data, error } = useGet<Page<Draft>>(`${flowPath}drafts/?limit=500`);
   const [picked, pick] = useState<number>();
   const drafts = data?.results ?? [];
@@ -30,7 +30,7 @@ export function DraftsDialog() {
     replaceFile(file);
     closeDialog();
   };
-  const actions = chosen && may.edit && (
+  const actions = chosen && (
     <Button primary onClick={() => attempt(open)}>
       {gettext("Open it in the editor")}
     </Button>

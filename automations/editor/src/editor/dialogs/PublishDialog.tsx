@@ -6,9 +6,9 @@ import type { Flow } from "../../types";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { changeFlow } from "../server";
-import { closeDialog, useEditor } from "../store";
+import { closeDialog, setState, useEditor } from "../store";
 import { Webhook } from "../TriggerInfo";
-import { Diff } from "./Diff";
+import { Diff, OthersChanges } from "./Diff";
 import { Replay } from "./Replay";
 
 export function PublishDialog() {
@@ -16,8 +16,12 @@ export function PublishDialog() {
   const [published, setPublished] = useState<Flow>();
   const [problem, setProblem] = useState("");
   if (published) return <Published flow={published} />;
+  const done = (now: Flow) => {
+    setState({ mergedIn: [] });
+    setPublished(now);
+  };
   const publish = () =>
-    changeFlow("publish", { revision: flow.revision }).then(setPublished, (error) => setProblem(messageOf(error)));
+    changeFlow("publish", { revision: flow.revision }).then(done, (error) => setProblem(messageOf(error)));
   const actions = (
     <>
       <span className="grow bad">{problem}</span>
@@ -37,6 +41,7 @@ export function PublishDialog() {
       onClose={closeDialog}
       actions={actions}
     >
+      <OthersChanges />
       {outline.issues.map(({ node, message, severity }) => (
         <p key={`${node} ${message}`} className={`problem ${severity}`}>
           {node && <strong>{node}: </strong>}

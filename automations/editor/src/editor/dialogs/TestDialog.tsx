@@ -12,6 +12,7 @@ import { Dialog } from "../../ui/Dialog";
 import { statusName } from "../../ui/Status";
 import { startTest } from "../server";
 import { closeDialog, useEditor } from "../store";
+import { OthersChanges } from "./Diff";
 
 const MOST_NAMED = 8;
 
@@ -47,6 +48,7 @@ export function TestDialog() {
   );
   return (
     <Dialog title={gettext("Test the flow")} onClose={closeDialog} actions={actions}>
+      <OthersChanges />
       <div className="line">
         <h3>{gettext("The trigger's payload")}</h3>
         <select
