@@ -49,13 +49,17 @@ def test_a_card_is_added_dragged_and_moved_by_its_buttons(page):
 
 
 def test_a_stale_form_writes_only_what_its_user_changed(page, site):
-    fields = [{"name": name, "type": kind} for name, kind in {"note": "text", "stage": "text", "due": "date"}.items()]
+    stage = {"name": "stage", "type": "choice", "choices": ["new", "won"]}
+    fields = [{"name": "note", "type": "text"}, stage, {"name": "due", "type": "date"}]
     model = site.api("data/models/", {"name": "lead", "fields": fields}).json()["id"]
     values = {"note": "\n one\r\ntwo\rthree ", "stage": "new", "due": "0099-01-31"}
     record = site.api(f"data/models/{model}/records/", {"values": values}).json()["id"]
     mine, theirs = tabs(page, f"/admin/data/record/{record}/change/")
-    theirs.get_by_label("stage").fill("won")
+    theirs.get_by_label("stage").select_option("won")
     submit(theirs, read="sales")
+    mine.get_by_label("due").fill("2030-01-30")
+    submit(mine)
+    mine.go_back()  # the browser chooses "new" again, though the user never did
     mine.get_by_label("due").fill("2030-01-31")
     submit(mine)
     [saved] = rows(site, f"data/models/{model}/records/")

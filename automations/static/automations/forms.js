@@ -20,8 +20,11 @@ function keepSeen(input) {
   }
   input.value = JSON.stringify(seen);
   sessionStorage.setItem(place, input.value);
-  // Once it is saved, a value that comes back and differs from the stored one has been changed by someone else.
-  input.form.addEventListener("submit", () => sessionStorage.setItem(place, "{}"));
+  // Once it is saved, an edited value that comes back and differs from the stored one has been changed by someone else.
+  input.form.addEventListener("submit", () => {
+    for (const control of input.form.elements) if (isEdited(control)) delete seen[control.name];
+    sessionStorage.setItem(place, JSON.stringify(seen));
+  });
 }
 
 addEventListener("pageshow", (event) => {
