@@ -89,9 +89,19 @@ def _places(node: Json) -> list[Place]:
     if kind is None:  # misspelt, or not installed here
         return list(_called_secret(settings))
     found = list(_called_secret(settings.get("definition"))) if kind.name == "browser.action" else []
+    if kind.name in ("http.request", "http.paginate"):
+        found += _guessed_in_auth(settings)
     with suppress(Exception):  # a broken node type, which validation reports
         found += written(kind, settings, "secret")
     return found
+
+
+def _guessed_in_auth(settings: Json) -> list[Place]:
+    """Where other tools take the token. Such a node is not valid, but a draft is stored with its errors."""
+    auth = settings.get("auth")
+    keys = auth.keys() & {"token", "password", "key", "value"} if isinstance(auth, dict) else ()
+    places: list[Place] = [(settings, "auth"), *((auth, key) for key in keys)]
+    return [(holder, key) for holder, key in places if isinstance(text := holder.get(key), str) and text]
 
 
 def _called_secret(part: Json) -> Iterator[Place]:

@@ -49,6 +49,8 @@ def test_a_name_is_one_that_is_stored_or_made_of_words(acme):
         node("misspelt", "slack.sned", secret=TOKEN),
         node("act", "browser.action", definition={"steps": [{"do": "type", "secret": TOKEN}]}),
         node("call", "http.request", auth={"type": "oauth2", "secret": "KEY", "refresh_token": TOKEN}),
+        node("call", "http.request", auth=TOKEN),
+        node("call", "http.paginate", auth={"type": "bearer", "token": TOKEN}),
     ]
     assert [each for each in places if not refused(each)] == []
 
