@@ -49,6 +49,8 @@ def test_a_name_is_one_that_is_stored_or_made_of_words(acme):
         node("misspelt", "slack.sned", secret=TOKEN),
         node("act", "browser.action", definition={"steps": [{"do": "type", "secret": TOKEN}]}),
         node("call", "http.request", auth={"type": "oauth2", "secret": "KEY", "refresh_token": TOKEN}),
+        node("call", "http.request", auth=TOKEN),
+        node("call", "http.paginate", auth={"type": "bearer", "token": TOKEN}),
     ]
     assert [each for each in places if not refused(each)] == []
 
@@ -62,6 +64,9 @@ def test_no_way_in_stores_or_repeats_a_pasted_token(acme, api, tmp_path, caplog,
         *(api(acme.owner, f"flows/{made.id}/{path}/", {"file": pasted}) for path in ("test", "drafts", "outline")),
     ]
     assert {answer.json()["issues"][0]["code"] for answer in answers} == {"pasted-secret"}
+    check = f"flows/{made.id}/secrets/check-name/"
+    answers += [api(user, check, {"name": TOKEN}) for user in (acme.owner, acme.outsider)]
+    assert [answer.status_code for answer in answers[-2:]] == [400, 404]
     said = [answer.text for answer in answers]
     for attempt in (
         lambda: changing.save_flow(acme.owner, pasted, 1, flow=str(made.id)),
