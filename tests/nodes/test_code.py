@@ -3,6 +3,11 @@ import time
 
 import pytest
 
+from automations.conf import config
+from automations.errors import TooLarge
+from automations.nodes.code import outside, sandbox
+from automations.nodes.code.script import prepare
+from automations.references.scope import Scope
 from tests.building import flow, node, statuses, step
 
 PAYLOAD = {"order": {"items": [{"qty": 2}, {"qty": 3}], "id": 10**30}, "headers": {"x-kind": "push"}, "nul": "\0"}
@@ -53,6 +58,9 @@ def test_value(flows, code, expected):
     ("code", "message"),
     [
         ("# first\n\nx = 1\ntrigger.order.totl", "KeyError: totl (line 4)"),
+        ("x = {\n    'é': 'é' * 2,\n    'b': item.order.totl,\n    'c': 3,\n}", "KeyError: totl (line 3)"),
+        ("x = 1\n[\n    1 / x,\n    1 / (x - 1),\n]", "by zero (line 4)"),
+        ("try: 1 / 0\nexcept Exception as e:\n    raise ValueError(\n        'no'\n    ) from e", "no (line 3)"),
         ("trigger.items", "KeyError: items"),
         ("{1, 2}", "must be JSON"),
         ("float('nan')", "must be JSON"),
@@ -111,3 +119,12 @@ def test_a_catastrophic_pattern_is_stopped_and_leaves_other_threads_running(flow
 
 def test_memory_is_limited_in_a_call_to_cpython(flows):
     assert "AUTOMATIONS_CODE_BYTES" in run_code(flows, "import re\nre.sub('x*', 'x' * 10**5, 'y' * 10**5)")["error"]
+
+
+def test_time_spent_in_cpython_counts_towards_the_limit(settings, monkeypatch):
+    monkeypatch.setattr(outside, "call", lambda *given: (threading.Event().wait(0.9), None))
+    settings.AUTOMATIONS_CODE_SECONDS = 1
+    script, began = prepare("import secrets\nsecrets.randbelow(2)\nwhile True: pass"), time.monotonic()
+    with pytest.raises(TooLarge, match="AUTOMATIONS_CODE_SECONDS"):
+        sandbox.run(script, Scope(config(), None, {}, {}))
+    assert time.monotonic() - began < 1.8

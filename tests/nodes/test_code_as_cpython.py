@@ -75,6 +75,13 @@ def test_a_snippet_gives_the_same_value_or_the_same_kind_of_error(topic):
         ("class Refused(Exception): pass", "Raise ValueError"),
         ("class Row(dict): pass", "cannot inherit from dict"),
         ("class A:\n    def __bool__(self): return False", "__bool__ is not"),
+        ("if item:\n    class A:\n        def __iadd__(self, n): return self", "__iadd__ is not"),
+        ("class A:\n    def __ne__(self, other): return True", "__ne__ is not"),
+        ("class A:\n    __getattr__ = print", "__getattr__ is not"),
+        ("class A:\n    def __lt__(self, other): return True", "__lt__ is not available. Give sorted"),
+        ("from dataclasses import dataclass\n@dataclass(order=True)\nclass A: pass", "order=True is not"),
+        ("item.move_to_end('a')", "move_to_end is not"),
+        ("import sys\nsys.exit()", "under an if"),
         ("class A:\n    @x.setter\n    def x(self, value): pass", "setter is not"),
         ("item.__dict__", "asdict"),
         ("import json\njson.loads('1', object_hook=dict)", "object_hook is not"),
@@ -131,3 +138,46 @@ def test_validation_refuses_no_module_that_the_sandbox_has():
 def test_every_name_of_the_library_loads():
     for module in sorted(linking.MODULES):
         assert in_sandbox(prepare(f"from {module} import *\n1")) == 1, module
+
+
+# Each call of `host` asks CPython something new.
+HOSTS = """
+import collections, itertools, json, secrets
+from urllib.parse import urlparse
+urls = [f"//h{n * 7 % 5}/{n}" for n in range(%d)]
+def host(url):
+    return urlparse(url).hostname
+"""
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "sorted(urls, key=host, reverse=True)",
+        "urls.sort(key=host)\nurls",
+        "max(urls, key=host), min([], key=host, default=0), sorted(urls, key=None)",
+        "[(name, list(group)) for name, group in itertools.groupby(urls, key=host)]",
+        "list(map(host, urls)), ''.join(filter(host, urls)), [*map(host, urls)]",
+        "found = []\nfor name in (host(url) for url in urls if host(url)):\n    found.append(name)\nfound",
+    ],
+)
+def test_the_usual_callbacks_call_cpython_without_starting_again(code, monkeypatch):
+    monkeypatch.setattr(sandbox, "_Unanswered", None)
+    body, _, last = (HOSTS.replace("%d", "20") + code).rpartition("\n")
+    source = f"{body}\nrepr(({last}))"
+    assert in_sandbox(prepare(source)) == in_cpython(source)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "names = map(host, urls)\nrepr(list(names))",
+        "class A:\n    def __str__(self):\n        return host(urls[1])\nstr(A()) + str(A())",
+        "def f(url):\n    try: return host(url)\n    except Exception: return 0\nm = map(f, urls)\nrepr(list(m))",
+        "d = collections.defaultdict(lambda: secrets.token_hex())\nrepr(len({d[1], d[2], d[1]}))",
+        "json.dumps({1}, default=lambda _: host('//['))",
+    ],
+)
+def test_any_other_callback_can_call_cpython(code):
+    source = HOSTS.replace("%d", "3") + code
+    assert in_sandbox(prepare(source)) == in_cpython(source)

@@ -30,6 +30,8 @@ class Generators(ast.NodeTransformer):
                 node.args[0] = _first(ast.Constant(name == "any"), loops)
             case "next", [ast.GeneratorExp(element, loops), *_]:
                 node.args[0] = runtime("iterator", _first(element, loops))
+            case "next", [ast.Call() as call, *_]:  # a function of the script's may return a generator expression
+                node.args[0] = runtime("iterator", call)
             case name, arguments if name in _TAKE_PART:
                 node.args = list(map(_iterator, arguments))
         return node

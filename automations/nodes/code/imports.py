@@ -14,7 +14,7 @@ _ONLY = {
     "unicodedata": "category combining is_normalized lookup name normalize unidata_version",
 }
 _ALL_BUT = dict.fromkeys(["asyncio", "binascii", "bisect", "colorsys", "decimal", "fnmatch", "itertools"], "")
-_ALL_BUT |= dict.fromkeys(["keyword", "math", "os.path", "posixpath", "stat", "sys", "tomllib", "__future__"], "")
+_ALL_BUT |= dict.fromkeys(["keyword", "math", "os.path", "posixpath", "stat", "tomllib", "__future__"], "")
 _ALL_BUT |= {
     "base64": "decode encode",
     "copy": "Error",
@@ -25,6 +25,7 @@ _ALL_BUT |= {
     "os": "popen system",
     "random": "SystemRandom",
     "statistics": "NormalDist correlation covariance geometric_mean harmonic_mean linear_regression median_grouped",
+    "sys": "exit",
     "time": "struct_time tzset",
     "typing": "NamedTuple NewType TypedDict",
 }

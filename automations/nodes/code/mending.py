@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+from types import MethodDescriptorType
 
 from automations.nodes.code.linking import exports, symbol
 from automations.nodes.code.syntax import Names, assign, expression, load, runtime
@@ -47,6 +48,7 @@ class Mending(ast.NodeTransformer):
         """A hopeful script leaves alone the calls that are right unless they raise."""
         self._names, self._is_hopeful = names, is_hopeful
         self._class_methods = decorated(tree, "classmethod")
+        self._errors = {node.name for node in ast.walk(tree) if isinstance(node, ast.ExceptHandler) and node.name}
 
     def visit_Delete(self, node: ast.Delete) -> list[ast.stmt]:
         return [each for target in node.targets for each in self._delete(target)] or [
@@ -58,7 +60,9 @@ class Mending(ast.NodeTransformer):
             case ast.Tuple(targets) | ast.List(targets):
                 return [each for inner in targets for each in self._delete(inner)]
             case ast.Name(name):
-                return [assign(name, ast.Constant(None), target)]
+                # The end of a handler is the sandbox's only way to unbind a name.
+                block = ast.parse(f"{name}\ntry: 1 / 0\nexcept ZeroDivisionError as {name}: pass")
+                return [ast.copy_location(each, target) for each in block.body]
             case ast.Attribute(value, name):
                 key: ast.expr = ast.Constant(name)
             case ast.Subscript(value, ast.Slice(lower, upper, step)):
@@ -73,14 +77,15 @@ class Mending(ast.NodeTransformer):
         return load(symbol("runtime", name)) if name else node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if self._names.meaning(node.value) in _TYPES and _is_method(self._names.meaning(node.value), node.attr):
+            return _unbound(node.attr)
         self.generic_visit(node)
+        if node.attr in ("msg", "lineno", "colno", "pos") and getattr(node.value, "id", "") in self._errors:
+            node.value = runtime("located", node.value)
         return runtime("class_of", node.value) if node.attr == "__class__" and type(node.ctx) is ast.Load else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         called = self._names.meaning(node.func)
-        owner, _, name = called.rpartition(".")
-        if owner in _TYPES and name not in ("fromkeys", "maketrans"):
-            node.func = _unbound(name)
         self.generic_visit(node)
         given = [*node.args, *(each.value for each in node.keywords)]
         if called == "datetime.timedelta" and not all(_is_constant(each, int) for each in given):
@@ -125,6 +130,11 @@ def _replace_super(method: ast.FunctionDef, owner: ast.ClassDef) -> None:
                     node.args.insert(0, load(method.args.args[0].arg))
                 elif name == "__init__":
                     node.func = expression("lambda: None")
+
+
+def _is_method(kind: str, name: str) -> bool:
+    """Whether `kind.name`, such as `str.upper`, takes an instance first."""
+    return isinstance(getattr(getattr(builtins, kind), name, None), MethodDescriptorType)
 
 
 def _is_constant(node: ast.expr, kind: type) -> bool:

@@ -22,6 +22,8 @@ _INTERPRETER_BYTES = 64 * MB
 
 def call(deadline: float, name: object, arguments: object, options: object) -> object:
     """The pair that `library.runtime.outside` takes. A limit raises TimeoutError or MemoryError."""
+    if time.monotonic() > deadline:
+        raise TimeoutError
     try:
         request = stdlib.pack((name, arguments, options))
     except (TypeError, RecursionError) as error:

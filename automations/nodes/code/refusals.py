@@ -1,7 +1,7 @@
 """What the sandbox cannot do, found at validation and answered with what to write instead.
 
-A stored script must stay valid if it works. So only what the sandbox cannot even parse is refused everywhere, and the
-rest not where a condition or a `try` may get round it, nor in a function that nothing uses.
+A stored script must stay valid if it works. So only what the sandbox cannot parse, or would silently ignore, is refused
+everywhere, and the rest not where a condition or a `try` may get round it, nor in a function that nothing uses.
 """
 
 import ast
@@ -25,7 +25,7 @@ _ADVICE = {
     "functools.cmp_to_key": "Give key= a function that returns a tuple",
     "typing.TypedDict typing.NamedTuple": "Use a dict or a dataclass",
     "bytearray memoryview io.BytesIO": "Use bytes, or a list of numbers",
-    "exit quit": "Put the rest of the script under an if",
+    "exit quit sys.exit": "Put the rest of the script under an if",
     "delattr": "Keep the values in a dict, and use del",
 }
 MISSING_BUILT_INS = {
@@ -33,13 +33,18 @@ MISSING_BUILT_INS = {
     *("memoryview", "quit", "BrokenPipeError", "ConnectionError", "ConnectionRefusedError", "ConnectionResetError"),
     *("DeprecationWarning", "EOFError", "ExceptionGroup", "IOError", "SystemError", "UnicodeError", "Warning"),
 }
-# The sandbox never calls these, so a test or an f-string would silently go by the wrong value.
-_IGNORED_METHODS = ("__bool__", "__len__", "__format__", "__setattr__")
+# The sandbox never calls these, so a test, an operator or an f-string would silently go by the wrong value.
+_IGNORED_METHODS = {
+    *("__bool__", "__len__", "__format__", "__getattr__", "__getattribute__", "__setattr__", "__get__", "__set__"),
+    *("__ne__", "__iadd__", "__isub__", "__imul__", "__itruediv__", "__ifloordiv__", "__imod__", "__ipow__"),
+    *("__iand__", "__ior__", "__ixor__"),
+}
+_ORDERING = "Give sorted, min or max a key=, and compare attributes"
 
 
 def refuse(tree: ast.Module, names: Names, roots: Collection[str]) -> None:
     for node in ast.walk(tree):
-        _raise(node, _unparsable(node))
+        _raise(node, _unparsable(node) or _ignored(node))
     for node in _reached(tree):
         _raise(node, _unknown_name(node, names, roots) or _failing(node, names))
 
@@ -60,6 +65,16 @@ def _unparsable(node: ast.AST) -> str | None:
     return None
 
 
+def _ignored(node: ast.AST) -> str | None:
+    for member in node.body if isinstance(node, ast.ClassDef) else ():
+        match member:
+            case ast.FunctionDef("__ne__", _, [ast.Return(ast.UnaryOp(ast.Not()))]):
+                pass  # the opposite of `__eq__`, which is what the sandbox gives
+            case ast.FunctionDef(name) | ast.Assign([ast.Name(name)]) if name in _IGNORED_METHODS:
+                return f"{name} is not available. Write an ordinary method, and call it by name"
+    return None
+
+
 def _failing(node: ast.AST, names: Names) -> str | None:
     match node:
         case ast.Import(aliases):
@@ -77,14 +92,19 @@ def _failing(node: ast.AST, names: Names) -> str | None:
         case ast.Call(function, _, keywords) if names.meaning(function) in ("json.loads", "json.load"):
             if hook := next((each.arg for each in keywords if each.arg in ("object_hook", "object_pairs_hook")), None):
                 return f"{hook} is not available. Convert the values after reading them"
+        case ast.Call(function, _, keywords) if names.meaning(function) == "dataclasses.dataclass":
+            if "order=True" in map(ast.unparse, keywords):
+                return f"order=True is not available. {_ORDERING}"
+        case ast.Call(ast.Attribute(_, "move_to_end")) if "move_to_end" not in names.bound:
+            return "move_to_end is not available. Write d[key] = d.pop(key)"
         case ast.ClassDef(_, bases, _, body):
             for base in map(names.meaning, bases):
                 if base != "object" and isinstance(kind := getattr(builtins, base, None), type):
                     advice = "Raise ValueError" if issubclass(kind, BaseException) else f"Keep a {base} in an attribute"
                     return f"A class cannot inherit from {base}. {advice} instead"
             for member in body:
-                if isinstance(member, ast.FunctionDef) and member.name in _IGNORED_METHODS:
-                    return f"{member.name} is not available. Write an ordinary method, and call it by name"
+                if isinstance(member, ast.FunctionDef) and member.name in ("__lt__", "__le__", "__gt__", "__ge__"):
+                    return f"{member.name} is not available. {_ORDERING}"
     return None
 
 

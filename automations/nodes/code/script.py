@@ -7,8 +7,10 @@ import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 
+from automations.nodes.code.callbacks import Callbacks
 from automations.nodes.code.generators import Generators
 from automations.nodes.code.imports import Imports
+from automations.nodes.code.lines import Lines, map_lines
 from automations.nodes.code.linking import link
 from automations.nodes.code.mending import Mending, decorated, wrap_methods
 from automations.nodes.code.refusals import refuse
@@ -19,6 +21,7 @@ from automations.references.grammar import Path
 ROOTS = ("trigger", "steps", "vars", "item")
 DATA = "_flow_data_"  # the input that holds the roots, as JSON text
 OUTSIDE = "_flow_outside_"  # the function by which the library calls CPython
+ANSWERS, UNANSWERED = "_flow_answers_", "_flow_unanswered_"  # inputs, for when the library cannot call that function
 _SMALL = 5_000  # characters. A longer script takes longer to load than the library does
 _LIBRARY_PROPERTIES = {"lastindex", "lastgroup", "port"}
 
@@ -26,7 +29,7 @@ _LIBRARY_PROPERTIES = {"lastindex", "lastgroup", "port"}
 @dataclass(frozen=True)
 class Program:
     source: str
-    lines: dict[int, int]  # from a line of `source` to the line that the user wrote
+    lines: Lines
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,11 @@ def _hopeful(source: str, names: Names) -> Program | None:
 
 def _rewrite(tree: ast.Module, names: Names, *, is_hopeful: bool) -> Program:
     has_classes = any(isinstance(node, ast.ClassDef) for node in ast.walk(tree))
-    dots = _Dots(has_classes, decorated(tree, "property") | _LIBRARY_PROPERTIES)
+    has_context = not {"getcontext", "localcontext"}.isdisjoint(names.loaded | names.attributes)
+    settable = names.attributes if has_classes else {"prec", "rounding"} if has_context else set()
+    dots = _Dots(settable, decorated(tree, "property") | _LIBRARY_PROPERTIES)
+    if names.has_imports and not is_hopeful:  # other scripts call CPython seldom or never
+        tree = Callbacks(names).visit(tree)
     for rewriting in (Generators(tree, names), Mending(tree, names, is_hopeful), Imports(names), dots):
         tree = rewriting.visit(tree)
     if tree.body and isinstance(last := tree.body[-1], ast.Expr):
@@ -99,13 +106,8 @@ def _rewrite(tree: ast.Module, names: Names, *, is_hopeful: bool) -> Program:
     data = runtime("decode", load(DATA))
     head = link(ast.Module([*tree.body, ast.Expr(data)], []), names.bound)
     head += f"{', '.join(ROOTS)} = {ast.unparse(data)}\n{DATA} = None\n"
-    rewritten, offset = ast.unparse(tree), head.count("\n")
-    pairs = zip(_statements(_parse(rewritten)), _statements(tree), strict=True)
-    return Program(head + rewritten, {new.lineno + offset: old.lineno for new, old in pairs})
-
-
-def _statements(tree: ast.AST) -> list[ast.stmt]:
-    return [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+    rewritten = ast.unparse(tree)
+    return Program(head + rewritten, map_lines(tree, _parse(rewritten), head.count("\n")))
 
 
 def _lookup(node: ast.AST) -> tuple[ast.expr, str] | None:
@@ -148,8 +150,8 @@ class _Reads(ast.NodeVisitor):
 class _Dots(ast.NodeTransformer):
     """Makes `order.items` read a key, as the sandbox has no `__getattr__`. `order.items()` stays a call."""
 
-    def __init__(self, has_classes: bool, properties: set[str]) -> None:
-        self._has_classes, self._properties = has_classes, properties
+    def __init__(self, settable: set[str], properties: set[str]) -> None:
+        self._settable, self._properties = settable, properties
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if not isinstance(method := node.func, ast.Attribute):
@@ -157,6 +159,12 @@ class _Dots(ast.NodeTransformer):
         method.value = self._base(node, method.value)
         node.args = [self.visit(each) for each in node.args]
         node.keywords = [self.visit(each) for each in node.keywords]
+        return node
+
+    def visit_match_case(self, node: ast.match_case) -> ast.AST:
+        pattern, node.pattern = node.pattern, ast.MatchAs()  # a call in a pattern would be read as a class
+        self.generic_visit(node)
+        node.pattern = pattern
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
@@ -168,10 +176,13 @@ class _Dots(ast.NodeTransformer):
         is_data = not isinstance(node.ctx, ast.Load) and re.split(r"[.\[]", ast.unparse(node))[0] in ROOTS
         node.value = self._base(node, node.value)
         if isinstance(node.ctx, ast.Load):
-            return runtime("computed" if node.attr in self._properties else "dot", node.value, ast.Constant(node.attr))
-        # Without a class of the script's own, only a dict can be on the left of an assignment's dot.
+            read = runtime("computed" if node.attr in self._properties else "dot", node.value, ast.Constant(node.attr))
+            return ast.copy_location(read, node)
+        # But for the script's own classes and decimal's context, only a dict can be on the left of an assignment's dot.
         return (
-            node if self._has_classes and not is_data else ast.Subscript(node.value, ast.Constant(node.attr), node.ctx)
+            node
+            if node.attr in self._settable and not is_data
+            else ast.Subscript(node.value, ast.Constant(node.attr), node.ctx)
         )
 
     def _base(self, node: ast.AST, base: ast.expr) -> ast.expr:

@@ -38,6 +38,7 @@ class Names:
                     | ast.MatchMapping(rest=str(name))
                 ):
                     self.assigned.add(name)
+        self.has_imports = bool(self._imported)
         self.bound = self.assigned | set(self._imported)
 
     def meaning(self, node: ast.AST) -> str:

@@ -200,7 +200,7 @@ def compile(pattern: Any, flags: int = 0) -> Pattern:
         return pattern
     if (pattern, flags) not in _patterns:
         if len(_patterns) >= 512:
-            _patterns.clear()
+            _patterns.popitem()  # the newest, so that a loop over more patterns still finds most
         _patterns[pattern, flags] = Pattern(pattern, flags)
     return _patterns[pattern, flags]
 

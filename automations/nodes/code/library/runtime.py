@@ -1,5 +1,6 @@
 """What rewritten scripts call."""
 
+import copy
 import functools
 import itertools
 import json
@@ -8,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 _flow_outside_: Callable[..., Any]  # answered by the worker
+_flow_answers_: dict[str, list[Any]]  # from the worker, for the calls that earlier attempts could not make
+_flow_unanswered_: dict[str, Any]  # for the worker, which then starts the script again
 decode = json.loads
 iterator = iter
 class_of = type
@@ -35,7 +38,14 @@ def result(value: Any) -> str:
 
 def outside(name: str, *arguments: Any, **options: Any) -> Any:
     """Calls one of `formats.stdlib.FUNCTIONS`."""
-    value, failure = _flow_outside_(name, arguments, options)  # noqa: F821
+    try:
+        value, failure = _flow_outside_(name, arguments, options)  # noqa: F821
+    except NotImplementedError:  # the sandbox cannot wait for the worker in a function that a built-in is calling
+        key = repr((name, arguments, options))
+        if not _flow_answers_.get(key):  # noqa: F821
+            _flow_unanswered_[key] = copy.deepcopy((name, arguments, options))  # noqa: F821
+            raise
+        value, failure = _flow_answers_[key].pop(0)  # noqa: F821
     if failure:
         raise _error(*failure)
     return value
@@ -99,15 +109,43 @@ def lazy_zip(*iterables: Iterable[Any]) -> Iterator[Any]:
 
 
 def lazily(values: Iterable[Any], results: Callable[[Any], Iterable[Any]]) -> Iterator[Any]:
-    return itertools.chain.from_iterable(map(results, values))
+    """`results` gives a list of one value or none. In `chain`, it could not call CPython."""
+    return map(lambda found: found[0], filter(None, map(results, values)))  # noqa: C417
 
 
 def flattened(values: Iterable[Any]) -> Iterator[Any]:
     return itertools.chain.from_iterable(values)
 
 
+def all_of(values: Iterable[Any]) -> list[Any]:
+    return [each for each in values]  # noqa: C416
+
+
+def keyed(function: Callable[..., Any], values: Iterable[Any], key: Any, **options: Any) -> Any:
+    """Calls `function`, such as `sorted`, with keys that were computed beforehand."""
+    values = all_of(values)
+    keys = iter([each if key is None else key(each) for each in values])
+    return function(values, key=lambda _: next(keys), **options)
+
+
+def sortable(value: Any) -> Any:
+    def sort(**options: Any) -> None:
+        value[:] = keyed(sorted, value, **options)
+
+    return Namespace({"sort": sort}) if isinstance(value, list) else value
+
+
 def message_of(*given: Any) -> str:
     return str(given[0] if len(given) == 1 else given or "")
+
+
+def located(error: Any) -> Any:
+    """The sandbox's JSONDecodeError has its position only in its message."""
+    if not isinstance(error, json.JSONDecodeError):
+        return error
+    message, _, place = str(error).rpartition(": line ")
+    line, _, column, _, position = place.rstrip(")").split()
+    return Namespace({"msg": message, "lineno": int(line), "colno": int(column), "pos": int(position)})
 
 
 class Property:

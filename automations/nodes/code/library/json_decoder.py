@@ -1,0 +1,3 @@
+import json
+
+JSONDecodeError = json.JSONDecodeError
