@@ -21,7 +21,10 @@ _FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL}
 _PLACES = {"AT_BEGINNING": "^", "AT_BEGINNING_STRING": r"\A", "AT_END": "$", "AT_END_STRING": r"\Z"}
 _CATEGORIES = {"DIGIT": r"\d", "NOT_DIGIT": r"\D", "WORD": r"\w", "NOT_WORD": r"\W", "SPACE": r"\s", "NOT_SPACE": r"\S"}
 _LAST_SPACE = 0x3000
+_LAST_PLANE_OF_WORDS = 0x3FFFF
 _DOTTED_AND_DOTLESS_I = "\u0130\u0131"  # only Python takes them for cases of i
+_IOTA_BELOW = "\u0345"  # a case of a letter, and yet no part of a word
+_MOST_SPELT_OUT = 16  # classes of words in one pattern
 
 
 class _Differs(Exception):
@@ -60,9 +63,18 @@ def describe(pattern: str | bytes, flags: int) -> dict[str, Any]:
     }
 
 
+def exactly(pattern: str, flags: int) -> str | None:
+    """A spelling with the characters of words written out. It is slow to compile, so only odd text gets it."""
+    tree = _parse(pattern, flags)
+    try:
+        return _Spelling(False, True, tree.state.groupdict, spells_words=True).scoped(tree, 0, int(tree.state.flags))
+    except _Differs:
+        return None
+
+
 def odd_characters(words: bool, cases: bool) -> str:
     """A pattern for the characters on which the engines disagree, as parts of words or as cases of a letter."""
-    return f"[{_odd_in_words() if words else ''}{_DOTTED_AND_DOTLESS_I if cases else ''}]"
+    return f"[{_odd_in_words() if words else ''}{_DOTTED_AND_DOTLESS_I + _IOTA_BELOW if cases else ''}]"
 
 
 @cache
@@ -114,7 +126,10 @@ def _plain(match: re.Match[Any]) -> tuple[object, ...]:
 class _Spelling:
     """Writes a parsed pattern out again for one kind of text, in the syntax on which both engines agree."""
 
-    def __init__(self, is_ascii: bool, ends_in_newline: bool, groups: dict[str, int]) -> None:
+    def __init__(
+        self, is_ascii: bool, ends_in_newline: bool, groups: dict[str, int], spells_words: bool = False
+    ) -> None:
+        self._spells_words, self._spelt_out = spells_words, 0
         self._labels = {index: f"?P<{name}>" for name, index in groups.items()}
         self._is_ascii, self._ends_in_newline = is_ascii, ends_in_newline
         self.closing: list[int] = []  # the groups, in the order of their closing brackets
@@ -179,9 +194,15 @@ class _Spelling:
     def _category(self, escape: str, flags: int) -> str:
         if self._is_ascii or escape in r"\s\S":
             return _members(escape, flags & re.ASCII, self._is_ascii)
-        if escape in r"\w\W":
-            self.needs.add("words")
-        return escape
+        if escape not in r"\w\W":
+            return escape
+        self.needs.add("words")
+        if not self._spells_words:
+            return escape
+        self._spelt_out += 1
+        if self._spelt_out > _MOST_SPELT_OUT or (escape == r"\W" and flags & re.IGNORECASE):
+            raise _Differs
+        return _words()[escape == r"\W"]
 
     def _place(self, place: str, flags: int) -> str:
         if place == "AT_END" and self._ends_in_newline and not flags & re.MULTILINE:
@@ -189,7 +210,21 @@ class _Spelling:
         if place in _PLACES:
             return _PLACES[place]
         self.needs.add("words")
-        return r"\b" if place == "AT_BOUNDARY" else r"\B"
+        if not self._spells_words:
+            return r"\b" if place == "AT_BOUNDARY" else r"\B"
+        word = "[" + self._category(r"\w", flags) + "]"
+        after_word, otherwise = "!=" if place == "AT_BOUNDARY" else "=!"
+        return f"(?:(?<={word})(?{after_word}{word})|(?<!{word})(?{otherwise}{word}))"
+
+
+@cache
+def _words() -> tuple[str, str]:
+    """The members of `\\w` and of `\\W`."""
+    characters = "".join(map(chr, range(_LAST_PLANE_OF_WORDS + 1)))
+    runs = [found.span() for found in re.finditer(r"\w+", characters)]
+    gaps = zip([0, *(end for _, end in runs)], [*(start for start, _ in runs), sys.maxunicode + 1], strict=True)
+    words, others = ("".join(f"{_character(a)}-{_character(b - 1)}" for a, b in spans) for spans in (runs, gaps))
+    return words, others
 
 
 @cache

@@ -7,6 +7,7 @@ import email.utils
 import html
 import io
 import json
+import math
 import pickle
 import pprint
 import secrets
@@ -18,6 +19,7 @@ from typing import Any
 
 from automations.formats import patterns
 
+_VALUE_BYTES = 128  # what one value takes in the worker on its way to the sandbox, though it may pickle to 2 bytes
 _TIMES = (datetime.date, datetime.datetime, datetime.time, datetime.timedelta, datetime.timezone)
 _BUILT_IN = (str, bytes, int, float, bool, list, tuple, dict, set, frozenset, range, *_TIMES)
 
@@ -36,7 +38,7 @@ def _named(module: object, names: str) -> dict[str, Callable[..., Any]]:
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **_named(patterns, "describe odd_characters template run"),
+    **_named(patterns, "describe exactly odd_characters template run"),
     **_named(urllib.parse, "parse_qs parse_qsl unquote urljoin urlunparse urlunsplit"),
     **_named(textwrap, "dedent fill shorten wrap"),
     **_named(email.utils, "format_datetime formataddr getaddresses parseaddr parsedate_to_datetime"),
@@ -61,6 +63,14 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 class _PlainPickler(pickle.Pickler):
+    room: float  # in bytes
+
+    def persistent_id(self, value: object) -> None:
+        """Pickle asks this about every value."""
+        self.room -= _VALUE_BYTES
+        if self.room < 0:
+            raise MemoryError
+
     def reducer_override(self, value: object) -> Any:
         """Pickle asks this about everything but None, numbers, text, bytes and the built-in collections."""
         if type(value) in _TIMES or any(value is kind for kind in _TIMES):
@@ -68,8 +78,12 @@ class _PlainPickler(pickle.Pickler):
         raise TypeError("Only text, numbers, dates, lists and dicts can be given to this function")
 
 
-def pack(value: object) -> bytes:
-    _PlainPickler(buffer := io.BytesIO()).dump(value)
+def pack(value: object, most_bytes: float = math.inf) -> bytes:
+    pickler = _PlainPickler(buffer := io.BytesIO())
+    pickler.room = most_bytes
+    pickler.dump(value)
+    if buffer.tell() > most_bytes:
+        raise MemoryError
     return buffer.getvalue()
 
 
@@ -77,12 +91,9 @@ def answer(request: bytes, most_bytes: int) -> bytes:
     """The function's result, or else its error as the names of its classes and its message."""
     name, arguments, options = pickle.loads(request)
     try:
-        packed = pack((FUNCTIONS[name](*arguments, **options), None))
+        return pack((FUNCTIONS[name](*arguments, **options), None), most_bytes)
     except MemoryError:
         raise
     except Exception as error:
         message = error.args[0] if isinstance(error, KeyError) else error
         return pack((None, ([kind.__name__ for kind in type(error).__mro__], str(message))))
-    if len(packed) > most_bytes:
-        raise MemoryError
-    return packed

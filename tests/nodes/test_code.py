@@ -73,6 +73,8 @@ def test_value(flows, code, expected):
         ("if item:\n    import socket", "ModuleNotFoundError"),
         ("import re\n\nre.sub('a', r'\\2', 'a')", "invalid group reference 2 (line 3)"),
         ("import io\nio.StringIO().tell()", "'StringIO' object has no attribute 'tell'"),
+        ("import ast\n\nast.literal_eval('a b')", "line 1) (line 3)"),
+        ("import json\njson.loads(r'\"\\ud83d\"', strict=False)", "surrogate"),
         ("import pprint\nclass A: pass\npprint.pformat([A()])", "Only text, numbers"),
     ],
 )
@@ -117,8 +119,9 @@ def test_a_catastrophic_pattern_is_stopped_and_leaves_other_threads_running(flow
     assert len(ticks) > 10
 
 
-def test_memory_is_limited_in_a_call_to_cpython(flows):
-    assert "AUTOMATIONS_CODE_BYTES" in run_code(flows, "import re\nre.sub('x*', 'x' * 10**5, 'y' * 10**5)")["error"]
+@pytest.mark.parametrize("call", ["re.sub('x*', 'x' * 10**5, 'y' * 10**5)", "re.findall('x*', 'y' * 1_100_000)"])
+def test_memory_is_limited_in_a_call_to_cpython(flows, call):
+    assert "AUTOMATIONS_CODE_BYTES" in run_code(flows, f"import re\nlen({call})")["error"]
 
 
 def test_time_spent_in_cpython_counts_towards_the_limit(settings, monkeypatch):
@@ -128,3 +131,9 @@ def test_time_spent_in_cpython_counts_towards_the_limit(settings, monkeypatch):
     with pytest.raises(TooLarge, match="AUTOMATIONS_CODE_SECONDS"):
         sandbox.run(script, Scope(config(), None, {}, {}))
     assert time.monotonic() - began < 1.8
+
+
+def test_words_with_vowel_signs_or_emoji_do_not_wait_for_the_child(flows, monkeypatch):
+    monkeypatch.setattr(outside, "isolated", None)
+    run = run_code(flows, "import re\nre.findall(r'\\b\\w+', 'ok\u2764\ufe0f \u0915\u093f')")
+    assert run["output"] == {"value": ["ok", "\u0915"]}

@@ -13,7 +13,7 @@ from automations.limits import MB
 
 # With at most so many arguments, these only parse, in linear time. Short input is then as safe here as in the child,
 # and a loop over thousands of rows does not wait for the child each time.
-_QUICK = {"describe": 2, "template": 3, "odd_characters": 2, "has_attribute": 2, "url": 4, "urljoin": 2}
+_QUICK = {"describe": 2, "exactly": 2, "template": 3, "odd_characters": 2, "has_attribute": 2, "url": 4, "urljoin": 2}
 _QUICK |= dict.fromkeys(["unescape", "unquote", "parse_qs", "parse_qsl", "date", "datetime", "time"], 1)
 _QUICK |= dict.fromkeys(["identifiers", "parsedate_to_datetime"], 1)
 _MOST_QUICK_BYTES = 2_000

@@ -103,13 +103,14 @@ def _execute(
                 began = time.monotonic()
                 state = session.feed_start(program.source, inputs=inputs, print_callback=printed.write)
                 result = _serve(session, state, began, deadline)
-            except monty.MontyRuntimeError as error:
+            except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
                 if not isinstance(error.exception(), TimeoutError | MemoryError):
-                    _require_answered(session, program)
+                    with suppress(RuntimeError, monty.MontyError):  # the script never began, or still awaits an answer
+                        _require_answered(session, program)
                 raise
             _require_answered(session, program)
             return result
-    except monty.MontyRuntimeError as error:
+    except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
         frames = [(frame.line, frame.column, frame.end_column) for frame in error.traceback()]
         lines = [find_line(program.lines, program.source, *frame) for frame in frames]
         raise _failure(error.exception(), error.display("type-msg"), [line for line in lines if line]) from None

@@ -16,6 +16,15 @@ error = PatternError = native.error
 escape = native.escape
 
 _patterns: dict[tuple[Any, int], "Pattern"] = {}
+_odd: dict[tuple[bool, bool], Any] = {}
+
+
+def _has_odd(string: str, words: bool, cases: bool) -> bool:
+    if not words and not cases:
+        return False
+    if (words, cases) not in _odd:
+        _odd[words, cases] = native.compile(outside("odd_characters", words, cases))
+    return _odd[words, cases].search(string) is not None
 
 
 class _Found:
@@ -95,7 +104,6 @@ class Pattern:
         self._numbers = {index: index for index in range(self.groups + 1)} | self.groupindex
         self._engines: dict[Any, Any] = {}
         self._templates: dict[str, Any] = {}
-        self._odd: Any = None
 
     def __repr__(self) -> str:
         names = {2: "IGNORECASE", 8: "MULTILINE", 16: "DOTALL", 64: "VERBOSE", 256: "ASCII"}
@@ -106,15 +114,17 @@ class Pattern:
         """The sandbox's own pattern. Like that pattern when it gives up, this raises `error` to have CPython asked."""
         if not agrees or not isinstance(string, str):
             raise error("")
-        kind = string.isascii(), string.endswith("\n")
-        if not kind[0] and True in self._about["odd"]:
-            self._odd = self._odd or native.compile(outside("odd_characters", *self._about["odd"]))
-            if self._odd.search(string):
+        kind: Any = string.isascii(), string.endswith("\n")
+        if not kind[0] and _has_odd(string, *self._about["odd"]):
+            if _has_odd(string, False, self._about["odd"][1]):
                 raise error("")
+            kind = "odd"
         if kind not in self._engines:
             self._engines[kind] = None
-            if kind in self._about["spellings"]:
-                self._engines[kind] = native.compile(self._about["spellings"][kind])
+            spelt = (
+                outside("exactly", self.pattern, self.flags) if kind == "odd" else self._about["spellings"].get(kind)
+            )
+            self._engines[kind] = spelt and native.compile(spelt)
         if self._engines[kind] is None:
             raise error("")
         return self._engines[kind]
