@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from automations import values
@@ -133,13 +133,14 @@ def _serve(session: "MontySession", state: "SyncSnapshot", began: float, deadlin
     timer = None
     try:
         while not isinstance(state, monty.MontyComplete):
-            is_ours = isinstance(state, monty.FunctionSnapshot) and state.function_name == OUTSIDE
-            answer = outside.call(deadline, *state.args) if is_ours and len(state.args) == 3 else None
+            resume = state.resume_auto
+            if isinstance(state, monty.FunctionSnapshot) and (state.function_name, len(state.args)) == (OUTSIDE, 3):
+                resume = partial(state.resume, {"return_value": outside.call(deadline, *state.args)})
             # The sandbox's own clock stands still while it waits for us, so it would let the script run on.
             if not timer and time.monotonic() > began + _SLACK_SECONDS:
                 timer = threading.Timer(deadline - time.monotonic(), _kill, [session.worker_pid])
                 timer.start()
-            state = state.resume({"return_value": answer}) if answer else state.resume_auto()
+            state = resume()
         return state.output
     finally:
         if timer:

@@ -116,7 +116,8 @@ class Pattern:
             raise error("")
         kind: Any = string.isascii(), string.endswith("\n")
         if not kind[0] and _has_odd(string, *self._about["odd"]):
-            if _has_odd(string, False, self._about["odd"][1]):
+            # On long text, a round trip is quicker than the spelling for odd text.
+            if len(string) > 1_000 or _has_odd(string, False, self._about["odd"][1]):
                 raise error("")
             kind = "odd"
         if kind not in self._engines:

@@ -108,7 +108,7 @@ def lazy_zip(*iterables: Iterable[Any]) -> Iterator[Any]:
     return map(lambda *values: values, *iterables)
 
 
-def lazily(values: Iterable[Any], results: Callable[[Any], Iterable[Any]]) -> Iterator[Any]:
+def lazily(values: Iterable[Any], results: Callable[[Any], list[Any]]) -> Iterator[Any]:
     """`results` gives a list of one value or none. In `chain`, it could not call CPython."""
     return map(lambda found: found[0], filter(None, map(results, values)))  # noqa: C417
 
