@@ -1,52 +1,80 @@
 """Runs each workload on every side in turn, and prints medians, spreads and ratios."""
 
+import resource
 import shutil
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 from typing import Annotated, Any
 
 import typer
 
-from benchmarks import chart
+from benchmarks import chart, report, slow_work
 from benchmarks.dbos_side import Dbos
 from benchmarks.n8n_side import N8n
 from benchmarks.ours import Ours
 from benchmarks.side import Side
-from benchmarks.traffic import start_slow_api
-from benchmarks.workloads import WORKLOADS
+from benchmarks.traffic import SlowApi
+from benchmarks.workloads import FIRST_WORKLOADS, WORKLOADS, Figure, Found
 from devtools.servers import Postgres, Redis
 
 TUNING_RUNS = 600
-
-Found = dict[str, dict[str, list[float]]]  # by workload and side
+OPEN_FILES = 8_192  # the usual 1,024 are too few for 1,000 connections
 
 
 def main(
-    runs: Annotated[int, typer.Option(help="How many runs make a load. D has half as many.")] = 1_500,
+    runs: Annotated[int, typer.Option(help="How many runs make a load in A to C. D has half as many.")] = 1_500,
+    size: Annotated[float, typer.Option(min=0, help="Multiplies the requests, callers, items and rows of H to L.")] = 1,
+    limit: Annotated[float | None, typer.Option(min=1, help="Seconds for each of H to L, in place of its own.")] = None,
     rounds: Annotated[int, typer.Option(help="How often each side runs each workload.")] = 3,
     only: Annotated[str, typer.Option(help="The workloads' letters.")] = "".join(WORKLOADS),
-    peers: Annotated[bool, typer.Option(help="Whether DBOS and, if it is on the PATH, n8n take part.")] = True,
+    sides: Annotated[str, typer.Option(help="Some of ours,dbos,n8n. By default, all that are installed.")] = "",
+    peers: Annotated[bool, typer.Option(help="--no-peers is short for --sides ours.")] = True,
     picture: Annotated[Path | None, typer.Option(help="Where to save a chart, as SVG.")] = None,
 ) -> None:
-    found: Found = {name: defaultdict(list) for name in WORKLOADS}
+    if not only or set(only) - set(WORKLOADS):
+        raise typer.BadParameter(f"Choose among {''.join(WORKLOADS)}.", param_hint="--only")
+    names = _chosen_sides(sides if peers else "ours")
+    _allow_open_files()
+    found: Found = {name: defaultdict(list) for name in only}
     with Postgres() as postgres, Redis() as redis, tempfile.TemporaryDirectory() as name:
-        folder, slow_api = Path(name), start_slow_api()
-        sides: list[Side] = [Ours(postgres.create("ours"), redis, folder, slow_api)]
-        if peers:
-            sides.append(Dbos(postgres.create("dbos"), folder, slow_api))
-        if peers and shutil.which("n8n"):
-            sides.append(N8n(postgres.create("n8n"), folder, slow_api))
-        fastest = {side: _fastest_setting(side) for side in sides}
+        folder, api = Path(name), SlowApi()
+        makers: dict[str, Callable[[], Side]] = {
+            "ours": lambda: Ours(postgres.create("ours"), redis, folder, api.url),
+            "dbos": lambda: Dbos(postgres.create("dbos"), folder, api.url),
+            "n8n": lambda: N8n(postgres.create("n8n"), folder, api.url, only),
+        }
+        chosen = [make() for name, make in makers.items() if name in names]
+        fastest = {side: _fastest_setting(side) for side in chosen if FIRST_WORKLOADS & set(only)}
         for _ in range(rounds):
             for side, setting in fastest.items():
+                api.reset()
                 with side.serving(setting):
                     for workload, figure in side.figures(runs, only):
-                        found[workload][side.name].append(figure)
+                        if workload in found:
+                            found[workload][side.name].append(Figure(figure))
+            for workload in (each for each in found if each not in FIRST_WORKLOADS):
+                for side in (each for each in chosen if workload not in each.lacks):
+                    found[workload][side.name].append(slow_work.measure(workload, side, api, size, limit))
     if picture:
         picture.write_text(chart.draw(found))
-    raise typer.Exit(not _report({name: found[name] for name in only}, [side.name for side in sides]))
+    if size != 1:
+        print(f"H to L ran at {size:g} times the size in their titles.\n")
+    raise typer.Exit(not report.show(found, [side.name for side in chosen]))
+
+
+def _chosen_sides(text: str) -> set[str]:
+    installed = ["ours", "dbos", *(["n8n"] if shutil.which("n8n") else [])]
+    names = set(text.lower().split(",") if text else installed)
+    if names - set(installed):
+        raise typer.BadParameter(f"Choose among {','.join(installed)}. n8n must be on the PATH.", param_hint="--sides")
+    return names
+
+
+def _allow_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(OPEN_FILES, hard)), hard))
 
 
 def _fastest_setting(side: Side) -> Any:
@@ -59,27 +87,6 @@ def _fastest_setting(side: Side) -> Any:
     rates = {setting: round(rate(setting)) for setting in side.settings}
     print(f"{side.name}, in runs/s by setting: {rates}\n", flush=True)
     return max(rates, key=rates.__getitem__)
-
-
-def _report(found: Found, sides: list[str]) -> bool:
-    """Whether every "must" holds."""
-    print(f"| Workload | {' | '.join(sides)} | Must | Aim |\n|{'---|' * (len(sides) + 3)}")
-    holds = True
-    for name, figures in found.items():
-        workload, cells = WORKLOADS[name], dict.fromkeys(sides, "")
-        for side, each in figures.items():
-            cells[side] = f"{_number(median(each))} ({_number(min(each))} to {_number(max(each))})"
-            if side != Ours.name:
-                ratio = workload.ratio(median(figures[Ours.name]), median(each))
-                cells[side] += f" **{ratio:.1f}x**"
-                holds &= side != workload.peer or ratio >= workload.must
-        targets = f"{workload.must:g}x {workload.peer} | {workload.aim:g}x"
-        print(f"| {name}. {workload.title}, {workload.unit} | {' | '.join(cells.values())} | {targets} |")
-    return holds
-
-
-def _number(figure: float) -> str:
-    return f"{figure:,.{int(figure < 100)}f}"
 
 
 typer.run(main)

@@ -1,9 +1,12 @@
-"""DBOS's side: two processes, which poll a queue every 10 ms, and start a webhook's workflow at once."""
+"""DBOS's side: two processes, which poll a queue every 10 ms, and start a webhook's workflow at once.
+
+For H to K it is one process with async workflows.
+"""
 
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,36 +15,45 @@ from dbos import DBOSClient
 from benchmarks.dbos_worker import QUEUE, READY
 from benchmarks.side import Figures, Side
 from benchmarks.traffic import Hook
-from benchmarks.workloads import CHAIN_NODES, LOOP_ITEMS, LOOP_NODES, after_sets, expect, time_until_done
+from benchmarks.workloads import ANSWER_NODES, CHAIN_NODES, LOOP_ITEMS, LOOP_NODES, after_sets, expect, time_until_done
 from devtools.processes import Process, free_port, wait_for
 
 _UNFINISHED = "SELECT 1 FROM dbos.workflow_status WHERE status IN ('ENQUEUED', 'PENDING')"
+_ASYNC_THREADS = 8  # in which async workflows write to the database
 
 
 class Dbos(Side):
     name = "DBOS"
     settings = [8, 16, 32]  # threads in each process
     succeeded = "SELECT count(*) FROM dbos.workflow_status WHERE status = 'SUCCESS'"
+    lacks = "L"  # it has no list nodes, so L would time plain Python
 
     def __init__(self, database_url: str, folder: Path, slow_api: str) -> None:
         super().__init__(database_url, folder)
         self._url, self._slow_api, self._port = database_url, slow_api, str(free_port())
-        self.hooks = {name: Hook(f"http://127.0.0.1:{self._port}/{name}") for name in ("chain", "calls")}
+        self.hooks = {name: Hook(f"http://127.0.0.1:{self._port}/{name}") for name in ("chain", "calls", *"HIJK")}
+
+    def serving(self, setting: Any = None) -> AbstractContextManager[None]:
+        return self._serving("benchmarks.dbos_worker", setting, "first", "second")
+
+    def serving_slow_work(self) -> AbstractContextManager[None]:
+        return self._serving("benchmarks.dbos_async", _ASYNC_THREADS, "async")
 
     @contextmanager
-    def serving(self, setting: Any = None) -> Iterator[None]:
+    def _serving(self, module: str, threads: int, *names: str) -> Iterator[None]:
         self.processes = []
         with ExitStack() as stack:
-            for name in ("first", "second"):
+            for name in names:
                 (log := self.folder / f"dbos-{name}.log").unlink(missing_ok=True)
-                arguments = [self._url, str(setting), name, self._port, self._slow_api]
-                self.processes.append(
-                    stack.enter_context(Process([sys.executable, "-m", "benchmarks.dbos_worker", *arguments], log))
-                )
+                arguments = [self._url, str(threads), name, self._port, self._slow_api]
+                self.processes.append(stack.enter_context(Process([sys.executable, "-m", module, *arguments], log)))
                 wait_for(lambda: READY in log.read_text(), "DBOS to start")
             self._client = DBOSClient(system_database_url=self._url)
             stack.callback(self._client.destroy)
             yield
+
+    def steps(self, workload: str, items: int) -> int:
+        return {"H": 1, "I": ANSWER_NODES, "J": 1, "K": items}[workload]
 
     def clear(self) -> None:
         self.database.execute("TRUNCATE dbos.workflow_status, dbos.operation_outputs CASCADE")

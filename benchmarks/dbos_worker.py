@@ -63,20 +63,24 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
 
-if __name__ == "__main__":
-    url, threads = sys.argv[1], int(sys.argv[2])
+def launch(url: str, name: str, connections: int, threads: int) -> None:
     DBOS(
         config={
             "name": "bench",
             "system_database_url": url,
-            "sys_db_pool_size": threads + 4,
+            "sys_db_pool_size": connections,
             "application_version": "1",
-            "executor_id": sys.argv[3],
-            "max_executor_threads": 64,
+            "executor_id": name,
+            "max_executor_threads": threads,
             "log_level": "WARNING",
         }
     )
     DBOS.launch()
+
+
+if __name__ == "__main__":
+    threads = int(sys.argv[2])
+    launch(sys.argv[1], sys.argv[3], connections=threads + 4, threads=64)
     DBOS.register_queue(QUEUE, worker_concurrency=threads, polling_interval_sec=0.01)
     server = Server(("127.0.0.1", int(sys.argv[4])), Webhooks)
     print(READY, flush=True)

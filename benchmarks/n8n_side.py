@@ -15,7 +15,16 @@ import urllib3
 
 from benchmarks.side import Figures, Side
 from benchmarks.traffic import Hook
-from benchmarks.workloads import CALLS, CHAIN_NODES, LOOP_ITEMS, LOOP_NODES, after_sets, expect
+from benchmarks.workloads import (
+    ANSWER_NODES,
+    CALLS,
+    CHAIN_NODES,
+    FIRST_WORKLOADS,
+    LOOP_ITEMS,
+    LOOP_NODES,
+    after_sets,
+    expect,
+)
 from devtools.processes import Process, free_port, wait_for
 
 _OFF = [
@@ -30,8 +39,13 @@ _OFF = [
 ]
 # A webhook answers at once, or when the run has ended. The second keeps runs from piling up.
 _AT_ONCE, _AT_THE_END = "onReceived", "lastNode"
+_RESULTS = (
+    """SELECT data FROM execution_data JOIN execution_entity run ON run.id = "executionId" AND status = 'success'"""
+)
 
 Node = tuple[str, float, dict[str, Any]]
+
+_SPLIT: Node = ("splitOut", 1, {"fieldToSplitOut": "body"})
 
 
 def _sets(count: int, first: str) -> Iterator[Node]:
@@ -41,10 +55,30 @@ def _sets(count: int, first: str) -> Iterator[Node]:
         yield "set", 3.4, {"assignments": {"assignments": assigned}}
 
 
-def _calls(url: str) -> Iterator[Node]:
-    for n in ["$json.body.n", *["$json.n"] * (CALLS - 1)]:
-        body = {"sendBody": True, "specifyBody": "json", "jsonBody": f'={{"n": {{{{ {n} }}}} }}'}
-        yield "httpRequest", 4.2, {"method": "POST", "url": url, **body}
+def _call(url: str, n: str) -> Node:
+    body = {"sendBody": True, "specifyBody": "json", "jsonBody": f'={{"n": {{{{ {n} }}}} }}'}
+    return "httpRequest", 4.2, {"method": "POST", "url": url, **body}
+
+
+def _sum_of_paid() -> Iterator[Node]:
+    equals = {"type": "string", "operation": "equals"}
+    paid = {"id": "paid", "leftValue": "={{ $json.status }}", "rightValue": "paid", "operator": equals}
+    options = {"caseSensitive": True, "typeValidation": "strict", "version": 2}
+    yield "filter", 2.2, {"conditions": {"options": options, "combinator": "and", "conditions": [paid]}}
+    total = {"id": "total", "name": "total", "value": "={{ $json.price * $json.quantity }}", "type": "number"}
+    yield "set", 3.4, {"assignments": {"assignments": [total]}}
+    yield "summarize", 1.1, {"fieldsToSummarize": {"values": [{"aggregation": "sum", "field": "total"}]}}
+
+
+def _slow_work(url: str) -> dict[str, tuple[str, list[Node]]]:
+    """When each webhook answers, and its nodes. To answer with the last node's output saves a Respond node."""
+    return {
+        "H": (_AT_ONCE, [_call(url, "$json.body.n")]),
+        "I": (_AT_THE_END, list(_sets(ANSWER_NODES, "$json.body.n"))),
+        "J": (_AT_THE_END, [_call(url, "$json.body.n")]),
+        "K": (_AT_ONCE, [_SPLIT, _call(url, "$json.n")]),  # the node sends all its items' requests at once
+        "L": (_AT_ONCE, [("httpRequest", 4.2, {"url": url}), *_sum_of_paid()]),
+    }
 
 
 def _workflow(path: str, answers: str, actions: list[Node]) -> dict[str, Any]:
@@ -74,7 +108,7 @@ class N8n(Side):
     settings = [_AT_ONCE, _AT_THE_END]
     succeeded = "SELECT count(*) FROM execution_entity WHERE status = 'success'"
 
-    def __init__(self, database_url: str, folder: Path, slow_api: str) -> None:
+    def __init__(self, database_url: str, folder: Path, slow_api: str, only: str) -> None:
         super().__init__(database_url, folder)
         database = urlsplit(database_url)
         self._env = dict.fromkeys(_OFF, "false") | {
@@ -93,13 +127,16 @@ class N8n(Side):
         }
         self._flows = {
             "chain": list(_sets(CHAIN_NODES, "$json.body.n")),
-            "calls": list(_calls(slow_api)),
-            "loop": [("splitOut", 1, {"fieldToSplitOut": "body"}), *_sets(LOOP_NODES, "$json.n")],
+            "calls": [_call(slow_api, n) for n in ["$json.body.n", *["$json.n"] * (CALLS - 1)]],
+            "loop": [_SPLIT, *_sets(LOOP_NODES, "$json.n")],
         }
-        workflows = [
+        self._slow_work = {name: flow for name, flow in _slow_work(slow_api).items() if name in only}
+        # Only those that will run, as each takes seconds to publish.
+        workflows = [_workflow(name, *flow) for name, flow in self._slow_work.items()] + [
             _workflow(f"{name}-{answers}", answers, nodes)
             for name, nodes in self._flows.items()
             for answers in self.settings
+            if FIRST_WORKLOADS & set(only)
         ]
         (file := folder / "n8n.json").write_text(json.dumps(workflows))
         commands = [
@@ -113,19 +150,23 @@ class N8n(Side):
     def serving(self, setting: Any = None) -> Iterator[None]:
         (log := self.folder / "n8n.log").unlink(missing_ok=True)
         base = f"http://127.0.0.1:{self._env['N8N_PORT']}/webhook"
-        self.hooks = {name: Hook(f"{base}/{name}-{setting}") for name in self._flows}
+        paths = {name: f"{name}-{setting}" for name in self._flows} if setting else {n: n for n in self._slow_work}
+        self.hooks = {name: Hook(f"{base}/{path}") for name, path in paths.items()}
         with Process(["n8n", "start"], log, env=self._env) as process:
             self.processes = [process]
             wait_for(lambda: "Editor is now accessible" in log.read_text(), "n8n to start", 180)
             wait_for(lambda: all(map(_is_active, self.hooks.values())), "n8n's workflows", 60, every=0.2)
             yield
 
+    def steps(self, workload: str, items: int) -> int:
+        return len(self._slow_work[workload][1])
+
     def clear(self) -> None:
         self.database.execute("TRUNCATE execution_entity CASCADE")
 
     def results(self) -> list[tuple[Any, int]]:
         found = []
-        for (text,) in self.database.execute("SELECT data FROM execution_data"):
+        for (text,) in self.database.execute(_RESULTS):
             result = _unflatten(json.loads(text), "0")["resultData"]
             items = [each["json"] for each in result["runData"][result["lastNodeExecuted"]][0]["data"]["main"][0]]
             found.append((items if items[1:] else items[0], len(result["runData"]) - 1))

@@ -12,7 +12,16 @@ import django
 
 from benchmarks.side import Figures, Side
 from benchmarks.traffic import Hook
-from benchmarks.workloads import CALLS, CHAIN_NODES, LOOP_ITEMS, LOOP_NODES, after_sets, expect, time_until_done
+from benchmarks.workloads import (
+    ANSWER_NODES,
+    CALLS,
+    CHAIN_NODES,
+    LOOP_ITEMS,
+    LOOP_NODES,
+    after_sets,
+    expect,
+    time_until_done,
+)
 from devtools.processes import Process, free_port, is_listening, wait_for
 from devtools.servers import Redis
 
@@ -23,10 +32,16 @@ _UNFINISHED = """
 """
 _RESULTS = """
     SELECT output::json, (SELECT count(*) - 1 FROM automations_step WHERE run_id = run.id AND status = 'succeeded')
-    FROM automations_run run
+    FROM automations_run run WHERE status = 'succeeded'
 """
-_BY_WEBHOOK = ("chain", "calls")
+_BY_WEBHOOK = ("chain", "calls", *"HIJKL")
 _SET = {"values": {"n": "{{ add $json.n 1 }}", "text": "order {{ $json.n }}"}}
+_EACH_CALL: dict[str, Any] = {}  # the settings of K's loop
+_SUM_OF_PAID: list[tuple[str, dict[str, Any]]] = [
+    ("list.filter", {"items": "{{ $json.body }}", "left": "{{ $json.status }}", "operator": "eq", "right": "paid"}),
+    ("list.map", {"value": {"total": "{{ mul $json.price $json.quantity }}"}}),
+    ("list.aggregate", {"totals": {"sum_total": {"operation": "sum", "of": "{{ $json.total }}"}}}),
+]
 
 
 def _flow(name: str, *actions: tuple[str, dict[str, Any]]) -> dict[str, Any]:
@@ -36,6 +51,13 @@ def _flow(name: str, *actions: tuple[str, dict[str, Any]]) -> dict[str, Any]:
         for index, (kind, settings) in enumerate([trigger, *actions])
     ]
     return {"name": name, "nodes": nodes, "edges": [{"from": a["name"], "to": b["name"]} for a, b in pairwise(nodes)]}
+
+
+def _without_envelopes(output: dict[str, Any]) -> Any:
+    """A loop's results and a call's body, as the peers give them."""
+    return (
+        [_without_envelopes(each) for each in output["results"]] if "results" in output else output.get("body", output)
+    )
 
 
 def set_up_site(database_url: str, redis_url: str, folder: Path) -> None:
@@ -69,12 +91,18 @@ class Ours(Side):
 
         self.user, self.flows, self._redis, self._port = acting_user(), {}, redis, free_port()
         bodies = ["{{ $json }}", *["{{ $json.body }}"] * (CALLS - 1)]
+        call = ("http.request", {"url": slow_api, "method": "POST", "json": "{{ $json }}"})
         for flow in [
             _flow("chain", *[("core.set", _SET)] * CHAIN_NODES),
             _flow("calls", *(("http.request", {"url": slow_api, "method": "POST", "json": each}) for each in bodies)),
             _flow("B", *[("core.set", _SET)] * CHAIN_NODES),
             _flow("C", *[("bench.committed_set", _SET)] * CHAIN_NODES),
             _flow("F", ("core.for_each", {}), *[("core.set", _SET)] * LOOP_NODES),
+            _flow("H", call),
+            _flow("I", *[("core.set", _SET)] * ANSWER_NODES, ("http.respond", {"json": "{{ $json }}"})),
+            _flow("J", call, ("http.respond", {"json": "{{ $json.body }}"})),
+            _flow("K", ("core.for_each", _EACH_CALL), call),
+            _flow("L", ("http.request", {"url": slow_api}), *_SUM_OF_PAID),
         ]:
             name, made = flow["name"], import_flow(self.user, flow, choose_organization(self.user), publish=True)
             self.flows[name] = made.flow
@@ -89,6 +117,9 @@ class Ours(Side):
             yield
         # Its children outlive it by a moment, and the next round would take their port for its own server.
         wait_for(lambda: not is_listening(self._port), "the web server to end")
+
+    def steps(self, workload: str, items: int) -> int:
+        return {"H": 1, "I": ANSWER_NODES + 1, "J": 2, "K": 1 + items, "L": 4}[workload]
 
     def clear(self) -> None:
         self.database.execute("TRUNCATE automations_run, automations_step, automations_review CASCADE")
@@ -113,7 +144,7 @@ class Ours(Side):
 
     def results(self) -> list[tuple[Any, int]]:
         runs = self.database.execute(_RESULTS)
-        return [(output.get("body", output), steps) for output, steps in runs]
+        return [(_without_envelopes(output), steps) for output, steps in runs]
 
     def own_figures(self, runs: int) -> Figures:
         for name in "BC":

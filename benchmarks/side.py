@@ -24,6 +24,7 @@ class Side(ABC):
     name: ClassVar[str]
     settings: ClassVar[list[Any]]  # of which the fastest is taken
     succeeded: ClassVar[LiteralString]  # counts runs
+    lacks: ClassVar[str] = ""  # the letters of those workloads after G in which it takes no part
 
     def __init__(self, database_url: str, folder: Path) -> None:
         self.database, self.folder = psycopg.connect(database_url, autocommit=True), folder
@@ -33,12 +34,20 @@ class Side(ABC):
     @abstractmethod
     def serving(self, setting: Any = None) -> AbstractContextManager[None]: ...
 
+    def serving_slow_work(self) -> AbstractContextManager[None]:
+        """For workloads H to L, each of which has a hook named by its letter."""
+        return self.serving()
+
+    @abstractmethod
+    def steps(self, workload: str, items: int) -> int:
+        """How many steps after the trigger a run of H to L must record. Only K's depend on the items."""
+
     @abstractmethod
     def clear(self) -> None: ...
 
     @abstractmethod
     def results(self) -> list[tuple[Any, int]]:
-        """Each run's output, and how many steps after the trigger are recorded."""
+        """Each successful run's output, and how many steps after the trigger are recorded."""
 
     @abstractmethod
     def own_figures(self, runs: int) -> Figures:
@@ -71,7 +80,7 @@ class Side(ABC):
     def _rate(self, flow: str, outputs: list[Any], steps: int) -> float:
         self.clear()
         seconds = self.post(flow, [{"n": n} for n in range(len(outputs))], len(outputs), every=0.01)
-        self._check(outputs, steps)
+        self.check(outputs, steps)
         return len(outputs) / seconds
 
     def idle(self) -> float:
@@ -80,17 +89,20 @@ class Side(ABC):
         for n in range(IDLE_RUNS):
             time.sleep(IDLE_SECONDS)
             times.append(self.post("chain", [{"n": n}], n + 1, every=0.0003))
-        self._check([after_sets(n, CHAIN_NODES) for n in range(IDLE_RUNS)], CHAIN_NODES)
+        self.check([after_sets(n, CHAIN_NODES) for n in range(IDLE_RUNS)], CHAIN_NODES)
         return 1000 * median(times)
 
-    def post(self, flow: str, bodies: list[Any], total: int, every: float) -> float:
+    def post(self, flow: str, bodies: list[Any], total: int, every: float, limit: float = 300) -> float:
         """Seconds until another connection sees that so many runs have succeeded."""
         started = time.perf_counter()
-        post_all(self.hooks[flow], bodies, min(CONNECTIONS, len(bodies)))
-        wait_for(lambda: self.database.execute(self.succeeded).fetchone() == (total,), "the runs", 300, every)
+        post_all(self.hooks[flow], bodies, min(CONNECTIONS, len(bodies)), limit)
+        self.wait_for_runs(total, limit - (time.perf_counter() - started), every)
         return time.perf_counter() - started
 
-    def _check(self, outputs: list[Any], steps: int) -> None:
+    def wait_for_runs(self, total: int, seconds: float, every: float) -> None:
+        wait_for(lambda: self.database.execute(self.succeeded).fetchall()[0][0] >= total, "the runs", seconds, every)
+
+    def check(self, outputs: list[Any], steps: int) -> None:
         expect(sorted(self.results(), key=lambda run: run[0]["n"]), [(each, steps) for each in outputs], "results")
 
     def memory(self) -> float:
