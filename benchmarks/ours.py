@@ -1,5 +1,6 @@
 """Our side: `automations up`, with its default settings."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -54,10 +55,11 @@ def _flow(name: str, *actions: tuple[str, dict[str, Any]]) -> dict[str, Any]:
 
 
 def _without_envelopes(output: dict[str, Any]) -> Any:
-    """A loop's results and a call's body, as the peers give them."""
-    return (
-        [_without_envelopes(each) for each in output["results"]] if "results" in output else output.get("body", output)
-    )
+    """A loop's results, or the body of a call or an answer, as the peers give them."""
+    if "results" in output:
+        return [_without_envelopes(each) for each in output["results"]]
+    body = output.get("body", output)
+    return json.loads(body) if isinstance(body, str) else body
 
 
 def set_up_site(database_url: str, redis_url: str, folder: Path) -> None:
