@@ -5,6 +5,8 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,7 +48,17 @@ def main(
             "n8n": lambda: N8n(postgres.create("n8n"), folder, api.url, only),
         }
         chosen = [make() for name, make in makers.items() if name in names]
-        fastest = {side: _fastest_setting(side) for side in chosen if FIRST_WORKLOADS & set(only)}
+        later = [workload for workload in found if workload not in FIRST_WORKLOADS]
+        fastest = {
+            side: _fastest_setting(side, side.settings, partial(_rate_with, side))
+            for side in chosen
+            if FIRST_WORKLOADS & set(only)
+        }
+        fastest_later = {
+            side: _fastest_setting(side, side.slow_work_settings, partial(slow_work.rate_with, side, api, size))
+            for side in chosen
+            if set(later) - set(side.lacks)
+        }
         for _ in range(rounds):
             for side, setting in fastest.items():
                 api.reset()
@@ -54,9 +66,9 @@ def main(
                     for workload, figure in side.figures(runs, only):
                         if workload in found:
                             found[workload][side.name].append(Figure(figure))
-            for workload in (each for each in found if each not in FIRST_WORKLOADS):
-                for side in (each for each in chosen if workload not in each.lacks):
-                    found[workload][side.name].append(slow_work.measure(workload, side, api, size, limit))
+            for workload, (side, setting) in product(later, fastest_later.items()):
+                if workload not in side.lacks:
+                    found[workload][side.name].append(slow_work.measure(workload, side, setting, api, size, limit))
     if picture:
         picture.write_text(chart.draw(found))
     if size != 1:
@@ -77,14 +89,15 @@ def _allow_open_files() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(OPEN_FILES, hard)), hard))
 
 
-def _fastest_setting(side: Side) -> Any:
-    def rate(setting: Any) -> float:
-        with side.serving(setting):
-            return side.trial(TUNING_RUNS)
+def _rate_with(side: Side, setting: Any) -> float:
+    with side.serving(setting):
+        return side.trial(TUNING_RUNS)
 
-    if not side.settings:
+
+def _fastest_setting(side: Side, settings: list[Any], rate: Callable[[Any], float]) -> Any:
+    if not settings:
         return None
-    rates = {setting: round(rate(setting)) for setting in side.settings}
+    rates = {setting: round(rate(setting)) for setting in settings}
     print(f"{side.name}, in runs/s by setting: {rates}\n", flush=True)
     return max(rates, key=rates.__getitem__)
 

@@ -19,12 +19,12 @@ from benchmarks.workloads import ANSWER_NODES, CHAIN_NODES, LOOP_ITEMS, LOOP_NOD
 from devtools.processes import Process, free_port, wait_for
 
 _UNFINISHED = "SELECT 1 FROM dbos.workflow_status WHERE status IN ('ENQUEUED', 'PENDING')"
-_ASYNC_THREADS = 8  # in which async workflows write to the database
 
 
 class Dbos(Side):
     name = "DBOS"
     settings = [8, 16, 32]  # threads in each process
+    slow_work_settings = [2, 4, 8, 32]  # threads in which async workflows write to the database
     succeeded = "SELECT count(*) FROM dbos.workflow_status WHERE status = 'SUCCESS'"
     lacks = "L"  # it has no list nodes, so L would time plain Python
 
@@ -36,8 +36,8 @@ class Dbos(Side):
     def serving(self, setting: Any = None) -> AbstractContextManager[None]:
         return self._serving("benchmarks.dbos_worker", setting, "first", "second")
 
-    def serving_slow_work(self) -> AbstractContextManager[None]:
-        return self._serving("benchmarks.dbos_async", _ASYNC_THREADS, "async")
+    def serving_slow_work(self, setting: Any) -> AbstractContextManager[None]:
+        return self._serving("benchmarks.dbos_async", setting, "async")
 
     @contextmanager
     def _serving(self, module: str, threads: int, *names: str) -> Iterator[None]:

@@ -23,6 +23,7 @@ Figures = Iterator[tuple[str, float]]
 class Side(ABC):
     name: ClassVar[str]
     settings: ClassVar[list[Any]]  # of which the fastest is taken
+    slow_work_settings: ClassVar[list[Any]] = []  # the same, for H to L
     succeeded: ClassVar[LiteralString]  # counts runs
     lacks: ClassVar[str] = ""  # the letters of those workloads after G in which it takes no part
 
@@ -34,9 +35,9 @@ class Side(ABC):
     @abstractmethod
     def serving(self, setting: Any = None) -> AbstractContextManager[None]: ...
 
-    def serving_slow_work(self) -> AbstractContextManager[None]:
+    def serving_slow_work(self, setting: Any) -> AbstractContextManager[None]:
         """For workloads H to L, each of which has a hook named by its letter."""
-        return self.serving()
+        return self.serving(setting)
 
     @abstractmethod
     def steps(self, workload: str, items: int) -> int:

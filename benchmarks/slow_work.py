@@ -1,7 +1,6 @@
 """Workloads H to L: slow calls, callers who wait, and large data. They are taken the same way for each side."""
 
 import json
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from benchmarks.traffic import SlowApi, send_all
 from benchmarks.workloads import ANSWER_NODES, Figure, after_sets, expect
 
 WARM_UP_CALLERS = 8  # few enough that every side answers them all, and no run is left over
+TUNING_SIZE = 0.3
 
 
 @dataclass(frozen=True)
@@ -119,14 +119,19 @@ _TRIALS = {
 }
 
 
-def measure(workload: str, side: Side, api: SlowApi, size: float, limit: float | None) -> Figure | None:
+def measure(workload: str, side: Side, setting: Any, api: SlowApi, size: float, limit: float | None) -> Figure | None:
     """None if the side runs out of time."""
     take, own_limit = _TRIALS[workload]
-    with side.serving_slow_work():
+    with side.serving_slow_work(setting):
         try:
             figure = take(Trial(workload, side, api, size, time.monotonic() + (limit or own_limit)))
         except TimeoutError:
             figure = None
     side.clear()  # or its next start would resume the unfinished runs
-    print(f"{workload}, {side.name}: {figure or 'out of time'}", file=sys.stderr, flush=True)
     return figure
+
+
+def rate_with(side: Side, api: SlowApi, size: float, setting: Any) -> float:
+    """A rate by which to choose among the settings. I has no waits, so it shows best what a run costs."""
+    figure = measure("I", side, setting, api, size * TUNING_SIZE, None)
+    return figure.value if figure else 0
