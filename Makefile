@@ -68,7 +68,6 @@ docs: .venv/installed-dev ## The generated reference
 	$(BIN)/python -m devtools.reference
 
 bench: .venv/installed-dev .venv/installed-bench ## Every figure of docs/performance.md
-	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.triggering
 	$(BIN)/python -m benchmarks.hearing
 	$(BIN)/python -m benchmarks.hearing --sqlite
@@ -80,6 +79,7 @@ bench: .venv/installed-dev .venv/installed-bench ## Every figure of docs/perform
 	$(BIN)/python -m benchmarks.scale --sqlite
 	$(BIN)/python -m benchmarks.canvas
 	$(BIN)/python -m benchmarks.limits
+	$(BIN)/python -m benchmarks
 
 chaos: .venv/installed-dev ## Five rounds of 10,000 runs, while processes and servers are killed, frozen and restarted
 	$(BIN)/python -m chaos --seeds 1 2 3 4 5

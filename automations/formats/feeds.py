@@ -88,7 +88,7 @@ def _own_id(entry: Any) -> str:
     if given := entry.get("id") or entry.get("link"):
         return str(given)
     published = None
-    if time := entry.get("published_parsed") or entry.get("updated_parsed"):
+    if time := entry.get("published_parsed") or dict.get(entry, "updated_parsed"):  # its own get warns
         with suppress(ValueError):
             published = values.copy(datetime(*time[:5], min(time[5], 59), tzinfo=UTC))  # type: ignore[misc]
     return f"{_plain(entry, 'title')} {published}"
