@@ -39,10 +39,12 @@ def _unlabelled(body: bytes, kind: str) -> str | None:
     is_markup = kind.endswith(("html", "xml")) or (not kind and _MARKUP.match(body))
     if is_markup and html_body_declared_encoding(body):
         return None
+    if is_json(kind) or body.isascii():
+        return "utf-8"
     # One character that was cut in two must not have all the others read in another charset.
     text = body.decode(errors="replace")
     lost, beyond_ascii = text.count(_LOST) - body.count(_LOST.encode()), len(text) - len(text.encode("ascii", "ignore"))
-    return "utf-8" if is_json(kind) or lost * 4 <= beyond_ascii else None
+    return "utf-8" if lost * 4 <= beyond_ascii else None
 
 
 def has_lost_bytes(text: str, body: bytes) -> bool:

@@ -145,9 +145,9 @@ def _send(transfer: Transfer, secrets: Secrets, cookies: Cookies) -> Response:
         # An `Error`, such as an answer that is too large, would come again.
         raise (FailedAfterEffect if isinstance(error, Error) else OutcomeUnknown)(explained(error)) from error
     headers: dict[str, str] = {}
-    for name, value in (received := transfer.received()):
+    for name, value in transfer.received:
         # Some servers repeat a header that can have only one value.
         is_list = name in headers and name not in ("content-type", "location", "retry-after")
         headers[name] = f"{headers[name]}, {value}" if is_list else value
-    cookies.take(transfer.url, received)
+    cookies.take(transfer.url, transfer.received)
     return Response(transfer.url, transfer.status, headers, content, secrets, transfer.changes, cookies.values)

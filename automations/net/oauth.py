@@ -99,13 +99,14 @@ def _buy(auth: OAuth2, used: Secrets, refresh: str) -> _Answer:
     else:
         form |= {"client_id": auth.client_id, "client_secret": used.get(auth.secret)}
     response = http.request("POST", auth.token_url, headers, urlencode(form).encode(), TOKEN_SECONDS, used)
+    text = response.text()
     with suppress(ValidationError):  # GitHub and Slack refuse with the status 200
-        refusal = _Refusal.model_validate_json(response.text())
+        refusal = _Refusal.model_validate_json(text)
         if response.status < 500 and response.status not in (408, 429):
             reason = used.mask_text(": ".join(filter(None, [refusal.error, refusal.error_description])))
             raise PermanentError(f"{response.url.host} gave no access token: {' '.join(reason[:500].split())}")
     response.raise_for_status()
     try:
-        return _Answer.model_validate_json(response.text())
+        return _Answer.model_validate_json(text)
     except ValidationError:
         raise PermanentError(f"{response.url.host} answered without an access token.") from None

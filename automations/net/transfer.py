@@ -7,7 +7,7 @@ import ssl
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import takewhile
 from math import ceil
 from pathlib import Path
@@ -62,16 +62,11 @@ class Transfer:
 
     def send(self) -> bytes:
         """The answer's body, unpacked."""
-        through = proxy.for_host(self.url.host)
-        routes = proxy.routes(self.url) if through else [""]
-        for left in reversed(range(len(routes))):
-            try:
-                self._perform(self._tunnel(through, routes[-left - 1], left) if through else self._direct())
-                break
-            except TemporaryError:
-                if self.was_sent or not left:
-                    raise
-        encoding = ",".join(value for name, value in self.received() if name == "content-encoding")
+        if through := proxy.for_host(self.url.host):
+            self._perform_through(through)
+        else:
+            self._perform({pycurl.PROXY: "", pycurl.OPENSOCKETFUNCTION: self._open_socket})
+        encoding = ",".join(value for name, value in self.received if name == "content-encoding")
         content = bytes(self._content)
         try:
             content = packing.unpack(content, encoding, getattr(config(), self.limit))
@@ -81,24 +76,33 @@ class Transfer:
         config().check(self.limit, len(content), "The size of the response")
         return content
 
+    @cached_property
     def received(self) -> list[tuple[str, str]]:
-        """The answer's headers, in their order."""
+        """The answer's headers, in their order. Read it after `send`."""
         head = takewhile(bytes.strip, self._lines)  # trailers come after the empty line
         lines = (line.decode() if line.isascii() else charsets.decode(line, "text/plain") for line in head)
         fields = (line.partition(":") for line in lines)
         return [(name.lower(), value.strip(" \t\r\n")) for name, colon, value in fields if colon]
 
-    def _direct(self) -> dict[int, Any]:
-        return {pycurl.PROXY: "", pycurl.OPENSOCKETFUNCTION: self._open_socket}
+    def _perform_through(self, through: str) -> None:
+        *others, last = proxy.routes(self.url)
+        for route in others:
+            try:
+                return self._perform(self._tunnel(through, route, share=0.5))
+            except TemporaryError:
+                if self.was_sent:
+                    raise
+        return self._perform(self._tunnel(through, last, share=1))
 
-    def _tunnel(self, through: str, route: str, routes_left: int) -> dict[int, Any]:
+    def _tunnel(self, through: str, route: str, share: float) -> dict[int, Any]:
+        """`share` is the part of the time left that connecting may take."""
         return {
             pycurl.PROXY: through,
             pycurl.PROXYHEADER: [f"{name}: {value}" for name, value in proxy.sign_in().items()],
             pycurl.NOPROXY: "",
             pycurl.HTTPPROXYTUNNEL: True,
             pycurl.CONNECT_TO: [f"::{route}"],
-            pycurl.CONNECTTIMEOUT_MS: ceil(self._milliseconds_left() / (2 if routes_left else 1)),
+            pycurl.CONNECTTIMEOUT_MS: ceil(self._milliseconds_left() * share),
         }
 
     def _milliseconds_left(self) -> int:

@@ -59,10 +59,13 @@ def _large_step(run_id: UUID, number: int, status: str, size: int) -> Record:
     The status and the size are part of the key, as a waiting step is updated in place.
     """
     key = (run_id, number, status, size)
-    step = _large_steps.get(key) or _record(Step.objects.get(run=run_id, number=number))
     with _lock:
-        _large_steps.pop(key, None)
-        _large_steps[key] = step  # last, as the most recently used
+        if step := _large_steps.pop(key, None):
+            _large_steps[key] = step  # last, as the most recently used
+            return step
+    step = _record(Step.objects.get(run=run_id, number=number))
+    with _lock:
+        _large_steps[key] = step
         held = sum(each[-1] for each in _large_steps)
         while held > CACHED_BYTES:
             del _large_steps[oldest := next(iter(_large_steps))]
