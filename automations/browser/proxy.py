@@ -13,7 +13,7 @@ from typing import Any, Self
 from automations.errors import Denied, TemporaryError
 from automations.net import proxy
 from automations.net.guard import allowed_addresses, check_destination
-from automations.net.urls import Url
+from automations.net.urls import Url, bracketed
 from automations.references.secrets import Revealed
 
 CONNECT_SECONDS = 10
@@ -62,7 +62,7 @@ class Proxy(ThreadingTCPServer):
 
     def _check_secrets(self, scheme: str, host: str, port: int) -> None:
         for secret in self._secrets:
-            check_destination(secret, _url(scheme, host, port), {})
+            check_destination(secret, Url(scheme, bracketed(host), port), {})
 
 
 def _read_request(client: socket.socket) -> tuple[str, int]:
@@ -79,17 +79,13 @@ def _read_request(client: socket.socket) -> tuple[str, int]:
     return host, int.from_bytes(read(2))
 
 
-def _url(scheme: str, host: str, port: int) -> Url:
-    return Url(scheme, f"[{host}]" if ":" in host else host, port)
-
-
 def _connect(host: str, port: int) -> socket.socket:
     is_direct = not proxy.for_host(host)
 
     def connect(place: str, seconds: float) -> socket.socket:
         return socket.create_connection((place, port), seconds) if is_direct else proxy.tunnel(place, seconds)
 
-    *others, last = allowed_addresses(host, port) if is_direct else proxy.routes(_url("https", host, port))
+    *others, last = allowed_addresses(host, port) if is_direct else proxy.routes(Url("https", bracketed(host), port))
     for place in others:
         with suppress(OSError):
             return connect(place, CONNECT_SECONDS / 2)

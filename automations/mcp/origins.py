@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from automations.conf import config
+from automations.net.urls import PORTS, bracketed, without_usual_port
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _EVERY_ADDRESS = ("0.0.0.0", "::")
-_USUAL_PORTS = {"http": ":80", "https": ":443"}
 
 
 def own_names_only(listening_on: str) -> TransportSecuritySettings:
@@ -19,15 +19,15 @@ def own_names_only(listening_on: str) -> TransportSecuritySettings:
     public = urlsplit(config().base_url)
     listed = [each.strip("[]").lstrip(".") for each in map(str, settings.ALLOWED_HOSTS) if each != "*"]
     names = [name for name in (*_LOOPBACK, listening_on, public.hostname or "", *listed) if name]
-    origins = [f"{scheme}://{host}" for host in _on_any_port(*_LOOPBACK) for scheme in _USUAL_PORTS]
+    origins = [f"{scheme}://{host}" for host in _on_any_port(*_LOOPBACK) for scheme in PORTS]
     if public.netloc:
-        origins.append(f"{public.scheme}://{public.netloc.removesuffix(_USUAL_PORTS.get(public.scheme, ''))}")
+        origins.append(without_usual_port(f"{public.scheme}://{public.netloc}"))
     hosts = _on_any_port(*(name for name in names if name not in _EVERY_ADDRESS))
     return TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
 
 
 def _on_any_port(*names: str) -> list[str]:
-    return [(f"[{name}]" if ":" in name else name) + port for name in names for port in ("", ":*")]
+    return [bracketed(name) + port for name in names for port in ("", ":*")]
 
 
 def checked_first(app: ASGIApp, security: TransportSecuritySettings) -> ASGIApp:

@@ -1,5 +1,6 @@
 """HTTP calls: following redirects, and telling a failure that may be retried from one that may have taken effect."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from automations.net.urls import Url, parse_target
 from automations.references.secrets import Secrets
 
 MAX_REDIRECTS = 10
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # The methods whose repeat may take effect a second time.
 CHANGING = ("POST", "PATCH")
 # With these a server says that it has not acted, and may later.

@@ -9,7 +9,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from automations.conf import config
 from automations.errors import PermanentError, TemporaryError
 from automations.net import guard
-from automations.net.urls import Url
+from automations.net.urls import Url, bracketed
 
 
 def for_host(host: str) -> str:
@@ -45,7 +45,7 @@ def routes(url: Url) -> list[str]:
             return [f"{host}:{port}"]
         remedy = "If only the proxy can, list the name in AUTOMATIONS_ALLOW_HOSTS"
         raise TemporaryError(f"Cannot look up {host}: {error.strerror}. {remedy}.") from None
-    return [f"[{each}]:{port}" if ":" in each else f"{each}:{port}" for each in addresses]
+    return [f"{bracketed(each)}:{port}" for each in addresses]
 
 
 def refusal(host: str, status: int) -> PermanentError | TemporaryError:

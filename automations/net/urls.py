@@ -56,6 +56,17 @@ def parse_target(url: str, base: str = "", *, quoting: bool = True) -> Url:
         raise Invalid(f"{shown} is not a valid URL.") from None
 
 
+def bracketed(host: str) -> str:
+    """A name or an address, as it stands before a port."""
+    return f"[{host}]" if ":" in host else host
+
+
+def without_usual_port(origin: str) -> str:
+    """As a browser writes an origin."""
+    port = PORTS.get(origin.partition(":")[0])
+    return origin.removesuffix(f":{port}") if port else origin
+
+
 @lru_cache(maxsize=256)
 def _ascii_host(name: str) -> str:
     name = f"[{name}]" if ":" in name else unquote(name).lower()

@@ -23,7 +23,6 @@ from automations.triggers.bodies import FORM
 from automations.triggers.http import Method
 from automations.values import Json
 
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OPENING = re.compile(r"""\{\s*([\"'}]|\w+\s*:)|\[\s*[\"{\[]""")
 _LIST = re.compile(r"\[[^\]]*\]")  # but not "[urgent] {{ $json.title }}"
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -90,7 +89,7 @@ def _is_json_text(text: str) -> bool:
 
 def checked_headers(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
-        if not _HEADER_NAME.fullmatch(name) or _CONTROL.search(value):
+        if not http.HEADER_NAME.fullmatch(name) or _CONTROL.search(value):
             raise PermanentError(f'The header "{name}" holds a character that no header may.')
     # Python sends a header's characters as bytes, one for one.
     return {name.lower(): value.strip(" \t").encode().decode("latin-1") for name, value in headers.items()}

@@ -6,11 +6,11 @@ from uuid import UUID
 from automations import Context
 from automations.chunks import chunks
 from automations.models import File
-from automations.runs.files import FileRef
+from automations.runs.files import FILE_ID, FileRef
 
 # As JSON, as JSON inside JSON, as Python prints it, or escaped for HTML.
 _QUOTE = r"""(?:\\{0,15}["']|&quot;|&#34;|&#x27;|&#39;)"""
-_ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_ID = FILE_ID.pattern
 _MENTION = re.compile(rf"file{_QUOTE}: ?{_QUOTE}({_ID})")
 # Other services have ids called "file" too, so one that is not stored counts only in just our form.
 _WHOLE = re.compile(

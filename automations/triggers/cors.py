@@ -9,18 +9,19 @@ from django.utils.cache import patch_vary_headers
 from pydantic import AfterValidator
 
 from automations.errors import Denied
+from automations.net.http import HEADER_NAME
+from automations.net.urls import without_usual_port
 
 PREFLIGHT_SECONDS = 600
 
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?")
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def _as_browsers_send_it(text: str) -> str:
     origin = text.strip().lower().removesuffix("/")
     if origin != "*" and not _ORIGIN.fullmatch(origin):
         raise ValueError('write an origin in ASCII and without a path, such as "https://example.com", or "*" for all')
-    return origin.removesuffix({"http": ":80", "https": ":443"}.get(origin.partition(":")[0], ""))
+    return without_usual_port(origin)
 
 
 Origin = Annotated[str, AfterValidator(_as_browsers_send_it)]
@@ -33,7 +34,7 @@ def is_preflight(request: HttpRequest) -> bool:
 def preflight(origins: Collection[str], methods: Collection[str], request: HttpRequest) -> HttpResponse:
     if not _allowed(origins, request):
         raise Denied("The page's origin is not listed in the webhook's cors.")
-    asked = _HEADER_NAME.findall(request.headers.get("access-control-request-headers", ""))
+    asked = HEADER_NAME.findall(request.headers.get("access-control-request-headers", ""))
     headers = {
         "Access-Control-Allow-Methods": ", ".join(methods),
         "Access-Control-Allow-Headers": ", ".join(asked),
